@@ -1,0 +1,67 @@
+# Every target sets up what it needs: system packages, then pinned libraries and tools under $(DEPS).
+BUILD ?= build
+DEPS ?= $(CURDIR)/build/deps
+# Compiling a folder as one unit makes a fresh build several times faster; OFF suits editing.
+UNITY ?= ON
+
+SYSTEM_PACKAGES := ca-certificates ccache cmake curl g++ ninja-build python3-venv libcli11-dev libfmt-dev \
+	libgmock-dev libgtest-dev libroaring-dev libsimdjson-dev libyaml-cpp-dev nlohmann-json3-dev zlib1g-dev
+BIN := $(DEPS)/venv/bin
+CONFIGURE = cmake -S . -G Ninja --log-level=WARNING -DCMAKE_UNITY_BUILD=$(UNITY) -DLAKEFOLD_DEPS=$(DEPS)
+CXX_FILES = $(shell find src tests -name '*.cc' -o -name '*.h')
+export AWS_EC2_METADATA_DISABLED := true
+
+.PHONY: all libraries configure demo test test-sanitized lint format bench clean
+
+all: configure
+	cmake --build $(BUILD) --target lakefold
+
+configure: libraries
+	@test -f $(BUILD)/build.ninja -a -f $(BUILD)/unity-$(UNITY) || \
+		{ rm -f $(BUILD)/unity-*; $(CONFIGURE) -B $(BUILD) && touch $(BUILD)/unity-$(UNITY); }
+
+libraries: $(DEPS)/build.installed $(DEPS)/lib/libduckdb.so
+
+$(DEPS)/system.installed: Makefile
+	scripts/install-system-packages $(SYSTEM_PACKAGES)
+	test -x $(BIN)/pip || python3 -m venv $(DEPS)/venv
+	@touch $@
+
+$(DEPS)/%.installed: requirements/%.txt | $(DEPS)/system.installed
+	$(BIN)/pip install --quiet --requirement $<
+	@touch $@
+
+$(DEPS)/lib/libduckdb.so: scripts/fetch-duckdb | $(DEPS)/system.installed
+	scripts/fetch-duckdb $(@D)
+
+demo: all
+	examples/demo $(BUILD)/lakefold $(BUILD)/demo
+
+test: configure $(DEPS)/test.installed
+	cmake --build $(BUILD)
+	ctest --test-dir $(BUILD) --parallel $$(nproc) --output-on-failure
+	LAKEFOLD=$(abspath $(BUILD))/lakefold $(BIN)/pytest --quiet --numprocesses auto
+
+test-sanitized: libraries
+	$(CONFIGURE) -B $(BUILD)/sanitized -DLAKEFOLD_SANITIZE=ON -DCMAKE_BUILD_TYPE=None
+	cmake --build $(BUILD)/sanitized --target cxx_tests
+	ctest --test-dir $(BUILD)/sanitized --parallel $$(nproc) --output-on-failure
+
+lint: configure $(DEPS)/lint.installed $(DEPS)/test.installed
+	@$(BIN)/clang-format --dry-run --Werror $(CXX_FILES)
+	$(BIN)/ruff format --check
+	$(BIN)/ruff check
+	$(BIN)/mypy
+	sed -n 's/^ *"file": "\(.*\)",\?$$/\1/p' $(BUILD)/compile_commands.json | \
+		xargs -d '\n' -P $$(nproc) -n 1 $(BIN)/clang-tidy --quiet --config-file=.clang-tidy -p $(BUILD)
+
+format: $(DEPS)/lint.installed
+	@$(BIN)/clang-format -i $(CXX_FILES)
+	$(BIN)/ruff check --fix --quiet
+	$(BIN)/ruff format --quiet
+
+bench: all $(DEPS)/test.installed
+	$(BIN)/python -m bench $(BUILD)/lakefold $(BUILD)/bench $(BENCH_FLAGS)
+
+clean:
+	rm -rf $(BUILD)

@@ -1,0 +1,53 @@
+#include "lakefold/base/error.h"
+
+#include <fmt/core.h>
+
+#include <new>
+
+namespace lakefold {
+
+Error Error::At(Span span, std::string label) const {
+  Error error = *this;
+  error.span_ = std::move(span);
+  error.label_ = std::move(label);
+  return error;
+}
+
+Error Error::Note(std::string note) const {
+  Error error = *this;
+  error.notes_.push_back(std::move(note));
+  return error;
+}
+
+Error Error::Help(std::string help) const {
+  Error error = *this;
+  error.help_ = std::move(help);
+  return error;
+}
+
+Error Error::While(std::string_view activity) const {
+  Error error = *this;
+  error.message_ = fmt::format("{}: {}", activity, message_);
+  return error;
+}
+
+Error CurrentError() {
+  try {
+    throw;
+  } catch (const Error& error) {
+    return error;
+  } catch (const std::bad_alloc&) {
+    return Error(kLimitExceeded, "out of memory").Help("set a lower --memory-limit");
+  } catch (const std::exception& error) {
+    return {kInvalidData, error.what()};
+  }
+}
+
+void BrokenInvariant(std::string_view invariant, std::source_location where) {
+  const std::string_view file = where.file_name();
+  throw Error(kInternal, fmt::format("broken invariant: {} ({}:{})", invariant,
+                                     file.substr(file.rfind('/') + 1), where.line()))
+      .Help("this is a fault in lakefold; please report it");
+}
+
+}  // namespace lakefold

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "lakefold/base/arrow.h"
+
+// Each Spark type has exactly one Arrow type here, and all data between layers has those types:
+// null (void), boolean, int8 to int64, float32, float64, decimal128, utf8, binary, date32, TimestampType(),
+// TimestampNtzType(), struct, ListType() and MapType(). Nested fields are always nullable, map keys aside.
+namespace lakefold {
+
+TypePtr TimestampType();
+TypePtr TimestampNtzType();
+TypePtr ListType(const TypePtr& element);
+TypePtr MapType(const TypePtr& key, const TypePtr& value);
+
+// The type above that holds the values of any Arrow type, as Spark would read it from Parquet.
+// Throws kUnsupported if there is none.
+TypePtr CanonicalType(const TypePtr& type);
+
+// Spark's name of a type, as in `struct<id:bigint,tags:array<string>>`.
+std::string TypeName(const arrow::DataType& type);
+
+// The index of the field called `name` in any letter case.
+std::optional<int> FindField(const arrow::FieldVector& fields, std::string_view name);
+
+// The type that holds both, where one widens to the other by Delta's rules or structs gain fields;
+// otherwise null. Fields keep the spelling and order of `stored`.
+TypePtr WiderType(const TypePtr& stored, const TypePtr& incoming);
+
+// Converts to `type` without losing a value, or throws. Struct fields and columns are matched by name
+// in any case: missing ones become NULL and others are left out. Costs nothing where types agree.
+ArrayPtr Conform(const ArrayPtr& values, const TypePtr& type);
+BatchPtr Conform(const BatchPtr& batch, const SchemaPtr& schema);
+
+}  // namespace lakefold

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "lakefold/base/error.h"
+
+namespace lakefold::target {
+
+inline constexpr ErrorCode kNullSequence{"NULL_SEQUENCE"};
+inline constexpr ErrorCode kNullSystemSequence{"NULL_SYSTEM_SEQUENCE"};
+inline constexpr ErrorCode kNotNullViolation{"NOT_NULL_VIOLATION"};
+inline constexpr ErrorCode kColumnTypeChanged{"COLUMN_TYPE_CHANGED"};
+inline constexpr ErrorCode kKeySchemaDrift{"KEY_SCHEMA_DRIFT"};
+inline constexpr ErrorCode kStoredAsChanged{"STORED_AS_CHANGED"};
+inline constexpr ErrorCode kSequenceTypeChanged{"SEQUENCE_TYPE_CHANGED"};
+inline constexpr ErrorCode kTrackedColumnsChanged{"TRACKED_COLUMNS_CHANGED"};
+inline constexpr ErrorCode kTableKindChanged{"TABLE_KIND_CHANGED"};
+inline constexpr ErrorCode kTableRestored{"TABLE_RESTORED"};
+inline constexpr ErrorCode kDamagedState{"DAMAGED_STATE"};
+
+}  // namespace lakefold::target

@@ -1,0 +1,21 @@
+find_package(GTest REQUIRED)
+
+# Tests take longer to compile than to run.
+set(CMAKE_CXX_FLAGS_RELEASE "-O0 -DNDEBUG")
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cc)
+add_library(test_support STATIC ${support_sources})
+target_include_directories(test_support PUBLIC "${PROJECT_SOURCE_DIR}")
+target_link_libraries(test_support PUBLIC lakefold_base GTest::gmock_main)
+
+# One test program for each layer that has a folder of C++ tests here.
+add_custom_target(cxx_tests)
+foreach(layer base fold delta sql target source pipeline cli)
+  file(GLOB sources CONFIGURE_DEPENDS ${layer}/*.cc)
+  if(sources)
+    add_executable(${layer}_test ${sources})
+    target_link_libraries(${layer}_test PRIVATE lakefold_${layer} test_support)
+    add_test(NAME ${layer} COMMAND ${layer}_test --gtest_brief=1)
+    add_dependencies(cxx_tests ${layer}_test)
+  endif()
+endforeach()
