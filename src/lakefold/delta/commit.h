@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "lakefold/base/context.h"
+#include "lakefold/delta/actions.h"
+#include "lakefold/delta/snapshot.h"
+#include "lakefold/delta/table_config.h"
+
+namespace lakefold::delta {
+
+// One attempt to commit `actions`, and whatever of `config` is new, as the version after `snapshot`; without
+// a snapshot, to create the table at `root`. Returns false if another writer came first. Either way
+// `snapshot` then stands at the newest version known. A checkpoint follows when it is due; its failure
+// does not fail the commit.
+//
+// After a loss, the files written for the attempt must not be committed again: Vacuum() relies on that.
+[[nodiscard]] bool TryCommit(const Context& context, const std::string& root,
+                             std::optional<Snapshot>& snapshot, const TableConfig& config, Actions actions);
+
+}  // namespace lakefold::delta

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <parquet/properties.h>
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "lakefold/base/arrow.h"
+#include "lakefold/base/context.h"
+#include "lakefold/delta/actions.h"
+
+namespace lakefold::delta {
+
+inline constexpr std::string_view kChangeDataFolder = "_change_data";
+
+struct FileOptions {
+  std::string folder;  // Inside the root; may be empty.
+  int number = 0;      // Starts the file's name, so that the names of one commit sort in order.
+  bool statistics = true;
+  arrow::Compression::type codec = arrow::Compression::SNAPPY;
+  int64_t row_group_rows = 1 << 18;
+  // Has the last word on the Parquet settings.
+  std::function<void(parquet::WriterProperties::Builder&)> tune;
+};
+
+// Streams rows into one new Parquet file, on the caller's thread. Columns with few values in the first
+// batch get dictionaries. A file that is not closed is removed.
+class DataFileWriter {
+ public:
+  // `schema` names and numbers the columns in the file, as TableConfig::physical_schema() does.
+  DataFileWriter(const Context& context, std::string root, SchemaPtr schema, FileOptions options = {});
+  ~DataFileWriter();
+  DataFileWriter(const DataFileWriter&) = delete;
+  DataFileWriter& operator=(const DataFileWriter&) = delete;
+
+  // `batch` has the shape of the schema, under any names.
+  void Write(const BatchPtr& batch);
+  // Ends the row group, if it has rows, and so frees its memory.
+  void EndRowGroup();
+  int64_t rows() const;
+  // In finished row groups.
+  int64_t size_bytes() const;
+
+  // `footer` joins the file's key-value metadata. For a change file: `CdcFile{writer.Close()}`.
+  AddFile Close(const StringMap& footer = {});
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace lakefold::delta

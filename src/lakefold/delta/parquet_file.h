@@ -1,0 +1,49 @@
+#pragma once
+
+#include <parquet/type_fwd.h>
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "lakefold/base/storage.h"
+#include "lakefold/base/stream.h"
+
+namespace lakefold::delta {
+
+// A Parquet file whose footer has been read. It is held open only while a stream reads it.
+class ParquetFile {
+ public:
+  ParquetFile(Storage& storage, std::string path);
+
+  const std::string& path() const { return path_; }
+  const std::shared_ptr<parquet::FileMetaData>& metadata() const { return metadata_; }
+  // In the file's own types, which CanonicalType() maps to ours.
+  const SchemaPtr& schema() const { return schema_; }
+  int64_t rows() const;
+  int row_groups() const;
+  // The position of a row group's first row.
+  int64_t FirstRow(int row_group) const;
+
+  // The top-level columns at `fields`, ascending, from the row groups [begin, end), in batches of about
+  // 128K rows or 16 MB.
+  Stream Read(const std::vector<int>& fields, int begin, int end) const;
+
+ private:
+  Storage* storage_;
+  std::string path_;
+  std::shared_ptr<parquet::FileMetaData> metadata_;
+  SchemaPtr schema_;
+};
+
+// Reads the row groups [begin, end) of a file.
+using RowGroupReader = std::function<Stream(const ParquetFile& file, int begin, int end)>;
+
+// Adds pieces that together read the file: one for each row group if it is large, and otherwise one that
+// opens it only when its turn comes.
+void AddParquetPieces(Storage& storage, const std::string& path, int64_t size_bytes,
+                      const RowGroupReader& read, std::vector<Piece>& pieces);
+
+}  // namespace lakefold::delta

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "lakefold/base/context.h"
+#include "lakefold/base/stream.h"
+#include "lakefold/delta/actions.h"
+#include "lakefold/delta/table_config.h"
+
+// Both functions match columns to the table's by name, split rows by partition, and keep their order within
+// each. They write on all threads, nothing for no rows, and remove their files if they fail.
+namespace lakefold::delta {
+
+std::vector<AddFile> WriteRows(const Context& context, const std::string& root, const TableConfig& config,
+                               const Stream& rows);
+
+// `changes` also has kChangeTypeColumn.
+std::vector<CdcFile> WriteChanges(const Context& context, const std::string& root, const TableConfig& config,
+                                  const Stream& changes);
+
+}  // namespace lakefold::delta

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "lakefold/base/context.h"
+#include "lakefold/source/source.h"
+
+namespace lakefold::source {
+
+// The spellings differ in their defaults.
+enum class FileSyntax {
+  kReadFiles,   // read_files(path, name => value, ...)
+  kCloudFiles,  // cloud_files(path, format, map(...)), with the format among the options.
+  kFormatPath,  // format.`path`, likewise.
+};
+
+struct FileRead {
+  FileSyntax syntax = FileSyntax::kReadFiles;
+  // A file, a folder or a glob, as the user wrote it. Files are remembered under it.
+  std::string path;
+  // The same in storage, after mounts.
+  std::string storage_path;
+  Options options;
+};
+
+// With a position, Auto Loader: each new file once, by modification time and then name. Without, all files.
+std::unique_ptr<Source> OpenFiles(const Context& context, const FileRead& read,
+                                  const std::optional<Position>& position);
+
+}  // namespace lakefold::source

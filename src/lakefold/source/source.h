@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lakefold/base/stream.h"
+
+namespace lakefold::source {
+
+// A reader's options as the user wrote them: names in any letter case, values as text.
+using Options = std::map<std::string, std::string>;
+
+// How far a stream has been read, as committed with the rows of its batches.
+struct Position {
+  std::optional<std::string> offset;               // That of the last batch; nothing before the first.
+  std::function<std::vector<std::string>()> seen;  // Those of all batches. Called only if needed.
+};
+
+// Rows that are committed together. It may outlive its source.
+struct Batch {
+  // Reads the named columns, hidden ones too, in that order. Each call gives the same rows again.
+  std::function<Stream(const std::vector<std::string>& columns)> open;
+  // The share that the latest stream has read, from 0 to 1. Any thread may ask.
+  std::function<double()> fraction_read;
+  // What the user should hear of, such as rescued values. Complete once a stream has ended.
+  std::function<std::vector<std::string>()> warnings;
+
+  std::string offset;
+  std::vector<std::string> seen;
+
+  int64_t new_files = 0;  // For the run's summary; none for a table.
+  int64_t size_bytes = 0;
+};
+
+// What had arrived after a position when the source was opened. To see later arrivals, or to go on after
+// a batch that was not committed, open it again. A source that is not a stream has exactly one batch.
+class Source {
+ public:
+  virtual ~Source() = default;
+
+  // The columns of `*`, the same for every batch.
+  virtual SchemaPtr schema() const = 0;
+  // Columns that only their name selects, such as `_metadata`.
+  virtual SchemaPtr hidden_schema() const = 0;
+  // Warnings that belong to no batch, such as of a misspelt option.
+  virtual std::vector<std::string> warnings() const = 0;
+
+  // Nothing once all is read. A batch may have no rows and still move the position.
+  virtual std::optional<Batch> Next() = 0;
+};
+
+}  // namespace lakefold::source
