@@ -1,0 +1,27 @@
+#pragma once
+
+#include "lakefold/base/error.h"
+
+// Named as in Spark, where it has the same error.
+namespace lakefold::sql {
+
+inline constexpr ErrorCode kSyntaxError{"PARSE_SYNTAX_ERROR"};
+inline constexpr ErrorCode kUnboundParameter{"UNBOUND_PARAMETER"};
+inline constexpr ErrorCode kUnresolvedColumn{"UNRESOLVED_COLUMN"};
+inline constexpr ErrorCode kUnresolvedRoutine{"UNRESOLVED_ROUTINE"};
+inline constexpr ErrorCode kAmbiguousReference{"AMBIGUOUS_REFERENCE"};
+inline constexpr ErrorCode kTypeMismatch{"DATATYPE_MISMATCH"};
+inline constexpr ErrorCode kWrongArgumentCount{"WRONG_NUM_ARGS"};
+inline constexpr ErrorCode kMissingAggregation{"MISSING_AGGREGATION"};
+inline constexpr ErrorCode kInvalidQuery{"INVALID_QUERY"};
+
+// Found while a query runs.
+inline constexpr ErrorCode kCastInvalidInput{"CAST_INVALID_INPUT"};
+inline constexpr ErrorCode kArithmeticOverflow{"ARITHMETIC_OVERFLOW"};
+inline constexpr ErrorCode kDivideByZero{"DIVIDE_BY_ZERO"};
+inline constexpr ErrorCode kInvalidArgument{"INVALID_PARAMETER_VALUE"};
+inline constexpr ErrorCode kUserRaised{"USER_RAISED_EXCEPTION"};
+inline constexpr ErrorCode kMultipleMatches{"MERGE_CARDINALITY_VIOLATION"};
+inline constexpr ErrorCode kQueryFailed{"QUERY_FAILED"};
+
+}  // namespace lakefold::sql

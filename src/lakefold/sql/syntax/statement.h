@@ -1,0 +1,202 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "lakefold/sql/syntax/query.h"
+
+// The syntax tree of statements. The parser checks form only: which clauses go together is the caller's to
+// say.
+namespace lakefold::sql {
+
+// `a, b` or `* EXCEPT (a, b)`. A bare `*` excepts nothing.
+struct ColumnList {
+  bool except = false;
+  std::vector<Name> names;
+  Span span;
+};
+
+enum class Storing { kScd1, kScd2, kBitemporal };
+
+// Each span covers its whole clause, and has no file if the clause is absent.
+struct AutoCdc {
+  QueryPtr source;  // `FROM t` is given as `SELECT * FROM t`.
+  bool from_snapshot = false;
+  QueryPtr version_query;
+  std::vector<Name> keys;
+  Span keys_span;
+  // Bare IGNORE NULL UPDATES is `*`.
+  std::optional<ColumnList> ignore_null_updates;
+  ExprPtr delete_when;
+  ExprPtr truncate_when;
+  ExprPtr sequence_by;  // `SEQUENCE BY a, b` is given as a struct.
+  ExprPtr system_sequence_by;
+  std::optional<ColumnList> columns;
+  Storing stored_as = Storing::kScd1;
+  Span stored_as_span;
+  std::optional<ColumnList> track_history;
+  std::optional<Name> columns_to_update;
+};
+
+// CREATE FLOW, APPLY CHANGES INTO, or the FLOW clause of a streaming table.
+struct CreateFlow {
+  std::optional<Name> name;
+  Name target;
+  std::optional<std::string> comment;
+  bool once = false;
+  // One of these two.
+  QueryPtr append;
+  std::optional<AutoCdc> auto_cdc;
+  Span span;
+};
+
+struct Identity {
+  bool always = true;  // Otherwise BY DEFAULT.
+  int64_t start = 1;
+  int64_t step = 1;
+};
+
+struct ColumnDefinition {
+  Identifier name;
+  TypePtr type;  // Null where only a name or a comment is given.
+  bool not_null = false;
+  std::optional<std::string> comment;
+  ExprPtr generated;
+  ExprPtr default_value;
+  std::optional<Identity> identity;
+};
+
+enum class OnViolation { kWarn, kDropRow, kFailUpdate };
+
+struct Expectation {
+  Identifier name;
+  ExprPtr condition;
+  OnViolation on_violation = OnViolation::kWarn;
+};
+
+enum class DatasetKind {
+  kStreamingTable,    // Also STREAMING LIVE TABLE and INCREMENTAL LIVE TABLE.
+  kMaterializedView,  // Also LIVE TABLE.
+  kView,              // [STREAMING] LIVE VIEW is a temporary one.
+  kTable,
+};
+
+enum class RefreshPolicy { kAuto, kIncremental, kIncrementalStrict, kFull };
+
+// Primary and foreign keys, which Databricks does not enforce, are read and left out.
+struct CreateDataset {
+  DatasetKind kind = DatasetKind::kTable;
+  Name name;
+  bool or_replace = false;
+  bool if_not_exists = false;
+  bool temporary = false;  // TEMPORARY or PRIVATE.
+  std::vector<ColumnDefinition> columns;
+  std::vector<Expectation> expectations;
+  std::optional<std::string> comment;
+  std::vector<Option> properties;
+  std::vector<Identifier> partitioned_by;
+  std::vector<Identifier> cluster_by;  // Empty for AUTO and NONE.
+  std::optional<Identifier> location;
+  RefreshPolicy refresh_policy = RefreshPolicy::kAuto;
+  // At most one of these two.
+  QueryPtr query;
+  std::optional<CreateFlow> flow;
+};
+
+// `SET key = value`; `SET key` and bare `SET` only ask.
+struct Set {
+  std::string key;
+  std::optional<std::string> value;
+};
+
+// `USE CATALOG c`, or `USE [SCHEMA | DATABASE] [c.]s`.
+struct Use {
+  bool catalog = false;
+  Name name;
+};
+
+struct SelectStatement {
+  QueryPtr query;
+};
+
+// `column = value`, where the column may be a field of a struct and the value the column DEFAULT.
+struct Assignment {
+  Name column;
+  ExprPtr value;
+};
+
+struct MergeClause {
+  enum class When { kMatched, kNotMatched, kNotMatchedBySource };
+  enum class Action { kUpdate, kDelete, kInsert };
+  When when = When::kMatched;
+  ExprPtr condition;
+  Action action = Action::kUpdate;
+  bool star = false;  // `UPDATE SET *` or `INSERT *`.
+  std::vector<Assignment> assignments;
+  Span span;
+};
+
+// INSERT, UPDATE, DELETE (which TRUNCATE TABLE is too) or MERGE. CompileEdit gives its meaning.
+struct Modify {
+  enum class Verb { kInsert, kUpdate, kDelete, kMerge };
+  Verb verb = Verb::kInsert;
+  Name table;
+  std::optional<Identifier> alias;
+
+  bool overwrite = false;
+  bool by_name = false;
+  std::vector<Identifier> columns;
+  QueryPtr query;
+
+  std::vector<Assignment> assignments;
+  ExprPtr condition;  // WHERE, or the ON of a merge.
+  FromPtr source;
+  std::vector<MergeClause> clauses;
+};
+
+struct Drop {
+  DatasetKind kind = DatasetKind::kTable;
+  bool if_exists = false;
+  Name name;
+};
+
+struct ShowTables {
+  std::optional<Name> schema;
+  std::optional<std::string> like;
+};
+
+struct ShowProperties {
+  Name table;
+  std::optional<std::string> key;
+};
+
+struct Describe {
+  enum class What { kColumns, kExtended, kDetail, kHistory };
+  What what = What::kColumns;
+  Name table;
+  std::optional<int64_t> limit;
+};
+
+// ZORDER BY is read and left out.
+struct Optimize {
+  Name table;
+};
+
+struct Vacuum {
+  Name table;
+  std::optional<double> retain_hours;
+  bool dry_run = false;
+};
+
+// Where a statement names a table, ``delta.`path` `` and 'path' both give the parts "delta" and the path.
+struct Statement {
+  std::variant<CreateDataset, CreateFlow, Set, Use, SelectStatement, Modify, Drop, ShowTables, ShowProperties,
+               Describe, Optimize, Vacuum>
+      node;
+  Span span;
+};
+
+}  // namespace lakefold::sql
