@@ -2,6 +2,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -153,7 +154,7 @@ class LocalStorage final : public Storage {
   }
 
   std::shared_ptr<arrow::io::OutputStream> Create(const std::string& path) override {
-    MakeFolderFor(path);
+    MakeFolder(FolderOf(path));
     return std::make_shared<LocalOutput>(path, [this, path] {
       SyncAtCommit(path);
       SyncAtCommit(FolderOf(path));
@@ -161,7 +162,7 @@ class LocalStorage final : public Storage {
   }
 
   bool PutIfAbsent(const std::string& path, std::string_view bytes) override {
-    MakeFolderFor(path);
+    MakeFolder(FolderOf(path));
     const StagedFile staged(path, bytes);
     {
       const std::lock_guard lock(mutex_);
@@ -179,13 +180,24 @@ class LocalStorage final : public Storage {
   }
 
   void Replace(const std::string& path, std::string_view bytes) override {
-    MakeFolderFor(path);
+    MakeFolder(FolderOf(path));
     const StagedFile staged(path, bytes);
     if (rename(staged.path().c_str(), path.c_str()) != 0) throw SystemError("replace", path);
   }
 
   void Remove(const std::string& path) override {
     if (remove(path.c_str()) != 0 && errno != ENOENT) throw SystemError("remove", path);
+  }
+
+  std::shared_ptr<void> Lock(const std::string& folder) override {
+    MakeFolder(folder);
+    DIR* handle = opendir(folder.c_str());
+    if (handle == nullptr) throw SystemError("lock", folder);
+    std::shared_ptr<DIR> holder(handle, closedir);
+    while (flock(dirfd(handle), LOCK_EX) != 0) {
+      if (errno != EINTR) throw SystemError("lock", folder);
+    }
+    return holder;
   }
 
  private:
@@ -200,10 +212,9 @@ class LocalStorage final : public Storage {
                     S_ISDIR(status.st_mode)};
   }
 
-  void MakeFolderFor(const std::string& path) {
-    const std::string folder = FolderOf(path);
+  void MakeFolder(const std::string& folder) {
     if (access(folder.c_str(), F_OK) == 0) return;
-    MakeFolderFor(folder);
+    MakeFolder(FolderOf(folder));
     if (mkdir(folder.c_str(), 0777) != 0 && errno != EEXIST) throw SystemError("create", folder);
     SyncAtCommit(FolderOf(folder));
   }

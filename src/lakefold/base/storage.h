@@ -39,6 +39,10 @@ class Storage {
   // Removes a file or an empty folder, if it exists.
   virtual void Remove(const std::string& path) = 0;
 
+  // Waits until no other holder has `folder`, and has it until the result is dropped or the process dies.
+  // lakefold's writers take turns this way, so none starves; correctness rests on PutIfAbsent alone.
+  [[nodiscard]] virtual std::shared_ptr<void> Lock(const std::string& folder) = 0;
+
   std::string Read(const std::string& path);
   // Creates, writes and closes.
   void Write(const std::string& path, std::string_view bytes);
