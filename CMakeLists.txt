@@ -42,10 +42,10 @@ endfunction()
 
 lakefold_layer(base Arrow::arrow_shared Parquet::parquet_shared fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
 lakefold_layer(fold lakefold_base)
-lakefold_layer(delta lakefold_base "${ROARING_LIBRARY}" ZLIB::ZLIB)
+lakefold_layer(delta lakefold_base "${ROARING_LIBRARY}" simdjson::simdjson ZLIB::ZLIB)
 lakefold_layer(sql lakefold_base duckdb)
 lakefold_layer(target lakefold_fold lakefold_delta)
-lakefold_layer(source lakefold_delta lakefold_sql simdjson::simdjson)
+lakefold_layer(source lakefold_delta lakefold_sql)
 lakefold_layer(pipeline lakefold_source lakefold_target yaml-cpp)
 lakefold_layer(cli lakefold_pipeline CLI11::CLI11)
 

@@ -114,6 +114,9 @@ struct Actions {
 // The action that takes `file` out of the table.
 RemoveFile Removal(const AddFile& file, int64_t now_ms, bool data_change = true);
 
+// One JSON object for each action, in the order of a commit.
+std::vector<nlohmann::json> ToJson(const Actions& actions);
+
 // To and from the log's text: one JSON object a line. Unknown actions and fields are ignored.
 std::string FormatActions(const Actions& actions);
 void ParseActions(std::string_view lines, Actions& actions);

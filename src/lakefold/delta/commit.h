@@ -14,9 +14,10 @@ namespace lakefold::delta {
 // a snapshot, to create the table at `root`. Returns false if another writer came first. Either way
 // `snapshot` then stands at the newest version known. A checkpoint follows when it is due; its failure
 // does not fail the commit.
-//
-// After a loss, the files written for the attempt must not be committed again: Vacuum() relies on that.
 [[nodiscard]] bool TryCommit(const Context& context, const std::string& root,
                              std::optional<Snapshot>& snapshot, const TableConfig& config, Actions actions);
+
+// Deletes the part of the log that is past the table's retention. Commits do so now and then.
+void ExpireLog(const Snapshot& snapshot);
 
 }  // namespace lakefold::delta

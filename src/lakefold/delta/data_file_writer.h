@@ -10,10 +10,9 @@
 #include "lakefold/base/arrow.h"
 #include "lakefold/base/context.h"
 #include "lakefold/delta/actions.h"
+#include "lakefold/delta/paths.h"
 
 namespace lakefold::delta {
-
-inline constexpr std::string_view kChangeDataFolder = "_change_data";
 
 struct FileOptions {
   std::string folder;  // Inside the root; may be empty.
@@ -37,7 +36,7 @@ class DataFileWriter {
 
   // `batch` has the shape of the schema, under any names.
   void Write(const BatchPtr& batch);
-  // Ends the row group, if it has rows, and so frees its memory.
+  // The next rows start a new row group.
   void EndRowGroup();
   int64_t rows() const;
   // In finished row groups.

@@ -21,8 +21,8 @@ class Snapshot {
   // Throws kVersionNotFound if the log cannot give that version.
   static Snapshot LoadVersion(const Context& context, const std::string& root, int64_t version);
 
-  // Version 0, from its commit.
-  Snapshot(const Context& context, std::string root, const Actions& first_commit);
+  // From all that makes up a version: the first commit, or a checkpoint.
+  Snapshot(const Context& context, std::string root, int64_t version, const Actions& actions);
 
   // Moves on to the next version, whose commit is `actions`.
   void Advance(const Actions& actions);
@@ -39,23 +39,21 @@ class Snapshot {
   // In the order in which their rows were appended: a file keeps its place when it gets a deletion vector,
   // and compacted files take the place of the first one that they replace.
   const std::vector<AddFile>& files() const { return files_; }
-  // Removed files, back to the table's retention at least.
-  const std::vector<RemoveFile>& tombstones() const { return tombstones_; }
   const std::map<std::string, Txn>& txns() const { return txns_; }
   const std::map<std::string, DomainMetadata>& domains() const { return domains_; }
   std::optional<int64_t> TxnVersion(const std::string& app_id) const;
 
- private:
-  class Loader;
+  // The removals since the last checkpoint and those that it kept, oldest first. Reads the log.
+  std::vector<RemoveFile> ReadTombstones() const;
 
+ private:
   void Apply(const Actions& actions);
 
   const Context* context_;
   std::string root_;
-  int64_t version_ = 0;
+  int64_t version_;
   TableConfig config_;
   std::vector<AddFile> files_;
-  std::vector<RemoveFile> tombstones_;
   std::map<std::string, Txn> txns_;
   std::map<std::string, DomainMetadata> domains_;
 };

@@ -20,6 +20,7 @@ inline constexpr std::string_view kAppendOnlyProperty = "delta.appendOnly";
 inline constexpr std::string_view kColumnMappingMode = "delta.columnMapping.mode";
 inline constexpr std::string_view kCheckpointInterval = "delta.checkpointInterval";
 inline constexpr std::string_view kDeletedFileRetention = "delta.deletedFileRetentionDuration";
+inline constexpr std::string_view kEnableLogCleanup = "delta.enableExpiredLogCleanup";
 inline constexpr std::string_view kLogRetention = "delta.logRetentionDuration";
 
 // Keys of a column's field metadata. The expressions are Spark SQL, which the writer's caller evaluates.
@@ -48,13 +49,17 @@ class TableConfig {
   const SchemaPtr& schema() const { return schema_; }
   // The same fields in the same order, named and numbered as in data files, and all nullable.
   const SchemaPtr& physical_schema() const { return physical_schema_; }
+  // The indices of the partition columns in both.
+  const std::vector<int>& partition_fields() const { return partition_fields_; }
 
   std::optional<std::string> Property(std::string_view key) const;
   // Whether a boolean property is true and the protocol has the feature that it needs.
   bool IsEnabled(std::string_view key) const;
+  std::string column_mapping() const;  // "none", "name" or "id".
   int64_t checkpoint_interval() const;
   int64_t deleted_file_retention_ms() const;
   int64_t log_retention_ms() const;
+  bool expires_log() const;
 
   bool operator==(const TableConfig& other) const {
     return protocol_ == other.protocol_ && metadata_ == other.metadata_;
@@ -65,6 +70,7 @@ class TableConfig {
   Metadata metadata_;
   SchemaPtr schema_;
   SchemaPtr physical_schema_;
+  std::vector<int> partition_fields_;
 };
 
 // What a table should be.

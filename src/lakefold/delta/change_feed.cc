@@ -1,0 +1,212 @@
+// A commit with change files is read from those alone. In any other, an added file is inserts and a removed
+// one deletes, and a file that is both changed the rows in which its two deletion vectors differ.
+#include "lakefold/delta/change_feed.h"
+
+#include <arrow/array.h>
+#include <arrow/record_batch.h>
+#include <arrow/scalar.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "lakefold/base/types.h"
+#include "lakefold/delta/errors.h"
+#include "lakefold/delta/file_reader.h"
+#include "lakefold/delta/paths.h"
+
+namespace lakefold::delta {
+namespace {
+
+Error FeedOff(const std::string& root, int64_t version) {
+  return Error(kChangeFeedMissing, fmt::format("the change feed of {} was off at version {}", root, version))
+      .Help(
+          fmt::format("start at a version from which the table property {} is true", kEnableChangeDataFeed));
+}
+
+// Spark logs the rewritten files of a MERGE that changed nothing as changes.
+bool IsEmptyMerge(const CommitInfo& info) {
+  const auto is_zero = [&](const char* metric) {
+    return info.metrics.contains(metric) && info.metrics.at(metric) == "0";
+  };
+  return info.operation == "MERGE" && is_zero("numTargetRowsInserted") && is_zero("numTargetRowsUpdated") &&
+         is_zero("numTargetRowsDeleted");
+}
+
+// Old writers leave the partition values out of a removal.
+void CompleteRemovals(const Snapshot& table, LoggedCommit& commit) {
+  std::optional<Snapshot> before;
+  for (RemoveFile& removed : commit.actions.removes) {
+    if (!removed.partition_values.empty() || removed.size_bytes > 0) continue;
+    if (!before) before = Snapshot::LoadVersion(table.context(), table.root(), commit.version - 1);
+    const auto added = std::ranges::find(before->files(), removed.path, &AddFile::path);
+    if (added != before->files().end()) removed.partition_values = added->partition_values;
+  }
+}
+
+ArrayPtr Repeat(const arrow::Scalar& value, int64_t length) {
+  return Unwrap(arrow::MakeArrayFromScalar(value, length));
+}
+
+// The rows of a change file that take a row away, or the others.
+BatchPtr WithDirection(const BatchPtr& changes, bool removals) {
+  const auto& types = static_cast<const arrow::StringArray&>(*changes->columns().back());
+  std::vector<int32_t> rows;
+  for (int32_t row = 0; row < types.length(); ++row) {
+    const std::string_view type = types.GetView(row);
+    if ((type == "delete" || type == "update_preimage") == removals) rows.push_back(row);
+  }
+  return std::ssize(rows) == changes->num_rows() ? changes : Take(changes, rows);
+}
+
+template <typename File>
+std::map<std::string, const File*> ChangedFiles(const std::vector<File>& files) {
+  std::map<std::string, const File*> by_path;
+  for (const File& file : files) {
+    if (file.data_change) by_path[PercentDecode(file.path)] = &file;
+  }
+  return by_path;
+}
+
+// Lists the pieces of the feed, a commit at a time.
+class FeedPlan {
+ public:
+  FeedPlan(const Context& context, const std::string& root, const TableConfig& config,
+           const ScanOptions& options)
+      : data_(context, root, config, options),
+        changes_(context, root, config, options, true),
+        schema_(ChangeFeedSchema(*data_.schema())) {}
+
+  void Add(const LoggedCommit& commit) {
+    const Actions& actions = commit.actions;
+    if (!actions.cdcs.empty()) {
+      for (const bool removals : {true, false}) {
+        for (const CdcFile& file : actions.cdcs) AddChangeFile(commit, file, removals);
+      }
+    } else if (!IsEmptyMerge(actions.info)) {
+      AddDataFiles(commit, actions.removes, actions.adds, "delete");
+      AddDataFiles(commit, actions.adds, actions.removes, "insert");
+    }
+  }
+
+  Stream Start(int threads) { return ReadAhead(schema_, std::move(pieces_), threads); }
+
+ private:
+  void AddChangeFile(const LoggedCommit& commit, const CdcFile& file, bool removals) {
+    const size_t first = pieces_.size();
+    changes_.AddPieces(file, {}, pieces_);
+    Label(first, commit, [removals](const BatchPtr& batch) { return WithDirection(batch, removals); });
+  }
+
+  // The rows that are live in `files` and not in the same file among `opposites`.
+  template <typename File, typename Opposite>
+  void AddDataFiles(const LoggedCommit& commit, const std::vector<File>& files,
+                    const std::vector<Opposite>& opposites, const std::string& change_type) {
+    const size_t first = pieces_.size();
+    const auto opposite_by_path = ChangedFiles(opposites);
+    for (const File& file : files) {
+      if (!file.data_change) continue;
+      const auto opposite = opposite_by_path.find(PercentDecode(file.path));
+      if (opposite == opposite_by_path.end()) {
+        data_.AddPieces(file, data_.LiveRows(file.deletion_vector), pieces_);
+      } else if (opposite->second->deletion_vector) {
+        data_.AddPieces(file, DeletedOnlyIn(*opposite->second->deletion_vector, file.deletion_vector),
+                        pieces_);
+      }
+    }
+    Label(first, commit, [change_type, schema = changes_.schema()](const BatchPtr& batch) {
+      arrow::ArrayVector columns = batch->columns();
+      columns.push_back(Repeat(arrow::StringScalar(change_type), batch->num_rows()));
+      return arrow::RecordBatch::Make(schema, batch->num_rows(), columns);
+    });
+  }
+
+  RowSelection DeletedOnlyIn(const DeletionVector& vector, const std::optional<DeletionVector>& other) const {
+    const auto difference = [deleted = data_.LiveRows(vector).listed, others = data_.LiveRows(other).listed] {
+      RowSet rows = deleted();
+      if (others) rows -= others();
+      return rows;
+    };
+    return {difference, true};
+  }
+
+  // Has the pieces from `first` on give their rows a change type by `typed`, and then the commit's columns.
+  void Label(size_t first, const LoggedCommit& commit,
+             const std::function<BatchPtr(const BatchPtr&)>& typed) {
+    const auto label = [typed, schema = schema_, version = commit.version,
+                        time_us = commit.timestamp_ms * 1000](const BatchPtr& batch) {
+      arrow::ArrayVector columns = typed(batch)->columns();
+      const int64_t rows = columns.back()->length();
+      columns.push_back(Repeat(arrow::Int64Scalar(version), rows));
+      columns.push_back(Repeat(arrow::TimestampScalar(time_us, TimestampType()), rows));
+      return arrow::RecordBatch::Make(schema, rows, columns);
+    };
+    for (Piece& piece : std::span(pieces_).subspan(first)) {
+      piece = [read = std::move(piece), schema = schema_, label] { return Transform(read(), schema, label); };
+    }
+  }
+
+  const FileReader data_;
+  const FileReader changes_;
+  const SchemaPtr schema_;
+  std::vector<Piece> pieces_;
+};
+
+template <typename Action>
+auto WithFilesPresent(const Action& action) {
+  try {
+    return action();
+  } catch (const Error& error) {
+    if (error.code() != kFileNotFound) throw;
+    throw Error(kChangeFeedMissing, "a file of the change feed is gone: " + error.message())
+        .Help("VACUUM removes old changes; start at a later version");
+  }
+}
+
+}  // namespace
+
+SchemaPtr ChangeFeedSchema(const arrow::Schema& table_schema) {
+  arrow::FieldVector fields = table_schema.fields();
+  fields.push_back(arrow::field(std::string(kChangeTypeColumn), arrow::utf8()));
+  fields.push_back(arrow::field(std::string(kCommitVersionColumn), arrow::int64()));
+  fields.push_back(arrow::field(std::string(kCommitTimestampColumn), TimestampType()));
+  return arrow::schema(fields);
+}
+
+ChangeFeed::ChangeFeed(const Snapshot& last)
+    : context_(&last.context()), root_(last.root()), config_(last.config()) {
+  if (!config_.IsEnabled(kEnableChangeDataFeed)) throw FeedOff(root_, last.version());
+}
+
+ChangeFeed::ChangeFeed(const Snapshot& last, int64_t first) : ChangeFeed(last) {
+  bool same_metadata = true;
+  for (int64_t version = first; version <= last.version(); ++version) {
+    LoggedCommit& commit = commits_.emplace_back(ReadLoggedCommit(last, version));
+    if (!config_.partition_fields().empty()) CompleteRemovals(last, commit);
+    if (!commit.actions.metadata) continue;
+    if (!TableConfig(config_.protocol(), *commit.actions.metadata).IsEnabled(kEnableChangeDataFeed)) {
+      throw FeedOff(root_, version);
+    }
+    same_metadata = false;
+  }
+  if (same_metadata || commits_.front().actions.metadata) return;
+  if (!Snapshot::LoadVersion(*context_, root_, first).config().IsEnabled(kEnableChangeDataFeed)) {
+    throw FeedOff(root_, first);
+  }
+}
+
+ChangeFeed ChangeFeed::OfRows(const Snapshot& table) {
+  ChangeFeed feed(table);
+  Actions& actions = feed.commits_.emplace_back(ReadLoggedCommit(table, table.version())).actions;
+  actions = {.adds = table.files()};
+  for (AddFile& file : actions.adds) file.data_change = true;
+  return feed;
+}
+
+Stream ChangeFeed::Read(const ScanOptions& options) const {
+  FeedPlan plan(*context_, root_, config_, options);
+  for (const LoggedCommit& commit : commits_) WithFilesPresent([&] { plan.Add(commit); });
+  const Stream changes = plan.Start(context_->threads);
+  return {changes.schema, [next = changes.next] { return WithFilesPresent(next); }};
+}
+
+}  // namespace lakefold::delta

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "lakefold/base/stream.h"
+#include "lakefold/delta/history.h"
+#include "lakefold/delta/scan.h"
+#include "lakefold/delta/snapshot.h"
+
+namespace lakefold::delta {
+
+// `table_schema` and then kChangeTypeColumn, kCommitVersionColumn and kCommitTimestampColumn.
+SchemaPtr ChangeFeedSchema(const arrow::Schema& table_schema);
+
+// The changes that a range of a table's commits made.
+class ChangeFeed {
+ public:
+  // The versions from `first` up to that of `last`, in its schema. Throws kChangeFeedMissing if the feed was
+  // off in any of them.
+  ChangeFeed(const Snapshot& last, int64_t first);
+
+  // The rows of `table`, as if its version had inserted them.
+  static ChangeFeed OfRows(const Snapshot& table);
+
+  // The chosen columns of the table and then the feed's, by commit, with each commit's deletes and
+  // preimages first. A file that is gone throws kChangeFeedMissing.
+  Stream Read(const ScanOptions& options = {}) const;
+
+  const std::vector<LoggedCommit>& commits() const { return commits_; }
+
+ private:
+  explicit ChangeFeed(const Snapshot& last);
+
+  const Context* context_;
+  std::string root_;
+  TableConfig config_;
+  std::vector<LoggedCommit> commits_;
+};
+
+}  // namespace lakefold::delta

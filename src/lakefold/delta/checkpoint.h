@@ -1,0 +1,19 @@
+#pragma once
+
+#include "lakefold/delta/actions.h"
+#include "lakefold/delta/log.h"
+
+namespace lakefold::delta {
+
+class Snapshot;
+
+enum class CheckpointPart { kLiveState, kTombstones };
+
+// Reads a checkpoint of any form. Its adds come in the order of Snapshot::files() if lakefold wrote it, and
+// otherwise by modification time and path.
+Actions ReadCheckpoint(const Log& log, const CheckpointFiles& files, CheckpointPart part);
+
+// Writes a classic checkpoint, and then the hint.
+void WriteCheckpoint(const Snapshot& snapshot);
+
+}  // namespace lakefold::delta

@@ -1,0 +1,99 @@
+#include "lakefold/delta/commit.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "lakefold/base/uuid.h"
+#include "lakefold/delta/checkpoint.h"
+#include "lakefold/delta/errors.h"
+
+namespace lakefold::delta {
+namespace {
+
+// Expiring the log takes a listing of it, so only every so many checkpoints do that.
+constexpr int64_t kCheckpointsPerExpiry = 10;
+
+void CheckAppendOnly(const std::string& root, const TableConfig& config, const Actions& actions) {
+  if (config.IsEnabled(kAppendOnlyProperty) &&
+      std::ranges::any_of(actions.removes, &RemoveFile::data_change)) {
+    throw Error(kAppendOnly, fmt::format("the rows of {} cannot be changed or deleted", root))
+        .Help(fmt::format("set the table property {} to false", kAppendOnlyProperty));
+  }
+}
+
+// In-commit timestamps only ever grow, also across the commit that turns them on.
+int64_t InCommitTimestamp(const Context& context, const std::optional<Snapshot>& snapshot) {
+  if (!snapshot) return context.now_ms();
+  const Log log = snapshot->log();
+  const auto commit = log.ReadCommit(snapshot->version());
+  const auto file = context.storage->Stat(log.CommitPath(snapshot->version()));
+  if (!commit || !file) return context.now_ms();
+  return std::max(context.now_ms(),
+                  commit->info.in_commit_timestamp_ms.value_or(file->modified_us / 1000) + 1);
+}
+
+void Complete(const Context& context, const std::optional<Snapshot>& snapshot, const TableConfig& config,
+              Actions& actions) {
+  if (!snapshot || snapshot->config().protocol() != config.protocol()) actions.protocol = config.protocol();
+  if (!snapshot || snapshot->config().metadata() != config.metadata()) actions.metadata = config.metadata();
+  CommitInfo& info = actions.info;
+  Require(!info.operation.empty(), "a commit names its operation");
+  info.engine = "lakefold";
+  info.txn_id = Uuid::Random().ToString();
+  info.timestamp_ms = context.now_ms();
+  if (!config.IsEnabled(kEnableInCommitTimestamps)) return;
+  info.timestamp_ms = info.in_commit_timestamp_ms = InCommitTimestamp(context, snapshot);
+  if (snapshot && !snapshot->config().IsEnabled(kEnableInCommitTimestamps)) {
+    actions.metadata = config.metadata();
+    StringMap& properties = actions.metadata->configuration;
+    properties["delta.inCommitTimestampEnablementVersion"] = std::to_string(snapshot->version() + 1);
+    properties["delta.inCommitTimestampEnablementTimestamp"] = std::to_string(*info.timestamp_ms);
+  }
+}
+
+// Returns false if that failed, which leaves a log that is merely slower to read.
+bool CheckpointIfDue(const Snapshot& snapshot) {
+  try {
+    const int64_t interval = snapshot.config().checkpoint_interval();
+    if (snapshot.version() == 0 || snapshot.version() % interval != 0) return true;
+    WriteCheckpoint(snapshot);
+    if (snapshot.version() / interval % kCheckpointsPerExpiry == 0) ExpireLog(snapshot);
+    return true;
+  } catch (const std::exception&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+bool TryCommit(const Context& context, const std::string& root, std::optional<Snapshot>& snapshot,
+               const TableConfig& config, Actions actions) {
+  if (snapshot) snapshot->config().CheckWritable();
+  config.CheckWritable();
+  CheckAppendOnly(root, config, actions);
+  Complete(context, snapshot, config, actions);
+
+  const Log log(*context.storage, root);
+  // If the table was dropped or its log expired meanwhile, the next version is free but not ours to take.
+  const bool follows = snapshot ? log.HasVersion(snapshot->version()) : log.List().paths.empty();
+  const int64_t version = snapshot ? snapshot->version() + 1 : 0;
+  if (!follows || !context.storage->PutIfAbsent(log.CommitPath(version), FormatActions(actions))) {
+    snapshot = Snapshot::Load(context, root);
+    return false;
+  }
+  if (snapshot) {
+    snapshot->Advance(actions);
+  } else {
+    snapshot.emplace(context, root, 0, actions);
+  }
+  CheckpointIfDue(*snapshot);
+  return true;
+}
+
+void ExpireLog(const Snapshot& snapshot) {
+  const TableConfig& config = snapshot.config();
+  if (config.expires_log()) snapshot.log().Expire(snapshot.context().now_ms() - config.log_retention_ms());
+}
+
+}  // namespace lakefold::delta

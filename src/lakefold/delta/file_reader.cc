@@ -1,0 +1,193 @@
+#include "lakefold/delta/file_reader.h"
+
+#include <arrow/array.h>
+#include <arrow/buffer.h>
+#include <arrow/record_batch.h>
+#include <arrow/util/bit_util.h>
+#include <arrow/util/key_value_metadata.h>
+#include <fmt/core.h>
+
+#include <mutex>
+#include <numeric>
+
+#include "lakefold/base/types.h"
+#include "lakefold/delta/deletion_vector.h"
+#include "lakefold/delta/errors.h"
+#include "lakefold/delta/partition.h"
+#include "lakefold/delta/paths.h"
+#include "lakefold/delta/schema.h"
+
+namespace lakefold::delta {
+namespace {
+
+std::string FieldId(const arrow::Field& field) {
+  return field.metadata() ? field.metadata()->Get(kFieldIdKey).ValueOr("") : "";
+}
+
+TypePtr NamedById(const TypePtr& found, const arrow::DataType& wanted);
+
+// The fields of a file under the names that `wanted` gives their ids. A name alone means nothing.
+arrow::FieldVector NamedById(const arrow::FieldVector& found, const arrow::FieldVector& wanted) {
+  arrow::FieldVector named;
+  for (const FieldPtr& field : found) {
+    const std::string id = FieldId(*field);
+    const auto match = std::ranges::find_if(wanted, [&](const FieldPtr& other) {
+      return FieldId(*other).empty() ? other->name() == field->name() : FieldId(*other) == id;
+    });
+    named.push_back(match == wanted.end()
+                        ? field->WithName("")
+                        : arrow::field((*match)->name(), NamedById(field->type(), *(*match)->type())));
+  }
+  return named;
+}
+
+TypePtr NamedById(const TypePtr& found, const arrow::DataType& wanted) {
+  if (found->id() != wanted.id() || wanted.num_fields() == 0) return found;
+  if (wanted.id() == arrow::Type::STRUCT) return arrow::struct_(NamedById(found->fields(), wanted.fields()));
+  const auto item = [](const arrow::DataType& from, const arrow::DataType& to, int index) {
+    return NamedById(from.field(index)->type(), *to.field(index)->type());
+  };
+  if (wanted.id() == arrow::Type::LIST) return ListType(item(*found, wanted, 0));
+  const arrow::DataType& from = *found->field(0)->type();
+  const arrow::DataType& to = *wanted.field(0)->type();
+  return MapType(item(from, to, 0), item(from, to, 1));
+}
+
+ArrayPtr RowPositions(int64_t first, int64_t count) {
+  std::vector<int64_t> positions(count);
+  std::iota(positions.begin(), positions.end(), first);
+  return std::make_shared<arrow::Int64Array>(count, arrow::Buffer::FromVector(std::move(positions)));
+}
+
+BatchPtr SelectRows(const BatchPtr& batch, int64_t first, const RowSet& listed, bool keeps_listed) {
+  const int64_t rows = batch->num_rows();
+  const std::vector<uint32_t> positions = listed.Positions(first, first + rows);
+  if (positions.empty()) return batch->Slice(0, keeps_listed ? 0 : rows);
+  if (batch->num_columns() == 0) {
+    return batch->Slice(0, keeps_listed ? std::ssize(positions) : rows - std::ssize(positions));
+  }
+  const BufferPtr keep = Unwrap(arrow::AllocateEmptyBitmap(rows));
+  arrow::bit_util::SetBitsTo(keep->mutable_data(), 0, rows, !keeps_listed);
+  for (const uint32_t position : positions)
+    arrow::bit_util::SetBitTo(keep->mutable_data(), position - first, keeps_listed);
+  return Filter(batch, std::make_shared<arrow::BooleanArray>(rows, keep));
+}
+
+}  // namespace
+
+struct FileReader::Layout {
+  Storage* storage;
+  std::string root;
+  bool by_id;
+  bool positions;
+  SchemaPtr physical;  // The wanted columns, without positions.
+  SchemaPtr logical;   // Likewise.
+  SchemaPtr output;
+};
+
+// What the pieces of one file share.
+class FileReader::OpenFile {
+ public:
+  OpenFile(std::shared_ptr<const Layout> layout, PartitionValues partition, RowSelection rows)
+      : layout_(std::move(layout)), partition_(std::move(partition)), rows_(std::move(rows)) {}
+
+  // The columns to read from a file, and their names in the table.
+  std::pair<std::vector<int>, SchemaPtr> Project(const ParquetFile& file) const {
+    const arrow::FieldVector& wanted = layout_->physical->fields();
+    const arrow::FieldVector& found = file.schema()->fields();
+    if (layout_->by_id &&
+        std::ranges::all_of(found, [](const FieldPtr& field) { return FieldId(*field).empty(); })) {
+      throw Error(kDamagedTable,
+                  fmt::format("{} has no field ids, by which its table maps columns", file.path()));
+    }
+    const arrow::FieldVector named = layout_->by_id ? NamedById(found, wanted) : found;
+    std::vector<int> indices;
+    arrow::FieldVector fields;
+    for (int index = 0; index < std::ssize(named); ++index) {
+      if (!FindField(wanted, named[index]->name()) || partition_.contains(named[index]->name())) continue;
+      indices.push_back(index);
+      fields.push_back(named[index]);
+    }
+    return {indices, arrow::schema(fields)};
+  }
+
+  // From rows as stored, which start at position `first`.
+  BatchPtr Finish(const BatchPtr& stored, int64_t first) {
+    const int64_t count = stored->num_rows();
+    arrow::ArrayVector columns = Rename(Conform(stored, layout_->physical), layout_->logical)->columns();
+    for (size_t column = 0; column < columns.size(); ++column) {
+      const FieldPtr& field = layout_->physical->field(column);
+      if (const auto value = partition_.find(field->name()); value != partition_.end()) {
+        columns[column] = RepeatPartitionValue(value->second, field->type(), count);
+      }
+    }
+    if (layout_->positions) columns.push_back(RowPositions(first, count));
+    BatchPtr batch = arrow::RecordBatch::Make(layout_->output, count, std::move(columns));
+    return rows_.listed ? SelectRows(batch, first, Listed(), rows_.keeps_listed) : batch;
+  }
+
+ private:
+  const RowSet& Listed() {
+    const std::lock_guard lock(mutex_);
+    if (!listed_) listed_ = rows_.listed();
+    return *listed_;
+  }
+
+  const std::shared_ptr<const Layout> layout_;
+  const PartitionValues partition_;
+  const RowSelection rows_;
+  std::mutex mutex_;
+  std::optional<RowSet> listed_;
+};
+
+FileReader::FileReader(const Context& context, std::string root, const TableConfig& config,
+                       const ScanOptions& options, bool change_type) {
+  arrow::FieldVector logical;
+  arrow::FieldVector physical;
+  for (const std::string& name : options.columns.value_or(config.schema()->field_names())) {
+    const auto index = FindField(config.schema()->fields(), name);
+    Require(index.has_value(), "a scan names columns of its table");
+    logical.push_back(config.schema()->field(*index));
+    physical.push_back(config.physical_schema()->field(*index));
+  }
+  if (change_type) {
+    logical.push_back(arrow::field(std::string(kChangeTypeColumn), arrow::utf8()));
+    physical.push_back(logical.back());
+  }
+  arrow::FieldVector output = logical;
+  if (options.positions) output.push_back(arrow::field(std::string(kRowPositionColumn), arrow::int64()));
+  layout_ = std::make_shared<const Layout>(
+      Layout{context.storage, std::move(root), config.column_mapping() == "id", options.positions,
+             arrow::schema(physical), arrow::schema(logical), arrow::schema(output)});
+}
+
+const SchemaPtr& FileReader::schema() const { return layout_->output; }
+
+RowSelection FileReader::LiveRows(const std::optional<DeletionVector>& vector) const {
+  if (!vector) return {};
+  return {[layout = layout_, vector] { return ReadDeletionVector(*layout->storage, layout->root, vector); }};
+}
+
+Stream FileReader::Read(const FileAction& file, RowSelection rows) const {
+  const ParquetFile parquet(*layout_->storage, ResolvePath(layout_->root, file.path));
+  return ReaderOf(file, std::move(rows))(parquet, 0, parquet.row_groups());
+}
+
+void FileReader::AddPieces(const FileAction& file, RowSelection rows, std::vector<Piece>& pieces) const {
+  AddParquetPieces(*layout_->storage, ResolvePath(layout_->root, file.path), file.size_bytes,
+                   ReaderOf(file, std::move(rows)), pieces);
+}
+
+RowGroupReader FileReader::ReaderOf(const FileAction& file, RowSelection rows) const {
+  const auto open = std::make_shared<OpenFile>(layout_, file.partition_values, std::move(rows));
+  return [open, output = layout_->output](const ParquetFile& parquet, int begin, int end) {
+    const auto projection = open->Project(parquet);
+    return Transform(
+        parquet.Read(projection.first, begin, end), output,
+        [open, named = projection.second, next = parquet.FirstRow(begin)](const BatchPtr& batch) mutable {
+          return open->Finish(Rename(batch, named), std::exchange(next, next + batch->num_rows()));
+        });
+  };
+}
+
+}  // namespace lakefold::delta

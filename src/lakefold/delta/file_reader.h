@@ -1,0 +1,47 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "lakefold/base/context.h"
+#include "lakefold/base/stream.h"
+#include "lakefold/delta/parquet_file.h"
+#include "lakefold/delta/row_set.h"
+#include "lakefold/delta/scan.h"
+#include "lakefold/delta/table_config.h"
+
+namespace lakefold::delta {
+
+// Which rows of a file to read.
+struct RowSelection {
+  std::function<RowSet()> listed;  // Called at most once, when the file is first read.
+  bool keeps_listed = false;       // Otherwise all but those.
+};
+
+// Turns a table's data or change files into rows of its schema. Cheap to copy.
+class FileReader {
+ public:
+  // With `change_type`, that column of change files follows the table's.
+  FileReader(const Context& context, std::string root, const TableConfig& config, const ScanOptions& options,
+             bool change_type = false);
+
+  const SchemaPtr& schema() const;
+
+  // The rows that `vector` does not delete.
+  RowSelection LiveRows(const std::optional<DeletionVector>& vector) const;
+
+  Stream Read(const FileAction& file, RowSelection rows) const;
+  void AddPieces(const FileAction& file, RowSelection rows, std::vector<Piece>& pieces) const;
+
+ private:
+  struct Layout;
+  class OpenFile;
+
+  RowGroupReader ReaderOf(const FileAction& file, RowSelection rows) const;
+
+  std::shared_ptr<const Layout> layout_;
+};
+
+}  // namespace lakefold::delta

@@ -1,0 +1,78 @@
+#include "lakefold/delta/history.h"
+
+#include <fmt/core.h>
+
+#include "lakefold/base/time_text.h"
+#include "lakefold/delta/errors.h"
+
+namespace lakefold::delta {
+namespace {
+
+// By version. Copying a table shuffles its files' times, so none counts as earlier than the one before.
+std::map<int64_t, int64_t> CommitTimesUs(const Snapshot& newest) {
+  const bool in_commits = newest.config().IsEnabled(kEnableInCommitTimestamps);
+  std::map<int64_t, int64_t> times_us;
+  int64_t time_ms = 0;
+  for (const auto& [version, file] : newest.log().List().commits) {
+    if (version > newest.version()) break;
+    time_ms = in_commits ? ReadLoggedCommit(newest, version).timestamp_ms
+                         : std::max(time_ms, file.modified_us / 1000);
+    times_us[version] = time_ms * 1000;
+  }
+  return times_us;
+}
+
+Error BeforeLog(const Snapshot& table, const std::map<int64_t, int64_t>& times_us, int64_t time_us) {
+  Error error(kVersionNotFound,
+              fmt::format("the log of {} does not go back to {}", table.root(), FormatTimestamp(time_us)));
+  if (times_us.empty()) return error;
+  const auto& [version, first_us] = *times_us.begin();
+  return error.Note(
+      fmt::format("it starts with version {}, committed at {}", version, FormatTimestamp(first_us)));
+}
+
+}  // namespace
+
+LoggedCommit ReadLoggedCommit(const Snapshot& table, int64_t version) {
+  const Log log = table.log();
+  const auto file = log.storage().Stat(log.CommitPath(version));
+  auto actions = log.ReadCommit(version);
+  if (!file || !actions) {
+    throw Error(kVersionNotFound,
+                fmt::format("the log of {} no longer has version {}", table.root(), version));
+  }
+  return {version, actions->info.in_commit_timestamp_ms.value_or(file->modified_us / 1000),
+          std::move(*actions)};
+}
+
+std::vector<LoggedCommit> History(const Snapshot& table, std::optional<int64_t> limit) {
+  const Log log = table.log();
+  std::vector<LoggedCommit> history;
+  for (int64_t version = table.version(); version >= 0 && std::ssize(history) != limit; --version) {
+    if (!log.storage().Stat(log.CommitPath(version))) break;
+    LoggedCommit& commit = history.emplace_back(ReadLoggedCommit(table, version));
+    commit.actions = {std::move(commit.actions.info)};
+  }
+  return history;
+}
+
+int64_t VersionAsOf(const Snapshot& newest, int64_t time_us) {
+  const auto times_us = CommitTimesUs(newest);
+  for (auto commit = times_us.rbegin(); commit != times_us.rend(); ++commit) {
+    if (commit->second <= time_us) return commit->first;
+  }
+  throw BeforeLog(newest, times_us, time_us);
+}
+
+int64_t FirstVersionSince(const Snapshot& newest, int64_t time_us) {
+  const auto times_us = CommitTimesUs(newest);
+  if (times_us.empty() || (!times_us.contains(0) && time_us < times_us.begin()->second)) {
+    throw BeforeLog(newest, times_us, time_us);
+  }
+  for (const auto& [version, commit_us] : times_us) {
+    if (commit_us >= time_us) return version;
+  }
+  return newest.version() + 1;
+}
+
+}  // namespace lakefold::delta
