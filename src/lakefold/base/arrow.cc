@@ -5,11 +5,11 @@
 #include <arrow/compute/api_vector.h>
 #include <arrow/datum.h>
 #include <arrow/record_batch.h>
-#include <arrow/util/bitmap_generate.h>
 #include <arrow/util/byte_size.h>
 
 #include <algorithm>
 
+#include "lakefold/base/bitmap.h"
 #include "lakefold/base/error.h"
 
 namespace lakefold {
@@ -19,12 +19,7 @@ namespace {
 ArrayPtr IndexArray(std::span<const int32_t> indices) {
   const auto length = static_cast<int64_t>(indices.size());
   const int64_t nulls = std::ranges::count_if(indices, [](int32_t index) { return index < 0; });
-  BufferPtr validity;
-  if (nulls > 0) {
-    validity = Unwrap(arrow::AllocateEmptyBitmap(length));
-    arrow::internal::GenerateBitsUnrolled(validity->mutable_data(), 0, length,
-                                          [next = indices.begin()]() mutable { return *next++ >= 0; });
-  }
+  const BufferPtr validity = nulls > 0 ? BitmapWhere(length, [&](int64_t i) { return indices[i] >= 0; }) : nullptr;
   return std::make_shared<arrow::Int32Array>(length, arrow::Buffer::Wrap(indices.data(), length), validity,
                                              nulls);
 }

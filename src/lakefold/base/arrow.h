@@ -35,7 +35,7 @@ BatchPtr Take(const BatchPtr& batch, std::span<const int32_t> indices);
 // The rows where the boolean array `keep` is true.
 BatchPtr Filter(const BatchPtr& batch, const ArrayPtr& keep);
 
-// All rows of `batches`, which have the columns of `schema`. There may be none.
+// All rows of `batches`, whose first columns are those of `schema`. There may be none.
 BatchPtr Concatenate(const SchemaPtr& schema, std::span<const BatchPtr> batches);
 
 // The bytes that the rows of `batch` use, leaving out the rest of any buffer that it is a slice of.

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "lakefold/fold/counts.h"
 #include "lakefold/fold/spec.h"
 
 namespace lakefold::target {
@@ -28,20 +28,6 @@ struct CdcFlow {
   std::vector<std::string> dropped;       // Source columns that are not kept; it may list them too.
 };
 
-// What one batch did.
-struct CdcCounts {
-  int64_t events = 0;
-  int64_t inserted_rows = 0;
-  int64_t updated_rows = 0;
-  int64_t deleted_rows = 0;
-  int64_t closed_versions = 0;  // Of the updated rows, those that got their end.
-  int64_t stale_events = 0;     // Changed nothing, being replays or behind what is known.
-  int64_t tied_events = 0;      // Shared key and sequence value with a different event.
-  int64_t null_key_events = 0;
-  int64_t unknown_sent_names = 0;  // Entries of COLUMNS TO UPDATE lists that name no column.
-  std::string first_unknown_sent_name;
-
-  CdcCounts& operator+=(const CdcCounts& other);
-};
+using CdcCounts = fold::Counts;
 
 }  // namespace lakefold::target

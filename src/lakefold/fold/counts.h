@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace lakefold::fold {
+
+// What a batch, or one slice of it, did.
+struct Counts {
+  int64_t events = 0;
+  int64_t inserted_rows = 0;
+  int64_t updated_rows = 0;
+  int64_t deleted_rows = 0;
+  int64_t closed_versions = 0;  // Of the updated rows, those that got their end.
+  int64_t stale_events = 0;     // Changed nothing, being replays or behind what is known.
+  int64_t tied_events = 0;      // Shared key and sequence value with a different event.
+  int64_t null_key_events = 0;
+  int64_t unknown_sent_names = 0;  // Entries of COLUMNS TO UPDATE lists that name no column.
+  std::string first_unknown_sent_name;
+
+  Counts& operator+=(const Counts& other) {
+    events += other.events;
+    inserted_rows += other.inserted_rows;
+    updated_rows += other.updated_rows;
+    deleted_rows += other.deleted_rows;
+    closed_versions += other.closed_versions;
+    stale_events += other.stale_events;
+    tied_events += other.tied_events;
+    null_key_events += other.null_key_events;
+    unknown_sent_names += other.unknown_sent_names;
+    if (first_unknown_sent_name.empty()) first_unknown_sent_name = other.first_unknown_sent_name;
+    return *this;
+  }
+};
+
+}  // namespace lakefold::fold

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "lakefold/fold/slice.h"
+
+namespace lakefold::fold {
+
+// Collects, key by key, the difference between what is stored and what should be.
+class Edits {
+ public:
+  Edits(const Layout& layout, const Rules& rules, Slice& slice, Counts& counts)
+      : layout_(layout), rules_(rules), slice_(slice), universe_(slice.universe()), counts_(counts) {}
+
+  // The key of `stored` should remember `events` and show `rows`.
+  void Record(const KeyRecords& stored, std::span<const Event> events, std::span<const Version> rows);
+
+  // Gathers the added records, and the change feed if it is wanted.
+  void Finish(Outcome& outcome);
+
+ private:
+  enum class Change : int32_t { kInsert, kDelete, kPreimage, kPostimage };
+
+  struct NewMark {
+    int32_t key;
+    Place place;
+    CellSet sent;
+    std::optional<int64_t> deleted_at_us;
+  };
+
+  void RecordRows(std::span<const StoredRow> stored, std::span<const Version> rows);
+  void RecordMarks(const KeyRecords& stored, std::span<const Event> events, std::span<const Version> rows);
+  void RecordHidden(std::span<const StoredValues> stored, std::span<const Event> events,
+                    std::span<const Version> rows);
+  void NoteChange(const Version& row, Change change);
+  bool MayForget(const StoredMark& mark, const Event& event, std::span<const Version> rows) const;
+
+  arrow::ArrayVector GatherRows(std::span<const Version> rows) const;
+  BatchPtr GatherMarks() const;
+  BatchPtr GatherHidden() const;
+  BatchPtr GatherChanges() const;
+  template <typename Placed>
+  void GatherPlaces(const std::vector<Placed>& records, arrow::ArrayVector& columns) const;
+
+  const Layout& layout_;
+  const Rules& rules_;
+  Slice& slice_;
+  Universe& universe_;
+  Counts& counts_;
+  Sets<std::vector<int32_t>> removed_;
+  std::vector<Version> added_rows_;
+  std::vector<NewMark> added_marks_;
+  std::vector<Event> added_hidden_;
+  std::vector<Version> changed_rows_;
+  std::vector<Change> changes_;
+  std::vector<Event> unshown_;  // Of the key at hand.
+};
+
+// Whether two rows at one place have the same ends and values.
+bool SameRow(Universe& universe, const Version& a, const Version& b);
+
+// Of a key's `rows`, the values of the one that may stand in for those of the upsert at `place`, or
+// kNoValues: the only row in type 1, the one that covers it in type 2, and otherwise one that it starts.
+template <typename Row>
+ValuesId ShownValues(const Layout& layout, const Universe& universe, std::span<const Row> rows, Place place) {
+  if (!layout.has_history()) return rows.empty() ? kNoValues : rows.front().values;
+  const auto after = std::partition_point(rows.begin(), rows.end(),
+                                          [&](const Row& row) { return universe.Compare(row.place, place) <= 0; });
+  if (after == rows.begin()) return kNoValues;
+  const Row& row = after[-1];
+  const bool shows = layout.is_bitemporal() ? universe.Compare(row.place, place) == 0
+                                            : row.end == kNever || universe.business.Compare(place.at, row.end) < 0;
+  return shows ? row.values : kNoValues;
+}
+
+}  // namespace lakefold::fold

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "lakefold/base/error.h"
+
+namespace lakefold::fold {
+
+inline constexpr ErrorCode kDuplicateKey{"DUPLICATE_KEY_VIOLATION"};
+inline constexpr ErrorCode kInvalidHistory{"INVALID_HISTORY"};
+
+}  // namespace lakefold::fold

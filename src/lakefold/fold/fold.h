@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lakefold/fold/counts.h"
+#include "lakefold/fold/layout.h"
+
+namespace lakefold::fold {
+
+// Which cells a flow's upserts send. Each vector has an entry for every cell.
+struct Sending {
+  std::vector<bool> is_absent;       // The source has no such column or field.
+  std::vector<bool> ignores_null;    // IGNORE NULL UPDATES.
+  std::vector<bool> is_always_sent;  // Whatever a COLUMNS TO UPDATE list says.
+  std::vector<std::string> dropped;  // Source columns that such a list may name, to no effect.
+};
+
+// The newest truncate of a batch. Type 1 only.
+struct Truncate {
+  std::string sequence_key;  // As SortKeys encodes it.
+  int64_t arrival = 0;
+};
+
+// New events, of which those with one key are in arrival order. Columns that a flow lacks are null.
+struct NewEvents {
+  BatchPtr kept;
+  ArrayPtr sequence;  // Without NULLs, like the next.
+  ArrayPtr system_sequence;
+  ArrayPtr is_delete;   // NULL is false.
+  ArrayPtr sent_names;  // COLUMNS TO UPDATE.
+  ArrayPtr arrival;     // int64; needed only with a truncate.
+};
+
+// One T for each of a target's sets of records.
+template <typename T>
+struct Sets {
+  T rows;
+  T marks;
+  T hidden;
+};
+
+// What all slices of a batch share.
+struct Rules {
+  Sending sending;
+  std::string floor_key;  // The newest truncate of earlier batches; events before it are stale.
+  std::optional<Truncate> truncate;
+  int64_t now_us = 0;
+  int64_t forget_deletes_before_us = INT64_MIN;  // If they end no version.
+  bool wants_changes = false;
+};
+
+struct Edit {
+  std::vector<int32_t> removed;  // Positions among the stored records.
+  BatchPtr added;                // In key order.
+};
+
+struct Outcome {
+  Sets<Edit> edits;
+  BatchPtr changes;  // The change feed of the rows, if wanted.
+  Counts counts;
+};
+
+// Works out how `events` change the keys of one slice. Does no I/O. `stored` holds, in any order, every
+// record of the keys in `events`; with a truncate, every record of the slice.
+//
+// Rows that are not what their marks replay to were written by hand or by another engine. For such a key
+// the marks are replaced by what the rows say.
+[[nodiscard]] Outcome Fold(const Layout& layout, const Rules& rules, const Sets<BatchPtr>& stored,
+                           const NewEvents& events);
+
+}  // namespace lakefold::fold

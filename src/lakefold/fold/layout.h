@@ -1,0 +1,92 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "lakefold/base/arrow.h"
+#include "lakefold/fold/spec.h"
+
+namespace lakefold::fold {
+
+// A column's name, and then the names of fields within it.
+using CellPath = std::vector<std::string>;
+
+// What an upsert sends or leaves out: a column or a struct's field. A struct's own cell says only
+// whether it is NULL. Arrays and maps are single cells.
+struct Cell {
+  CellPath path;
+  int column = -1;  // Among the kept columns; -1 once another writer has dropped the cell.
+  int parent = -1;  // The cell of the enclosing struct, which has a lower number.
+  int field = 0;    // Within the parent.
+  std::vector<int> children;
+  bool tracked = false;
+};
+
+// What is fixed about a target for one batch.
+struct Shape {
+  StoredAs stored_as = StoredAs::kScd1;
+  SchemaPtr kept;  // The target's columns without its intervals.
+  std::vector<std::string> keys;
+  std::vector<std::string> untracked;
+  TypePtr sequence_type;
+  TypePtr system_sequence_type;  // Null unless bitemporal.
+  // Cells that have their numbers already, which stored events refer to. Others are numbered after them.
+  std::vector<CellPath> numbered_cells;
+};
+
+// The last columns of a mark, which stands for a delete, an upsert, or a delete and then an upsert.
+enum MarkColumn {
+  kDeletedAt,  // When the delete was committed; NULL without one.
+  kCellCount,  // How many cells the target had when the upsert was stored; NULL without one.
+  kUnsent,     // A bitmap of the cells that the upsert left out; NULL for none.
+  kMarkColumnCount,
+};
+
+// The columns of the three sets of records that make a target.
+//   rows    what the table shows: the kept columns, then the intervals.
+//   marks   one for each key and sequence value that still matters: the keys, the sequence values, and
+//           then the columns of MarkColumn.
+//   hidden  the values of upserts that no row shows: the kept columns, then the sequence values.
+class Layout {
+ public:
+  explicit Layout(Shape shape);
+
+  const Shape& shape() const { return shape_; }
+  bool has_history() const { return shape_.stored_as != StoredAs::kScd1; }
+  bool is_bitemporal() const { return shape_.stored_as == StoredAs::kBitemporal; }
+  int kept_count() const;
+  const std::vector<Cell>& cells() const { return cells_; }
+  // The cell of each kept column.
+  const std::vector<int>& column_cells() const { return column_cells_; }
+  // Positions among the kept columns, and so in rows and hidden values.
+  const std::vector<int>& key_columns() const { return key_columns_; }
+  const std::vector<int>& mark_key_columns() const { return mark_key_columns_; }
+
+  const SchemaPtr& rows() const { return rows_; }
+  const SchemaPtr& marks() const { return marks_; }
+  const SchemaPtr& hidden() const { return hidden_; }
+  // `rows` and then _change_type.
+  const SchemaPtr& changes() const { return changes_; }
+
+ private:
+  void NumberCells();
+  void MakeSchemas();
+
+  Shape shape_;
+  std::vector<Cell> cells_;
+  std::vector<int> column_cells_;
+  std::vector<int> key_columns_;
+  std::vector<int> mark_key_columns_;
+  SchemaPtr rows_;
+  SchemaPtr marks_;
+  SchemaPtr hidden_;
+  SchemaPtr changes_;
+};
+
+// The interval columns of a target, in order.
+arrow::FieldVector IntervalFields(StoredAs stored_as, const TypePtr& sequence, const TypePtr& system_sequence);
+
+// The type at `path` within `fields`, in any letter case, or null.
+TypePtr TypeAt(const arrow::FieldVector& fields, const CellPath& path);
+
+}  // namespace lakefold::fold

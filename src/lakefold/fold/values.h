@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "lakefold/fold/cell_sets.h"
+#include "lakefold/fold/layout.h"
+#include "lakefold/fold/sort_keys.h"
+
+namespace lakefold::fold {
+
+// The kept columns of one row: a row of the slice's input, kNoValues, or below that a patchwork, which
+// takes each cell from another row of the input.
+using ValuesId = int32_t;
+inline constexpr ValuesId kNoValues = -1;
+
+// Every row of values that one slice deals with. The fold compares and combines their ids, and copies no
+// value until Gather.
+class Values {
+ public:
+  // `input` has the kept columns.
+  Values(const Layout& layout, BatchPtr input);
+
+  CellSets& sets() { return sets_; }
+  CellSet tracked() const { return tracked_; }
+
+  bool IsNull(ValuesId id, int cell) const;
+  bool Equal(ValuesId a, ValuesId b, CellSet cells);
+  // `base` with the cells `sent` taken from `top`.
+  ValuesId Overlay(ValuesId base, ValuesId top, CellSet sent);
+
+  // The kept columns of these rows.
+  arrow::ArrayVector Gather(std::span<const ValuesId> ids) const;
+
+ private:
+  struct CellColumn {
+    ArrayPtr array;  // NULL beneath a NULL struct.
+    const uint8_t* validity = nullptr;
+    int64_t offset = 0;
+    std::optional<SortKeys> encoded;  // Made when needed, for types whose bytes do not decide equality.
+  };
+
+  // The row of the input that has this cell, or -1 for NULL.
+  int32_t SourceOf(ValuesId id, int cell) const {
+    return id >= kNoValues ? id : patchworks_[(kNoValues - 1 - id) * columns_.size() + cell];
+  }
+  bool CellsEqual(int cell, ValuesId a, ValuesId b);
+  ArrayPtr GatherCell(int cell, std::span<const ValuesId> ids) const;
+
+  const Layout& layout_;
+  BatchPtr input_;
+  std::vector<CellColumn> columns_;
+  std::vector<int32_t> patchworks_;
+  CellSets sets_;
+  CellSet tracked_;
+};
+
+}  // namespace lakefold::fold

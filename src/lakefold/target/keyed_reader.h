@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "lakefold/base/stream.h"
+#include "lakefold/target/key_range.h"
+#include "lakefold/target/keyed_file.h"
+
+namespace lakefold::target {
+
+// A record's file, as a position in its set's list, and its row there.
+struct Address {
+  uint32_t file = 0;
+  uint32_t row = 0;
+};
+
+// Finds and reads records in the files of one set. Safe to use from several threads.
+class KeyedReader {
+ public:
+  KeyedReader(const Context& context, const SetFormat& format, std::span<const KeyedFile> files);
+
+  // The live records that have one of `keys`, which ascend, or any key in `range`; by file and row.
+  std::vector<Address> Find(std::span<const std::string_view> keys) const;
+  std::vector<Address> Find(const KeyRange& range) const;
+  // About how much memory those records take.
+  int64_t SizeInBytes(std::span<const Address> addresses) const;
+  BatchPtr Read(std::span<const Address> addresses) const;
+
+  std::vector<KeySample> Samples() const;
+  // Every live record, file by file. This alone also reads files without an order.
+  Stream Scan() const;
+
+ private:
+  class OpenFile;
+
+  // The keys from `first` to `last`, with or without that.
+  struct Interval {
+    bool EndsBy(std::string_view key) const { return is_bounded && (includes_last ? last < key : last <= key); }
+
+    std::string_view first;
+    std::string_view last;
+    bool includes_last = true;
+    bool is_bounded = true;
+  };
+
+  std::vector<Address> FindIntervals(std::span<const Interval> intervals) const;
+  template <typename Action>
+  void WithFile(uint32_t file, Action action) const;
+
+  const Context& context_;
+  const SetFormat& format_;
+  const Columns key_columns_;
+  const std::span<const KeyedFile> files_;
+};
+
+}  // namespace lakefold::target

@@ -1,0 +1,57 @@
+#include "lakefold/target/keyed_writer.h"
+
+#include <arrow/record_batch.h>
+
+#include "lakefold/delta/data_file_writer.h"
+#include "lakefold/fold/sort_keys.h"
+#include "lakefold/target/sizes.h"
+
+namespace lakefold::target {
+
+KeyedWriter::KeyedWriter(const Context& context, const SetFormat& format, int64_t run, int number)
+    : context_(context), format_(format), number_(number), index_{Sizes(context).page_rows}, order_{run} {}
+
+KeyedWriter::~KeyedWriter() = default;
+
+void KeyedWriter::Open(int64_t row_bytes) {
+  delta::FileOptions options{.number = number_, .statistics = format_.is_public};
+  // Whole pages, so that the index's strides and the pages stay aligned.
+  options.row_group_rows = index_.stride * (1 + Sizes(context_).slice_bytes / (row_bytes * index_.stride));
+  options.tune = [this](parquet::WriterProperties::Builder& builder) {
+    builder.data_page_version(parquet::ParquetDataPageVersion::V1)
+        ->encoding(parquet::Encoding::PLAIN)
+        ->max_rows_per_page(index_.stride)
+        ->enable_write_page_index();
+  };
+  writer_ = std::make_unique<delta::DataFileWriter>(context_, format_.root, format_.columns.physical, options);
+}
+
+void KeyedWriter::Write(const BatchPtr& records) {
+  const int64_t count = records->num_rows();
+  if (count == 0) return;
+  bytes_ += SizeInBytes(*records);
+  if (!writer_) Open(1 + bytes_ / count);
+
+  std::vector<int32_t> sampled;
+  for (int64_t row = std::ssize(index_.keys) * index_.stride - rows_; row < count; row += index_.stride) {
+    sampled.push_back(static_cast<int32_t>(row));
+  }
+  sampled.push_back(static_cast<int32_t>(count - 1));
+  const fold::SortKeys keys(Take(Unwrap(records->SelectColumns(format_.keys)), sampled)->columns());
+  for (int32_t i = 0; i + 1 < keys.size(); ++i) index_.keys.emplace_back(keys[i]);
+  order_.last_key = keys[keys.size() - 1];
+
+  writer_->Write(format_.columns.ToFile(records));
+  rows_ += count;
+}
+
+std::optional<KeyedFile> KeyedWriter::Close() {
+  if (!writer_) return std::nullopt;
+  order_.first_key = index_.keys.front();
+  order_.row_bytes = 1 + bytes_ / rows_;
+  KeyedFile keyed{writer_->Close({{std::string(KeyIndex::kFooterKey), index_.Format()}}), order_};
+  keyed.file.num_records = rows_;
+  return keyed;
+}
+
+}  // namespace lakefold::target

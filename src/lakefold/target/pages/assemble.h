@@ -1,0 +1,16 @@
+#pragma once
+
+#include <span>
+
+#include "lakefold/base/arrow.h"
+#include "lakefold/target/pages/leaf_reader.h"
+
+namespace lakefold::target {
+
+// How many Parquet columns store a value of `type`.
+int LeafCount(const arrow::DataType& type);
+
+// The Arrow column for `field`, from its Parquet columns in order, which it uses up.
+ArrayPtr Assemble(const arrow::Field& field, std::span<Leaf> leaves);
+
+}  // namespace lakefold::target

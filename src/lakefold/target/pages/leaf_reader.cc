@@ -1,0 +1,225 @@
+#include "lakefold/target/pages/leaf_reader.h"
+
+#include <arrow/io/memory.h>
+#include <parquet/column_page.h>
+#include <parquet/column_reader.h>
+#include <parquet/metadata.h>
+#include <parquet/page_index.h>
+
+#include <bit>
+#include <limits>
+
+#include "lakefold/base/arrow.h"
+#include "lakefold/target/pages/run_decoder.h"
+
+namespace lakefold::target {
+namespace {
+
+std::string_view BytesOf(const parquet::Page& page) {
+  return {reinterpret_cast<const char*>(page.data()), static_cast<size_t>(page.size())};
+}
+
+// Moves through the data pages of one column chunk, keeping or passing over rows.
+class PageCursor {
+ public:
+  explicit PageCursor(Leaf& leaf)
+      : leaf_(leaf),
+        type_(leaf.column->physical_type()),
+        width_(type_ == parquet::Type::FIXED_LEN_BYTE_ARRAY ? leaf.column->type_length()
+                                                            : parquet::GetTypeByteSize(type_)),
+        max_definition_(leaf.column->max_definition_level()) {}
+
+  void SetDictionary(const parquet::DictionaryPage& page) {
+    dictionary_bytes_ = BytesOf(page);
+    std::string_view rest = dictionary_bytes_;
+    for (int32_t i = 0; i < page.num_values(); ++i) {
+      dictionary_.push_back(type_ == parquet::Type::BYTE_ARRAY ? ConsumeSized(rest) : Consume(rest, width_));
+    }
+  }
+
+  void Start(const parquet::DataPage& page) {
+    values_ = BytesOf(page);
+    entry_ = 0;
+    bit_ = 0;
+    repetitions_.clear();
+    if (const int max_repetition = leaf_.column->max_repetition_level(); max_repetition > 0) {
+      Levels(max_repetition).Read(page.num_values(), [&](uint32_t level, int64_t times) {
+        repetitions_.insert(repetitions_.end(), times, level);
+      });
+    }
+    if (max_definition_ > 0) definitions_ = Levels(max_definition_);
+    uses_dictionary_ = page.encoding() == parquet::Encoding::RLE_DICTIONARY;
+    Require(uses_dictionary_ || page.encoding() == parquet::Encoding::PLAIN, "a keyed file has plain pages");
+    if (uses_dictionary_) {
+      const auto bit_width = static_cast<uint8_t>(Consume(values_, 1).front());
+      indices_ = RunDecoder(values_, bit_width);
+    }
+  }
+
+  void Skip(int64_t rows) {
+    const int64_t count = MoveLevels(rows, [](uint32_t, int64_t) {});
+    if (uses_dictionary_) {
+      indices_.Skip(count);
+    } else if (type_ == parquet::Type::BYTE_ARRAY) {
+      std::string_view rest = values_;
+      for (int64_t i = 0; i < count; ++i) ConsumeSized(rest);
+      values_ = rest;
+    } else if (type_ == parquet::Type::BOOLEAN) {
+      bit_ += count;
+    } else {
+      Consume(values_, count * width_);
+    }
+  }
+
+  void Keep(int64_t rows) {
+    const auto first_entry = static_cast<int64_t>(entry_);
+    const int64_t count = MoveLevels(rows, [&](uint32_t level, int64_t times) {
+      leaf_.definition_levels.insert(leaf_.definition_levels.end(), times, level);
+    });
+    leaf_.repetition_levels.insert(leaf_.repetition_levels.end(), repetitions_.begin() + first_entry,
+                                   repetitions_.begin() + static_cast<int64_t>(entry_));
+    leaf_.value_count += count;
+    if (uses_dictionary_) {
+      indices_.Read(count, [&](uint32_t index, int64_t times) {
+        while (times-- > 0) Append(dictionary_.at(index));
+      });
+    } else if (type_ == parquet::Type::BYTE_ARRAY) {
+      for (int64_t i = 0; i < count; ++i) Append(ConsumeSized(values_));
+    } else if (type_ == parquet::Type::BOOLEAN) {
+      for (const int64_t end = bit_ + count; bit_ < end; ++bit_) {
+        Check(leaf_.bytes.Append(1, static_cast<uint8_t>((values_.at(bit_ / 8) >> (bit_ % 8)) & 1)));
+      }
+    } else {
+      Append(Consume(values_, count * width_));
+    }
+  }
+
+ private:
+  RunDecoder Levels(unsigned max_level) { return {ConsumeSized(values_), static_cast<int>(std::bit_width(max_level))}; }
+
+  // Moves over the levels of `rows` rows, and returns how many values they have.
+  template <typename Visit>
+  int64_t MoveLevels(int64_t rows, Visit visit) {
+    int64_t entries = rows;
+    if (!repetitions_.empty()) {
+      const size_t first = entry_;
+      while (rows > 0 && entry_ < repetitions_.size()) rows -= ++entry_ == repetitions_.size() || repetitions_[entry_] == 0;
+      entries = static_cast<int64_t>(entry_ - first);
+    }
+    int64_t values = 0;
+    const auto count = [&](uint32_t level, int64_t times) {
+      visit(level, times);
+      values += level == max_definition_ ? times : 0;
+    };
+    max_definition_ > 0 ? definitions_.Read(entries, count) : count(0, entries);
+    return values;
+  }
+
+  void Append(std::string_view value) {
+    if (value.empty() && type_ != parquet::Type::BYTE_ARRAY) return;
+    Check(leaf_.bytes.Append(value.data(), std::ssize(value)));
+    if (type_ != parquet::Type::BYTE_ARRAY) return;
+    if (leaf_.bytes.length() > std::numeric_limits<int32_t>::max()) {
+      throw Error(kLimitExceeded, "the versions of one key hold more than 2 GB in one column");
+    }
+    leaf_.ends.push_back(static_cast<int32_t>(leaf_.bytes.length()));
+  }
+
+  Leaf& leaf_;
+  const parquet::Type::type type_;
+  const size_t width_;
+  const uint32_t max_definition_;
+  std::string dictionary_bytes_;
+  std::vector<std::string_view> dictionary_;
+
+  std::vector<uint16_t> repetitions_;
+  size_t entry_ = 0;  // In `repetitions_`.
+  RunDecoder definitions_;
+  bool uses_dictionary_ = false;
+  RunDecoder indices_;
+  std::string_view values_;
+  int64_t bit_ = 0;  // Of booleans, in `values_`.
+};
+
+// The pages that hold some wanted rows: which rows each has, and which bytes of the file they take.
+struct WantedPages {
+  void AddBytes(int64_t offset, int64_t length) {
+    if (!bytes.empty() && bytes.back().offset + bytes.back().length == offset) {
+      bytes.back().length += length;
+    } else {
+      bytes.push_back({offset, length});
+    }
+    total_bytes += length;
+  }
+
+  std::vector<RowRange> rows;
+  std::vector<arrow::io::ReadRange> bytes;
+  int64_t total_bytes = 0;
+};
+
+WantedPages FindPages(arrow::io::RandomAccessFile& file, const parquet::ColumnChunkMetaData& chunk, int64_t rows,
+                      std::span<const RowRange> ranges) {
+  const auto location = chunk.GetOffsetIndexLocation();
+  Require(location.has_value(), "a keyed file has a page index");
+  const BufferPtr stored = Unwrap(file.ReadAt(location->offset, location->length));
+  const auto index = parquet::OffsetIndex::Make(stored->data(), stored->size(), parquet::default_reader_properties());
+  const auto& pages = index->page_locations();
+
+  WantedPages wanted;
+  if (chunk.has_dictionary_page()) {
+    wanted.AddBytes(chunk.dictionary_page_offset(), pages.at(0).offset - chunk.dictionary_page_offset());
+  }
+  auto range = ranges.begin();
+  for (size_t i = 0; i < pages.size(); ++i) {
+    const RowRange page{pages[i].first_row_index, i + 1 < pages.size() ? pages[i + 1].first_row_index : rows};
+    while (range != ranges.end() && range->end <= page.begin) ++range;
+    if (range == ranges.end() || range->begin >= page.end) continue;
+    wanted.rows.push_back(page);
+    wanted.AddBytes(pages[i].offset, pages[i].compressed_page_size);
+  }
+  return wanted;
+}
+
+// Parquet's own reader then parses and decompresses them, as if they were a whole chunk.
+std::unique_ptr<parquet::PageReader> OpenPages(arrow::io::RandomAccessFile& file,
+                                               const parquet::ColumnChunkMetaData& chunk, const WantedPages& wanted) {
+  const BufferPtr pages = Unwrap(arrow::AllocateBuffer(wanted.total_bytes));
+  int64_t filled = 0;
+  for (const auto& [offset, length] : wanted.bytes) filled += Unwrap(file.ReadAt(offset, length, pages->mutable_data() + filled));
+  if (filled != wanted.total_bytes) throw Error(kInvalidData, "the Parquet file ends too soon");
+  return parquet::PageReader::Open(std::make_shared<arrow::io::BufferReader>(pages), chunk.num_values(),
+                                   chunk.compression(), parquet::default_reader_properties());
+}
+
+template <typename Page>
+std::shared_ptr<Page> NextPage(parquet::PageReader& reader, parquet::PageType::type type) {
+  const auto page = reader.NextPage();
+  if (!page || page->type() != type) throw Error(kInvalidData, "the Parquet file's pages do not match their index");
+  return std::static_pointer_cast<Page>(page);
+}
+
+}  // namespace
+
+void ReadLeaf(arrow::io::RandomAccessFile& file, const parquet::ColumnChunkMetaData& chunk, int64_t rows,
+              std::span<const RowRange> ranges, Leaf& leaf) {
+  const WantedPages wanted = FindPages(file, chunk, rows, ranges);
+  const auto reader = OpenPages(file, chunk, wanted);
+  PageCursor cursor(leaf);
+  if (chunk.has_dictionary_page()) {
+    cursor.SetDictionary(*NextPage<parquet::DictionaryPage>(*reader, parquet::PageType::DICTIONARY_PAGE));
+  }
+  auto range = ranges.begin();
+  for (const RowRange& rows_of_page : wanted.rows) {
+    const auto page = NextPage<parquet::DataPage>(*reader, parquet::PageType::DATA_PAGE);
+    cursor.Start(*page);
+    for (int64_t row = rows_of_page.begin; range != ranges.end() && range->begin < rows_of_page.end; ++range) {
+      const int64_t begin = std::max(range->begin, row);
+      cursor.Skip(begin - row);
+      row = std::min(range->end, rows_of_page.end);
+      cursor.Keep(row - begin);
+      if (range->end > rows_of_page.end) break;
+    }
+  }
+}
+
+}  // namespace lakefold::target

@@ -1,0 +1,73 @@
+#include "lakefold/target/pages/sparse_file.h"
+
+#include <arrow/record_batch.h>
+#include <arrow/util/key_value_metadata.h>
+#include <parquet/arrow/schema.h>
+#include <parquet/file_reader.h>
+
+#include "lakefold/base/error.h"
+#include "lakefold/base/types.h"
+#include "lakefold/target/pages/assemble.h"
+
+namespace lakefold::target {
+namespace {
+
+// The part of `ranges` within `window`, counted from its start.
+std::vector<RowRange> Within(std::span<const RowRange> ranges, RowRange window) {
+  std::vector<RowRange> inside;
+  auto range = std::ranges::upper_bound(ranges, window.begin, {}, &RowRange::end);
+  for (; range != ranges.end() && range->begin < window.end; ++range) {
+    inside.push_back({std::max(range->begin, window.begin) - window.begin, std::min(range->end, window.end) - window.begin});
+  }
+  return inside;
+}
+
+}  // namespace
+
+SparseFile::SparseFile(Storage& storage, const std::string& path)
+    : file_(storage.Open(path)), metadata_(parquet::ReadMetaData(file_)), first_leaves_{0}, first_rows_{0} {
+  Check(parquet::arrow::FromParquetSchema(metadata_->schema(), &schema_));
+  for (const FieldPtr& field : schema_->fields()) first_leaves_.push_back(first_leaves_.back() + LeafCount(*field->type()));
+  for (int group = 0; group < metadata_->num_row_groups(); ++group) {
+    first_rows_.push_back(first_rows_.back() + metadata_->RowGroup(group)->num_rows());
+  }
+}
+
+int64_t SparseFile::rows() const { return first_rows_.back(); }
+
+std::string SparseFile::Footer(std::string_view key) const {
+  Require(metadata_->key_value_metadata() != nullptr, "a keyed file has metadata");
+  return Unwrap(metadata_->key_value_metadata()->Get(key));
+}
+
+BatchPtr SparseFile::Read(const SchemaPtr& wanted, std::span<const RowRange> ranges) const {
+  std::vector<std::vector<RowRange>> by_group;
+  for (size_t group = 0; group + 1 < first_rows_.size(); ++group) {
+    by_group.push_back(Within(ranges, {first_rows_[group], first_rows_[group + 1]}));
+  }
+  int64_t row_count = 0;
+  for (const RowRange& range : ranges) row_count += range.end - range.begin;
+
+  arrow::FieldVector fields;
+  arrow::ArrayVector columns;
+  for (int field = 0; field < schema_->num_fields(); ++field) {
+    if (!FindField(wanted->fields(), schema_->field(field)->name())) continue;
+    std::vector<Leaf> leaves(first_leaves_[field + 1] - first_leaves_[field]);
+    int column = first_leaves_[field];
+    for (Leaf& leaf : leaves) {
+      leaf.column = metadata_->schema()->Column(column);
+      for (int group = 0; group < std::ssize(by_group); ++group) {
+        if (by_group[group].empty()) continue;
+        const auto row_group = metadata_->RowGroup(group);
+        ReadLeaf(*file_, *row_group->ColumnChunk(column), row_group->num_rows(), by_group[group], leaf);
+      }
+      ++column;
+    }
+    fields.push_back(schema_->field(field));
+    columns.push_back(Assemble(*fields.back(), leaves));
+    if (columns.back()->length() != row_count) throw Error(kInvalidData, "a Parquet column lacks rows");
+  }
+  return Conform(arrow::RecordBatch::Make(arrow::schema(fields), row_count, columns), wanted);
+}
+
+}  // namespace lakefold::target

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <string>
+
+#include "lakefold/base/arrow.h"
+
+namespace lakefold::target {
+
+// Batches parked on the local disk, in a file without a name, which not even a crash leaves behind.
+// Safe to use from several threads.
+class SpillFile {
+ public:
+  struct Location {
+    int64_t offset = 0;
+    int64_t length = 0;
+  };
+
+  SpillFile(std::string folder, SchemaPtr schema);
+  ~SpillFile();
+  SpillFile(const SpillFile&) = delete;
+  SpillFile& operator=(const SpillFile&) = delete;
+
+  Location Write(const arrow::RecordBatch& batch);
+  BatchPtr Read(Location location) const;
+
+ private:
+  // Calls `transfer(bytes_done)` until `length` bytes are done.
+  template <typename Transfer>
+  void Repeat(int64_t length, Transfer transfer) const;
+  [[noreturn]] void Fail() const;
+
+  std::string folder_;
+  SchemaPtr schema_;
+  int descriptor_ = -1;
+  std::atomic<int64_t> size_ = 0;
+};
+
+}  // namespace lakefold::target
