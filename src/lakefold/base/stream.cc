@@ -9,6 +9,8 @@
 #include <mutex>
 #include <thread>
 
+#include "lakefold/base/types.h"
+
 namespace lakefold {
 namespace {
 
@@ -120,6 +122,17 @@ Stream Transform(Stream input, SchemaPtr schema, std::function<BatchPtr(const Ba
   return {std::move(schema), [next = std::move(input.next), transform = std::move(transform)] {
             const BatchPtr batch = next();
             return batch ? transform(batch) : nullptr;
+          }};
+}
+
+Stream Conformed(Stream input, const SchemaPtr& schema) {
+  return Transform(std::move(input), schema, [schema](const BatchPtr& batch) { return Conform(batch, schema); });
+}
+
+Stream Chain(Stream first, Stream second) {
+  return {first.schema, [first = std::move(first.next), second = std::move(second.next)] {
+            BatchPtr batch = first();
+            return batch ? batch : second();
           }};
 }
 

@@ -18,6 +18,12 @@ Stream StreamOf(SchemaPtr schema, std::vector<BatchPtr> batches);
 // Applies `transform` to each batch as it is pulled.
 Stream Transform(Stream input, SchemaPtr schema, std::function<BatchPtr(const BatchPtr&)> transform);
 
+// Applies Conform() to each batch.
+Stream Conformed(Stream input, const SchemaPtr& schema);
+
+// The batches of `first` and then those of `second`, which has the same schema.
+Stream Chain(Stream first, Stream second);
+
 // Opens one part of a stream, such as a file or a row group.
 using Piece = std::function<Stream()>;
 

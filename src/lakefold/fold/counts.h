@@ -18,6 +18,8 @@ struct Counts {
   int64_t unknown_sent_names = 0;  // Entries of COLUMNS TO UPDATE lists that name no column.
   std::string first_unknown_sent_name;
 
+  int64_t changed_rows() const { return inserted_rows + updated_rows + deleted_rows; }
+
   Counts& operator+=(const Counts& other) {
     events += other.events;
     inserted_rows += other.inserted_rows;

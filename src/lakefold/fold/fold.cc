@@ -3,8 +3,12 @@
 
 #include "lakefold/fold/fold.h"
 
+#include <arrow/array/array_primitive.h>
+#include <arrow/record_batch.h>
+
 #include <algorithm>
 
+#include "lakefold/base/bitmap.h"
 #include "lakefold/base/describe_row.h"
 #include "lakefold/fold/beliefs.h"
 #include "lakefold/fold/edits.h"
@@ -20,7 +24,7 @@ class KeyFolder {
       : layout_(layout), rules_(rules), universe_(universe), counts_(counts), beliefs_(universe) {}
 
   void Fold(const KeyRecords& key, Edits& edits) {
-    if (!Recall(key)) recalled_ = ImpliedEvents(layout_, universe_, key);
+    Recall(key);
     if (rules_.truncate) {
       std::erase_if(recalled_, [&](const Event& event) {
         return universe_.business.KeyOf(event.place.at) <= rules_.truncate->sequence_key;
@@ -32,9 +36,14 @@ class KeyFolder {
     edits.Record(key, events_, rows_);
   }
 
+  const std::vector<Event>& Recall(const KeyRecords& key) {
+    if (!RecallMarks(key)) recalled_ = ImpliedEvents(layout_, universe_, key);
+    return recalled_;
+  }
+
  private:
   // Gives the key's marks their values. False if they do not account for its rows.
-  bool Recall(const KeyRecords& key) {
+  bool RecallMarks(const KeyRecords& key) {
     recalled_.clear();
     if (key.marks.empty()) return key.rows.empty();
     auto hidden = key.hidden.begin();
@@ -114,21 +123,77 @@ class KeyFolder {
   std::vector<Version> rows_;
 };
 
+template <typename Visit>
+void ForEachKey(Slice& slice, Visit visit) {
+  KeyRecords key;
+  try {
+    while (slice.NextKey(key)) visit(key);
+  } catch (const Error& error) {
+    throw error.While("where " + DescribeRow(*slice.keys(), key.key));
+  }
+}
+
 }  // namespace
+
+NewEvents NewEvents::None(const Layout& layout) {
+  const BatchPtr none = Concatenate(layout.hidden(), {});
+  return {Concatenate(layout.shape().kept, {}), none->column(layout.kept_count()), none->columns().back()};
+}
 
 Outcome Fold(const Layout& layout, const Rules& rules, const Sets<BatchPtr>& stored, const NewEvents& events) {
   Outcome outcome;
   Slice slice(layout, rules, stored, events, outcome.counts);
   KeyFolder folder(layout, rules, slice.universe(), outcome.counts);
   Edits edits(layout, rules, slice, outcome.counts);
-  KeyRecords key;
-  try {
-    while (slice.NextKey(key)) folder.Fold(key, edits);
-  } catch (const Error& error) {
-    throw error.While("where " + DescribeRow(*slice.keys(), key.key));
-  }
+  ForEachKey(slice, [&](const KeyRecords& key) { folder.Fold(key, edits); });
   edits.Finish(outcome);
   return outcome;
+}
+
+Outcome Restate(const Layout& layout, const Rules& rules, const Sets<BatchPtr>& stored, const std::vector<Fate>& fates) {
+  Outcome outcome;
+  const NewEvents none = NewEvents::None(layout);
+  Slice slice(layout, rules, stored, none, outcome.counts);
+  Edits edits(layout, rules, slice, outcome.counts);
+  ForEachKey(slice, [&](KeyRecords& before) {
+    KeyRecords after = before;
+    std::erase_if(before.rows, [&](const StoredRow& row) { return fates[row.position] == Fate::kAdded; });
+    std::erase_if(after.rows, [&](const StoredRow& row) { return fates[row.position] == Fate::kRemoved; });
+    if (before.rows.empty()) after.marks.clear();
+    const std::vector<Version> rows(after.rows.begin(), after.rows.end());
+    edits.Record(before, ImpliedEvents(layout, slice.universe(), after), rows);
+  });
+  edits.Finish(outcome);
+  return outcome;
+}
+
+arrow::ArrayVector RememberedEvents(const Layout& layout, const Sets<BatchPtr>& stored) {
+  const Rules rules;
+  const NewEvents none = NewEvents::None(layout);
+  Counts counts;
+  Slice slice(layout, rules, stored, none, counts);
+  Universe& universe = slice.universe();
+  KeyFolder folder(layout, rules, universe, counts);
+  std::vector<int32_t> keys;
+  std::vector<ValuesId> values;
+  std::vector<Moment> moments;
+  std::vector<Moment> system_moments;
+  ForEachKey(slice, [&](const KeyRecords& key) {
+    for (const Event& event : folder.Recall(key)) {
+      if (event.deletes) values.push_back(kNoValues);
+      if (event.upserts()) values.push_back(Apply(universe.values, kNoValues, event));
+      keys.resize(values.size(), key.key);
+      moments.resize(values.size(), event.place.at);
+      system_moments.resize(values.size(), event.place.known_at);
+    }
+  });
+  arrow::ArrayVector columns = universe.values.Gather(values);
+  for (const int key : layout.mark_key_columns()) columns[layout.key_columns()[key]] = Take(slice.keys()->column(key), keys);
+  columns.push_back(universe.business.Gather(moments));
+  if (layout.is_bitemporal()) columns.push_back(universe.system.Gather(system_moments));
+  columns.push_back(std::make_shared<arrow::BooleanArray>(
+      std::ssize(values), BitmapWhere(std::ssize(values), [&](int64_t i) { return values[i] == kNoValues; })));
+  return columns;
 }
 
 }  // namespace lakefold::fold

@@ -26,6 +26,8 @@ struct Truncate {
 
 // New events, of which those with one key are in arrival order. Columns that a flow lacks are null.
 struct NewEvents {
+  static NewEvents None(const Layout& layout);
+
   BatchPtr kept;
   ArrayPtr sequence;  // Without NULLs, like the next.
   ArrayPtr system_sequence;
@@ -34,9 +36,14 @@ struct NewEvents {
   ArrayPtr arrival;     // int64; needed only with a truncate.
 };
 
+inline constexpr int kSetCount = 3;
+
 // One T for each of a target's sets of records.
 template <typename T>
 struct Sets {
+  T& operator[](int set) { return set == 0 ? rows : set == 1 ? marks : hidden; }
+  const T& operator[](int set) const { return set == 0 ? rows : set == 1 ? marks : hidden; }
+
   T rows;
   T marks;
   T hidden;
@@ -70,5 +77,17 @@ struct Outcome {
 // the marks are replaced by what the rows say.
 [[nodiscard]] Outcome Fold(const Layout& layout, const Rules& rules, const Sets<BatchPtr>& stored,
                            const NewEvents& events);
+
+// What a statement does to a row.
+enum class Fate : uint8_t { kKept, kRemoved, kAdded };
+
+// The same for a statement. `stored.rows` goes on with the rows that it adds, and `fates` has an entry for
+// each. What is remembered of every key is replaced by what its rows will say.
+[[nodiscard]] Outcome Restate(const Layout& layout, const Rules& rules, const Sets<BatchPtr>& stored,
+                              const std::vector<Fate>& fates);
+
+// The events that `stored` stands for, in order: the columns of Layout::hidden(), NULL where nothing was
+// sent, and then whether the event is a delete.
+arrow::ArrayVector RememberedEvents(const Layout& layout, const Sets<BatchPtr>& stored);
 
 }  // namespace lakefold::fold

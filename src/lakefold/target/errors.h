@@ -13,7 +13,11 @@ inline constexpr ErrorCode kStoredAsChanged{"STORED_AS_CHANGED"};
 inline constexpr ErrorCode kSequenceTypeChanged{"SEQUENCE_TYPE_CHANGED"};
 inline constexpr ErrorCode kTrackedColumnsChanged{"TRACKED_COLUMNS_CHANGED"};
 inline constexpr ErrorCode kTableKindChanged{"TABLE_KIND_CHANGED"};
+inline constexpr ErrorCode kUndeclaredColumn{"UNDECLARED_COLUMN"};
+inline constexpr ErrorCode kReadOnlyTable{"READ_ONLY_TABLE"};
 inline constexpr ErrorCode kTableRestored{"TABLE_RESTORED"};
 inline constexpr ErrorCode kDamagedState{"DAMAGED_STATE"};
+
+inline constexpr const char* kFullRefreshHelp = "undo the change, or rebuild the table with --full-refresh";
 
 }  // namespace lakefold::target

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -8,6 +9,7 @@
 
 #include "lakefold/base/arrow.h"
 #include "lakefold/base/context.h"
+#include "lakefold/fold/counts.h"
 
 namespace lakefold::delta {
 class Snapshot;
@@ -29,28 +31,48 @@ struct TableDefinition {
 // How far a flow gets with one batch. It is committed together with the batch's rows.
 struct Progress {
   std::string flow;
-  std::string offset;             // Replaces the flow's offset. Small; only the flow's runner reads it.
+  // Gives the flow's new offset, a small text that only the flow's runner reads, once the batch's rows
+  // have been read and counted. Null if there is no progress to record.
+  std::function<std::string(const fold::Counts&)> offset;
   std::vector<std::string> seen;  // Joins what the flow has seen, such as names of files. May be large.
 };
+
+struct Manifest;
 
 // A Delta table that a pipeline keeps, as of one version, with the hidden state committed beside it.
 // It need not exist yet. After each write, won or lost, it stands at the newest version known.
 class Table {
  public:
+  // With only a name and a path, `definition` leaves the table's comment and properties as they are.
   Table(const Context& context, TableDefinition definition);
   ~Table();
 
   // From here on the table looks empty and without progress; the next commit makes that true.
   void BeginFullRefresh();
+  bool is_being_refreshed() const;
+  // Moves on to the newest version. Returns whether there was a newer one.
+  bool Update();
 
+  const Context& context() const;
+  const TableDefinition& definition() const;
   // Null before the first commit.
   const delta::Snapshot* snapshot() const;
+  // The stored columns; null before the first commit and during a full refresh.
+  SchemaPtr schema() const;
+
+  // These throw if the hidden state is damaged, or no longer fits the rows; a full refresh mends both.
+  const Manifest& manifest() const;
   // Nothing if the flow has never committed.
   std::optional<std::string> Offset(const std::string& flow) const;
+  std::map<std::string, std::string> Offsets() const;
   std::vector<std::string> Seen(const std::string& flow) const;
 
  private:
+  friend class Transaction;
   struct State;
+
+  void LoadManifest();
+
   std::unique_ptr<State> state_;
 };
 

@@ -1,0 +1,30 @@
+#include "lakefold/target/append.h"
+
+#include <arrow/type.h>
+
+#include "lakefold/target/maintenance.h"
+#include "lakefold/target/plain_files.h"
+#include "lakefold/target/schema_plan.h"
+
+namespace lakefold::target {
+
+SchemaPtr PlanAppend(const Table& table, const SchemaPtr& incoming) {
+  CheckKind(table, TableKind::kAppend);
+  return arrow::schema(EvolveColumns(table, incoming->fields()));
+}
+
+std::optional<int64_t> Append(Table& table, const Stream& rows, const Progress& progress) {
+  fold::Counts counts;
+  const bool won = TakeTurn(table, progress.flow, [&] {
+    const TableKind kind = progress.flow.empty() ? TableKind::kUnknown : TableKind::kAppend;
+    Transaction transaction(table, kind, PlanAppend(table, rows.schema));
+    std::ranges::move(WritePlainFiles(transaction, rows, counts.inserted_rows), std::back_inserter(transaction.files));
+    transaction.Record(progress, counts);
+    if (!transaction.Commit("STREAMING UPDATE", counts)) return false;
+    if (counts.inserted_rows > 0) TidyUp(table);
+    return true;
+  });
+  return won ? std::optional(counts.inserted_rows) : std::nullopt;
+}
+
+}  // namespace lakefold::target

@@ -1,0 +1,98 @@
+#include "lakefold/target/cdc_files.h"
+
+#include <arrow/record_batch.h>
+
+#include "lakefold/base/parallel.h"
+#include "lakefold/base/types.h"
+#include "lakefold/target/cdc_plan.h"
+#include "lakefold/target/keyed_writer.h"
+#include "lakefold/target/sorter.h"
+
+namespace lakefold::target {
+namespace {
+
+SetFormat StateFormat(const Transaction& transaction, const SchemaPtr& schema, const std::vector<int>& keys) {
+  return {transaction.state_folder(), {schema, schema, schema}, keys};
+}
+
+std::string KeyTypes(const fold::Layout& layout) {
+  std::string types;
+  for (const int key : layout.key_columns()) types += (types.empty() ? "" : ",") + TypeName(*layout.rows()->field(key)->type());
+  return types;
+}
+
+}  // namespace
+
+CdcFiles::CdcFiles(Transaction& transaction)
+    : transaction_(transaction), layout_(LayoutOf(*transaction.config().schema(), transaction.manifest.cdc.value())) {
+  const delta::TableConfig& config = transaction.config();
+  const CdcState& state = *transaction.manifest.cdc;
+  sets.rows.format = {transaction.root(), {layout_.rows(), config.schema(), config.physical_schema()}, layout_.key_columns(), true};
+  for (const delta::AddFile& file : transaction.files) {
+    const auto order = state.row_files.find(file.path);
+    sets.rows.files.push_back({file, order == state.row_files.end() ? std::nullopt : std::optional(order->second)});
+  }
+  sets.marks = {StateFormat(transaction, layout_.marks(), layout_.mark_key_columns()), state.marks};
+  sets.hidden = {StateFormat(transaction, layout_.hidden(), layout_.key_columns()), state.hidden};
+  if (state.key_types == KeyTypes(layout_)) return;
+  for (int set = 0; set < fold::kSetCount; ++set) {
+    for (KeyedFile& file : sets[set].files) file.order.reset();
+  }
+}
+
+void CdcFiles::Remove(KeyedSet& set, const RowsByFile& rows) {
+  const bool keeps_vectors = !set.format.is_public || transaction_.config().IsEnabled(delta::kEnableDeletionVectors);
+  std::vector<KeyedFile*> to_rewrite;
+  for (auto& [position, file] : WithRowsDeleted(transaction_, set.format.root, rows, keeps_vectors,
+                                                [&](uint32_t at) { return set.files[at].file; })) {
+    set.files[position].file = std::move(file);
+    if (!keeps_vectors && set.files[position].live_rows() > 0) to_rewrite.push_back(&set.files[position]);
+  }
+  ParallelFor(to_rewrite.size(), transaction_.context().threads, [&](size_t i) { *to_rewrite[i] = Rewritten(set, *to_rewrite[i]); });
+  std::erase_if(set.files, [](const KeyedFile& file) { return file.live_rows() == 0; });
+}
+
+KeyedFile CdcFiles::Rewritten(const KeyedSet& set, const KeyedFile& file) const {
+  KeyedWriter writer(transaction_.context(), set.format, file.order->run, 0);
+  const Stream live = KeyedReader(transaction_.context(), set.format, {&file, 1}).Scan();
+  while (const BatchPtr batch = live.next()) writer.Write(batch);
+  return writer.Close().value();
+}
+
+bool CdcFiles::Merge(KeyedSet& set, const std::function<bool(const KeyedFile&)>& is_chosen) {
+  const Context& context = transaction_.context();
+  const auto chosen = std::ranges::stable_partition(set.files, std::not_fn(is_chosen));
+  if (chosen.empty()) return false;
+  const Sorter sorter(context, KeyedReader(context, set.format, chosen).Scan(), set.format.keys);
+  set.files.erase(chosen.begin(), chosen.end());
+
+  const std::vector<Part> parts = CutIntoParts(sorter.Samples(), Sizes(context), context.threads);
+  const int64_t run = NewRun();
+  std::vector<std::optional<KeyedFile>> written(parts.size());
+  ParallelFor(parts.size(), context.threads, [&](size_t part) {
+    KeyedWriter writer(context, set.format, run, static_cast<int>(part));
+    for (const KeyRange& range : parts[part]) writer.Write(sorter.ReadSorted(range));
+    written[part] = writer.Close();
+  });
+  for (std::optional<KeyedFile>& file : written) {
+    if (file) set.files.push_back(std::move(*file));
+  }
+  return true;
+}
+
+void CdcFiles::Save() {
+  CdcState& state = *transaction_.manifest.cdc;
+  state.key_types = KeyTypes(layout_);
+  state.cells.clear();
+  for (const fold::Cell& cell : layout_.cells()) state.cells.push_back(cell.path);
+  state.marks = sets.marks.files;
+  state.hidden = sets.hidden.files;
+  state.row_files.clear();
+  transaction_.files.clear();
+  for (const KeyedFile& keyed : sets.rows.files) {
+    transaction_.files.push_back(keyed.file);
+    if (keyed.order) state.row_files[keyed.file.path] = *keyed.order;
+  }
+}
+
+}  // namespace lakefold::target

@@ -1,0 +1,181 @@
+#include "lakefold/target/cdc_plan.h"
+
+#include <arrow/type.h>
+#include <fmt/format.h>
+
+#include "lakefold/base/text.h"
+#include "lakefold/base/types.h"
+#include "lakefold/delta/errors.h"
+#include "lakefold/delta/snapshot.h"
+#include "lakefold/target/errors.h"
+#include "lakefold/target/schema_plan.h"
+#include "lakefold/target/transaction.h"
+
+namespace lakefold::target {
+namespace {
+
+std::string_view StoredAsName(fold::StoredAs stored_as) {
+  if (stored_as == fold::StoredAs::kBitemporal) return "BITEMPORAL";
+  return stored_as == fold::StoredAs::kScd1 ? "SCD TYPE 1" : "SCD TYPE 2";
+}
+
+arrow::FieldVector IntervalsOf(const CdcState& state) {
+  return fold::IntervalFields(state.stored_as, state.sequence_type, state.system_sequence_type);
+}
+
+// Checks one flow against one table.
+class Planner {
+ public:
+  Planner(const Table& table, const CdcFlow& flow, const arrow::Schema& events)
+      : table_(table), flow_(flow), events_(events), name_(table.definition().name) {}
+
+  CdcPlan Plan() const {
+    CheckKind(table_, TableKind::kAutoCdc);
+    CdcState state{.stored_as = flow_.stored_as,
+                   .keys = flow_.keys,
+                   .sequence_type = SequenceType(kSequenceColumn, fold::kStartAt),
+                   .system_sequence_type = SequenceType(kSystemSequenceColumn, fold::kSystemStartAt)};
+    if (const auto& stored = table_.manifest().cdc) {
+      CheckSameDefinition(*stored, state);
+      state = *stored;
+    } else {
+      CheckAdoptable(state);
+    }
+    if (state.stored_as != fold::StoredAs::kScd1) NoteTrackedColumns(state);
+    return {Columns(state), std::move(state)};
+  }
+
+ private:
+  Error Changed(ErrorCode code, std::string_view what, std::string_view stored, std::string_view now) const {
+    return Error(code, fmt::format("`{}` has {} {}, but the flow now has {}", name_, what, stored, now)).Help(kFullRefreshHelp);
+  }
+
+  // A declared interval column may be wider than the flow's expression.
+  TypePtr SequenceType(std::string_view column, std::string_view interval) const {
+    const TypePtr type = fold::TypeAt(events_.fields(), {std::string(column)});
+    const SchemaPtr& declared = table_.definition().declared_schema;
+    const TypePtr wanted = type && declared ? fold::TypeAt(declared->fields(), {std::string(interval)}) : nullptr;
+    const TypePtr wider = wanted ? WiderType(wanted, type) : nullptr;
+    return wider ? wider : type;
+  }
+
+  void CheckSameDefinition(const CdcState& stored, const CdcState& now) const {
+    if (stored.stored_as != now.stored_as) {
+      throw Changed(kStoredAsChanged, "the storage type", StoredAsName(stored.stored_as), StoredAsName(now.stored_as));
+    }
+    if (!std::ranges::is_permutation(stored.keys, now.keys, EqualsIgnoreCase)) {
+      const auto list = [](const CdcState& state) { return fmt::format("({})", fmt::join(state.keys, ", ")); };
+      throw Changed(kKeySchemaDrift, "the keys", list(stored), list(now));
+    }
+    for (const auto type : {&CdcState::sequence_type, &CdcState::system_sequence_type}) {
+      if (stored.*type && !EqualsIgnoreCase(TypeName(*(stored.*type)), TypeName(*(now.*type)))) {
+        throw Changed(kSequenceTypeChanged, "sequence values of type", TypeName(*(stored.*type)), TypeName(*(now.*type)));
+      }
+    }
+  }
+
+  // Rows that were there before the first flow count as written by hand.
+  void CheckAdoptable(const CdcState& state) const {
+    if (!table_.schema() || table_.snapshot()->files().empty()) return;
+    const auto refuse = [&](std::string_view reason) {
+      throw Error(kTableKindChanged, fmt::format("the existing table `{}` cannot become an AUTO CDC target: {}", name_, reason))
+          .Help("choose another name, or replace it with --full-refresh");
+    };
+    if (!table_.snapshot()->config().metadata().partition_columns.empty()) refuse("it is partitioned");
+    if (state.stored_as == fold::StoredAs::kBitemporal) refuse("a bitemporal table must start empty");
+    std::vector<std::string> needed = state.keys;
+    for (const FieldPtr& interval : IntervalsOf(state)) needed.push_back(interval->name());
+    for (const std::string& column : needed) {
+      if (!FindField(table_.schema()->fields(), column)) refuse(fmt::format("it has no column `{}`", column));
+    }
+  }
+
+  void NoteTrackedColumns(CdcState& state) const {
+    for (const FieldPtr& field : KeptFields(events_)) {
+      if (ContainsIgnoreCase(state.keys, field->name())) continue;
+      const bool tracked = ContainsIgnoreCase(flow_.tracked, field->name()) != flow_.tracks_all_except;
+      if (state.is_tracked.emplace(ToLower(field->name()), tracked).first->second == tracked) continue;
+      throw Error(kTrackedColumnsChanged, fmt::format("`{}` {} the history of `{}`, but the flow now {}", name_,
+                                                      tracked ? "does not track" : "tracks", field->name(), tracked ? "does" : "does not"))
+          .Help(kFullRefreshHelp);
+    }
+  }
+
+  // The intervals come last, after any new column.
+  SchemaPtr Columns(const CdcState& state) const {
+    arrow::FieldVector fields = EvolveColumns(table_, KeptFields(events_));
+    for (const FieldPtr& interval : IntervalsOf(state)) {
+      const auto index = FindField(fields, interval->name());
+      const FieldPtr field = index ? fields[*index] : interval;
+      if (!field->type()->Equals(interval->type())) {
+        throw Changed(kSequenceTypeChanged, fmt::format("`{}` of type", field->name()), TypeName(*field->type()),
+                      "sequence values of type " + TypeName(*interval->type()));
+      }
+      if (index) fields.erase(fields.begin() + *index);
+      fields.push_back(field);
+    }
+    return arrow::schema(fields);
+  }
+
+  const Table& table_;
+  const CdcFlow& flow_;
+  const arrow::Schema& events_;
+  const std::string& name_;
+};
+
+}  // namespace
+
+CdcPlan PlanFlow(const Table& table, const CdcFlow& flow, const arrow::Schema& events) {
+  return Planner(table, flow, events).Plan();
+}
+
+std::optional<int64_t> TombstoneThresholdUs(const delta::TableConfig& config) {
+  constexpr std::string_view kProperty = "pipelines.cdc.tombstoneGCThresholdInSeconds";
+  constexpr int64_t kMostSeconds = int64_t{1} << 40;
+  const auto text = config.Property(kProperty);
+  if (!text) return std::nullopt;
+  const int64_t seconds = ParseInteger(Trim(*text)).value_or(-1);
+  if (seconds < 0) throw Error(delta::kInvalidProperty, fmt::format("{} must be a whole number of seconds, not '{}'", kProperty, *text));
+  return std::min(seconds, kMostSeconds) * 1'000'000;
+}
+
+arrow::FieldVector KeptFields(const arrow::Schema& events) {
+  arrow::FieldVector fields = events.fields();
+  std::erase_if(fields, [](const FieldPtr& field) {
+    const std::string& name = field->name();
+    return name == kSequenceColumn || name == kSystemSequenceColumn || name == kIsDeleteColumn ||
+           name == kIsTruncateColumn || name == kSentColumn;
+  });
+  return fields;
+}
+
+fold::Layout LayoutOf(const arrow::Schema& schema, const CdcState& state) {
+  const arrow::FieldVector intervals = IntervalsOf(state);
+  arrow::FieldVector kept;
+  for (const FieldPtr& field : schema.fields()) {
+    if (!FindField(intervals, field->name())) kept.push_back(arrow::field(field->name(), field->type()));
+  }
+  for (const std::string& key : state.keys) {
+    if (!FindField(kept, key)) throw Error(kKeySchemaDrift, fmt::format("the key `{}` is no longer a column", key)).Help(kFullRefreshHelp);
+  }
+  std::vector<std::string> untracked;
+  for (const auto& [column, is_tracked] : state.is_tracked) {
+    if (!is_tracked) untracked.push_back(column);
+  }
+  return fold::Layout({state.stored_as, arrow::schema(kept), state.keys, untracked, state.sequence_type,
+                       state.system_sequence_type, state.cells});
+}
+
+fold::Sending SendingOf(const fold::Layout& layout, const CdcFlow& flow, const arrow::Schema& events) {
+  fold::Sending sending{.dropped = flow.dropped};
+  for (const fold::Cell& cell : layout.cells()) {
+    const std::string& column = cell.path.front();
+    const bool is_key = ContainsIgnoreCase(flow.keys, column);
+    sending.is_absent.push_back(cell.column < 0 || (!is_key && !fold::TypeAt(events.fields(), cell.path)));
+    sending.ignores_null.push_back(!is_key && ContainsIgnoreCase(flow.ignore_nulls, column));
+    sending.is_always_sent.push_back(is_key || ContainsIgnoreCase(flow.always_sent, column));
+  }
+  return sending;
+}
+
+}  // namespace lakefold::target

@@ -1,0 +1,76 @@
+#include "lakefold/target/schema_plan.h"
+
+#include <arrow/array/array_base.h>
+#include <arrow/record_batch.h>
+#include <fmt/core.h>
+
+#include "lakefold/base/types.h"
+#include "lakefold/target/errors.h"
+
+namespace lakefold::target {
+namespace {
+
+Error TypeChanged(const Table& table, const arrow::Field& field, const arrow::DataType& incoming) {
+  return {kColumnTypeChanged, fmt::format("column `{}` of `{}` is {}, and cannot take {}", field.name(),
+                                          table.definition().name, TypeName(*field.type()), TypeName(incoming))};
+}
+
+void CheckDeclared(const Table& table, const arrow::FieldVector& declared, const arrow::Field& incoming) {
+  const auto index = FindField(declared, incoming.name());
+  if (!index) {
+    throw Error(kUndeclaredColumn, fmt::format("`{}` does not declare the column `{}`", table.definition().name, incoming.name()))
+        .Help("add it to the table's columns, or leave it out of the flow");
+  }
+  const TypePtr wider = WiderType(declared[*index]->type(), incoming.type());
+  if (!wider || !wider->Equals(declared[*index]->type())) {
+    throw TypeChanged(table, *declared[*index], *incoming.type()).Help("cast it, or declare another type");
+  }
+}
+
+}  // namespace
+
+arrow::FieldVector DeclaredColumns(const Table& table, const arrow::FieldVector& incoming) {
+  if (const SchemaPtr& declared = table.definition().declared_schema) {
+    for (const FieldPtr& field : incoming) CheckDeclared(table, declared->fields(), *field);
+    return declared->fields();
+  }
+  arrow::FieldVector fields;
+  for (const FieldPtr& field : incoming) fields.push_back(arrow::field(field->name(), field->type()));
+  return fields;
+}
+
+arrow::FieldVector EvolveColumns(const Table& table, const arrow::FieldVector& incoming) {
+  const bool declared = table.definition().declared_schema != nullptr;
+  arrow::FieldVector fields = table.schema() ? table.schema()->fields() : arrow::FieldVector();
+  const bool has_rows = table.schema() && !table.snapshot()->files().empty();
+  for (FieldPtr& field : DeclaredColumns(table, incoming)) {
+    const auto index = FindField(fields, field->name());
+    // Rows that are there already were never checked.
+    if (has_rows && (!index || fields[*index]->nullable())) field = field->WithNullable(true);
+    if (!index) {
+      fields.push_back(field);
+      continue;
+    }
+    FieldPtr& stored = fields[*index];
+    const TypePtr wider = WiderType(stored->type(), field->type());
+    if (!wider) {
+      throw TypeChanged(table, *stored, *field->type())
+          .Note("a column's type may only widen")
+          .Help("cast it to the stored type, or rebuild the table with --full-refresh");
+    }
+    stored = (declared ? field->WithName(stored->name()) : stored)->WithType(wider);
+  }
+  return fields;
+}
+
+void CheckNotNull(const arrow::RecordBatch& rows, const arrow::Schema& schema, const std::string& table_name) {
+  for (const FieldPtr& field : schema.fields()) {
+    if (field->nullable()) continue;
+    const auto index = FindField(rows.schema()->fields(), field->name());
+    if ((index ? rows.column(*index)->null_count() : rows.num_rows()) > 0) {
+      throw Error(kNotNullViolation, fmt::format("column `{}` of `{}` is NOT NULL, but a row has no value for it", field->name(), table_name));
+    }
+  }
+}
+
+}  // namespace lakefold::target

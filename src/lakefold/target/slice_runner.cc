@@ -1,0 +1,194 @@
+#include "lakefold/target/slice_runner.h"
+
+#include <arrow/record_batch.h>
+
+#include "lakefold/base/parallel.h"
+#include "lakefold/base/types.h"
+#include "lakefold/delta/data_file_writer.h"
+#include "lakefold/fold/sort_keys.h"
+#include "lakefold/target/cdc_plan.h"
+#include "lakefold/target/change_files.h"
+#include "lakefold/target/keyed_writer.h"
+#include "lakefold/target/schema_plan.h"
+
+namespace lakefold::target {
+namespace {
+
+// A slice whose stored records outgrow its budget this many times is cut again.
+constexpr int64_t kLargestOvershoot = 4;
+
+// All that a part hands to the commit.
+struct PartResult {
+  fold::Sets<std::optional<KeyedFile>> added;
+  fold::Sets<RowsByFile> removed;
+  std::optional<delta::CdcFile> changes;
+  fold::Counts counts;
+};
+
+void ReadFound(const CdcFiles& files, SliceInput& input) {
+  for (int set = 0; set < fold::kSetCount; ++set) {
+    input.stored[set] = files.sets[set].Reader(files.transaction().context()).Read(input.addresses[set]);
+  }
+}
+
+// Works through the slices of one part, sharing nothing with other parts.
+class PartRunner {
+ public:
+  PartRunner(const CdcFiles& files, const fold::Rules& rules, const SliceFold& fold, int64_t run, int number)
+      : files_(files),
+        transaction_(files.transaction()),
+        context_(transaction_.context()),
+        rules_(rules),
+        fold_(fold),
+        number_(number),
+        writers_{{context_, files.sets.rows.format, run, number},
+                 {context_, files.sets.marks.format, run, number},
+                 {context_, files.sets.hidden.format, run, number}} {}
+
+  void RunAllKeys(const BatchPtr& records, const KeyRange& range) {
+    SliceInput input = ReadAllIn(files_, range);
+    input.records = records;
+    Run(input);
+  }
+
+  void RunSortedKeys(const BatchPtr& records) {
+    if (records->num_rows() == 0) return;
+    SliceInput input{records};
+    if (!files_.sets.rows.files.empty() || !files_.sets.marks.files.empty()) {
+      const fold::SortKeys keys(*records, files_.layout().key_columns());
+      const std::vector<int32_t> order = fold::StableOrder(keys);
+      std::vector<std::string_view> distinct;
+      for (const int32_t row : order) {
+        if (distinct.empty() || distinct.back() != keys[row]) distinct.push_back(keys[row]);
+      }
+      if (Find(distinct, input) > kLargestOvershoot * Sizes(context_).slice_bytes && distinct.size() > 1) {
+        const auto half = std::ranges::partition_point(order, [&](int32_t row) { return keys[row] < distinct[distinct.size() / 2]; });
+        input = {};
+        RunSortedKeys(Take(records, {order.begin(), half}));
+        return RunSortedKeys(Take(records, {half, order.end()}));
+      }
+    }
+    ReadFound(files_, input);
+    Run(input);
+  }
+
+  PartResult Finish() {
+    for (int set = 0; set < fold::kSetCount; ++set) result_.added[set] = writers_[set].Close();
+    if (changes_) result_.changes = delta::CdcFile{changes_->Close()};
+    return std::move(result_);
+  }
+
+ private:
+  // Returns the size of what it found.
+  int64_t Find(std::span<const std::string_view> keys, SliceInput& input) const {
+    int64_t bytes = 0;
+    for (int set = 0; set < fold::kSetCount; ++set) {
+      const KeyedReader reader = files_.sets[set].Reader(context_);
+      input.addresses[set] = reader.Find(keys);
+      bytes += reader.SizeInBytes(input.addresses[set]);
+    }
+    return bytes;
+  }
+
+  void Run(const SliceInput& input) {
+    const fold::Outcome outcome = fold_(rules_, input);
+    CheckNotNull(*outcome.edits.rows.added, *transaction_.config().schema(), transaction_.definition().name);
+    for (int set = 0; set < fold::kSetCount; ++set) {
+      writers_[set].Write(outcome.edits[set].added);
+      for (const int32_t position : outcome.edits[set].removed) {
+        const Address& address = input.addresses[set][position];
+        result_.removed[set][address.file].Add(address.row);
+      }
+    }
+    if (outcome.changes && outcome.changes->num_rows() > 0) WriteChanges(outcome.changes);
+    result_.counts += outcome.counts;
+  }
+
+  void WriteChanges(const BatchPtr& changes) {
+    if (!changes_) {
+      changes_.emplace(context_, transaction_.root(), WithChangeType(transaction_.config().physical_schema()),
+                       delta::FileOptions{std::string(delta::kChangeDataFolder), number_, false});
+    }
+    changes_->Write(Conform(changes, WithChangeType(transaction_.config().schema())));
+    changes_->EndRowGroup();
+  }
+
+  const CdcFiles& files_;
+  const Transaction& transaction_;
+  const Context& context_;
+  const fold::Rules& rules_;
+  const SliceFold& fold_;
+  const int number_;
+  fold::Sets<KeyedWriter> writers_;
+  std::optional<delta::DataFileWriter> changes_;
+  PartResult result_;
+};
+
+fold::Counts JoinParts(CdcFiles& files, std::vector<PartResult>& results) {
+  fold::Counts counts;
+  for (const PartResult& result : results) {
+    counts += result.counts;
+    if (result.changes) files.transaction().change_files.push_back(*result.changes);
+  }
+  for (int set = 0; set < fold::kSetCount; ++set) {
+    RowsByFile removed;
+    for (const PartResult& result : results) {
+      for (const auto& [file, rows] : result.removed[set]) removed[file] |= rows;
+    }
+    files.Remove(files.sets[set], removed);
+    for (PartResult& result : results) {
+      if (result.added[set]) files.sets[set].files.push_back(std::move(*result.added[set]));
+    }
+  }
+  files.Save();
+  return counts;
+}
+
+int64_t ForgetDeletesBeforeUs(const Transaction& transaction, int64_t now_us) {
+  const auto threshold_us = TombstoneThresholdUs(transaction.config());
+  return threshold_us ? now_us - *threshold_us : INT64_MIN;
+}
+
+}  // namespace
+
+SliceInput ReadAllIn(const CdcFiles& files, const KeyRange& range) {
+  SliceInput input;
+  for (int set = 0; set < fold::kSetCount; ++set) {
+    input.addresses[set] = files.sets[set].Reader(files.transaction().context()).Find(range);
+  }
+  ReadFound(files, input);
+  return input;
+}
+
+std::vector<KeySample> StoredSamples(const CdcFiles& files) {
+  std::vector<KeySample> samples;
+  for (int set = 0; set < fold::kSetCount; ++set) {
+    std::ranges::move(files.sets[set].Reader(files.transaction().context()).Samples(), std::back_inserter(samples));
+  }
+  return samples;
+}
+
+fold::Counts RunSlices(CdcFiles& files, const Sorter& sorter, Reach reach, fold::Rules rules, const SliceFold& fold) {
+  const Transaction& transaction = files.transaction();
+  const Context& context = transaction.context();
+  rules.now_us = context.now_us();
+  rules.forget_deletes_before_us = ForgetDeletesBeforeUs(transaction, rules.now_us);
+  // A commit into an empty table only inserts, and then its data files are its change feed.
+  rules.wants_changes = transaction.has_change_feed() && !files.sets.rows.files.empty();
+
+  std::vector<KeySample> samples = sorter.Samples();
+  if (reach == Reach::kAllKeys) std::ranges::move(StoredSamples(files), std::back_inserter(samples));
+  const std::vector<Part> parts = samples.empty() ? std::vector<Part>() : CutIntoParts(std::move(samples), Sizes(context), context.threads);
+  const int64_t run = parts.empty() ? 0 : files.NewRun();
+  std::vector<PartResult> results(parts.size());
+  ParallelFor(parts.size(), context.threads, [&](size_t part) {
+    PartRunner runner(files, rules, fold, run, static_cast<int>(part));
+    for (const KeyRange& range : parts[part]) {
+      reach == Reach::kAllKeys ? runner.RunAllKeys(sorter.Read(range), range) : runner.RunSortedKeys(sorter.Read(range));
+    }
+    results[part] = runner.Finish();
+  });
+  return JoinParts(files, results);
+}
+
+}  // namespace lakefold::target

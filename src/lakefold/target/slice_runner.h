@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "lakefold/target/cdc_files.h"
+#include "lakefold/target/sorter.h"
+
+namespace lakefold::target {
+
+// What one slice has to work on.
+struct SliceInput {
+  BatchPtr records;  // From the sorter.
+  fold::Sets<BatchPtr> stored;
+  fold::Sets<std::vector<Address>> addresses;  // Of the stored records.
+};
+
+using SliceFold = std::function<fold::Outcome(const fold::Rules&, const SliceInput&)>;
+
+// Whether slices get the stored records of the keys in the sorter, or all of them.
+enum class Reach { kSortedKeys, kAllKeys };
+
+// Cuts the key space into slices, and on all threads passes each through `fold` and writes what it adds.
+// Then it takes out what they removed, and leaves `files` and its transaction ready to commit. Every file
+// must have an order, and `sorter` the key columns where the layout has them.
+fold::Counts RunSlices(CdcFiles& files, const Sorter& sorter, Reach reach, fold::Rules rules, const SliceFold& fold);
+
+// Every stored record of the keys in `range`.
+SliceInput ReadAllIn(const CdcFiles& files, const KeyRange& range);
+// Samples of every stored record.
+std::vector<KeySample> StoredSamples(const CdcFiles& files);
+
+}  // namespace lakefold::target

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+
+#include "lakefold/base/error.h"
+#include "lakefold/delta/snapshot.h"
+#include "lakefold/target/manifest.h"
+#include "lakefold/target/table.h"
+
+namespace lakefold::target {
+
+// Shared by Table, which reads it, and Transaction, which moves it on.
+struct Table::State {
+  const Context& context;
+  TableDefinition definition;
+  std::optional<delta::Snapshot> snapshot;
+  Manifest manifest;
+  std::optional<Error> problem;  // Why the manifest cannot be used.
+  bool is_being_refreshed = false;
+};
+
+}  // namespace lakefold::target
