@@ -1,0 +1,39 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "lakefold/target/apply_changes.h"
+#include "tests/support/fixtures.h"
+#include "tests/support/memory_storage.h"
+
+namespace lakefold::test {
+
+// Each row as text, such as `id = 1 AND v IS NULL`.
+using RowTexts = std::multiset<std::string>;
+RowTexts TextsOf(const BatchPtr& rows);
+
+// A memory limit at which a few dozen events make many slices, files, pages and spills.
+inline constexpr int64_t kTinyMemoryBytes = 4096;
+
+// One table in memory. Every call opens it anew, as a run does.
+class TableHarness {
+ public:
+  TableHarness();
+
+  target::CdcCounts Apply(const target::CdcFlow& flow, const Stream& events);
+  target::CdcCounts Apply(const target::CdcFlow& flow, const SchemaPtr& schema, std::string_view json);
+
+  BatchPtr Rows() const;
+  // Replays the change feed from version 0. Fails the test where it is not exact.
+  RowTexts RowsFromChangeFeed(const SchemaPtr& schema) const;
+  int64_t Version() const;
+
+  Sandbox sandbox;
+  MemoryStorage storage;
+  Context& context = sandbox.context;
+  target::TableDefinition definition{"t", "t"};
+};
+
+}  // namespace lakefold::test
