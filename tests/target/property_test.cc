@@ -1,5 +1,6 @@
 // Every combination of clauses, under random order, batching and replay, against the model.
 
+#include <arrow/type.h>
 #include <arrow/record_batch.h>
 #include <fmt/core.h>
 

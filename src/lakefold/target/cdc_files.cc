@@ -1,5 +1,6 @@
 #include "lakefold/target/cdc_files.h"
 
+#include <arrow/type.h>
 #include <arrow/record_batch.h>
 
 #include "lakefold/base/parallel.h"

@@ -1,5 +1,7 @@
 #include "lakefold/target/hidden_events.h"
 
+#include <arrow/array/array_base.h>
+#include <arrow/type.h>
 #include <arrow/record_batch.h>
 
 #include "lakefold/target/cdc_plan.h"

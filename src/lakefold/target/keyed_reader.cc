@@ -1,5 +1,6 @@
 #include "lakefold/target/keyed_reader.h"
 
+#include <arrow/type.h>
 #include <arrow/record_batch.h>
 
 #include <numeric>

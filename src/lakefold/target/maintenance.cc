@@ -1,5 +1,6 @@
 #include "lakefold/target/maintenance.h"
 
+#include <algorithm>
 #include <set>
 
 #include "lakefold/base/error.h"

@@ -70,7 +70,7 @@ void to_json(Json& json, const CdcState& cdc) {
 }
 
 void from_json(const Json& json, CdcState& cdc) {
-  const SchemaPtr sequences = delta::ParseSchema(json.at("sequences").get<std::string>());
+  const SchemaPtr sequences = delta::ParseSchema(json.at("sequences").get<std::string>(), delta::Naming::kUnmapped);
   cdc.sequence_type = sequences->fields().at(0)->type();
   if (sequences->num_fields() > 1) cdc.system_sequence_type = sequences->field(1)->type();
   cdc.floor_key = FromBase64(json.at("floor_key").get<std::string>());

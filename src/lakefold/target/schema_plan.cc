@@ -1,5 +1,6 @@
 #include "lakefold/target/schema_plan.h"
 
+#include "lakefold/delta/snapshot.h"
 #include <arrow/array/array_base.h>
 #include <arrow/record_batch.h>
 #include <fmt/core.h>

@@ -182,13 +182,13 @@ WantedPages FindPages(arrow::io::RandomAccessFile& file, const parquet::ColumnCh
 
 // Parquet's own reader then parses and decompresses them, as if they were a whole chunk.
 std::unique_ptr<parquet::PageReader> OpenPages(arrow::io::RandomAccessFile& file,
-                                               const parquet::ColumnChunkMetaData& chunk, const WantedPages& wanted) {
+                                               const parquet::ColumnChunkMetaData& chunk, const parquet::ColumnDescriptor& column, const WantedPages& wanted) {
   const BufferPtr pages = Unwrap(arrow::AllocateBuffer(wanted.total_bytes));
   int64_t filled = 0;
   for (const auto& [offset, length] : wanted.bytes) filled += Unwrap(file.ReadAt(offset, length, pages->mutable_data() + filled));
   if (filled != wanted.total_bytes) throw Error(kInvalidData, "the Parquet file ends too soon");
   return parquet::PageReader::Open(std::make_shared<arrow::io::BufferReader>(pages), chunk.num_values(),
-                                   chunk.compression(), parquet::default_reader_properties());
+                                   chunk.compression(), parquet::default_reader_properties(), column);
 }
 
 template <typename Page>
@@ -203,7 +203,7 @@ std::shared_ptr<Page> NextPage(parquet::PageReader& reader, parquet::PageType::t
 void ReadLeaf(arrow::io::RandomAccessFile& file, const parquet::ColumnChunkMetaData& chunk, int64_t rows,
               std::span<const RowRange> ranges, Leaf& leaf) {
   const WantedPages wanted = FindPages(file, chunk, rows, ranges);
-  const auto reader = OpenPages(file, chunk, wanted);
+  const auto reader = OpenPages(file, chunk, *leaf.column, wanted);
   PageCursor cursor(leaf);
   if (chunk.has_dictionary_page()) {
     cursor.SetDictionary(*NextPage<parquet::DictionaryPage>(*reader, parquet::PageType::DICTIONARY_PAGE));

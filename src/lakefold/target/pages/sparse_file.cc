@@ -1,5 +1,6 @@
 #include "lakefold/target/pages/sparse_file.h"
 
+#include <arrow/array/array_base.h>
 #include <arrow/record_batch.h>
 #include <arrow/util/key_value_metadata.h>
 #include <parquet/arrow/schema.h>

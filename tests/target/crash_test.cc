@@ -1,0 +1,186 @@
+// Stops a run at each storage operation in turn. The next run must give the exact table.
+
+#include <arrow/record_batch.h>
+#include <arrow/io/interfaces.h>
+#include <arrow/type.h>
+#include <fmt/core.h>
+
+#include <atomic>
+
+#include "lakefold/base/forwarding_storage.h"
+#include "lakefold/target/append.h"
+#include "lakefold/target/maintenance.h"
+#include "lakefold/target/manifest.h"
+#include "tests/target/harness.h"
+
+namespace lakefold::test {
+namespace {
+
+enum class Fault {
+  kCrash,  // The operation fails, and so does every later one: nothing is cleaned up.
+  kOnce,   // It alone fails, as on a disk that is full for a moment.
+};
+
+class FailingStorage final : public ForwardingStorage {
+ public:
+  FailingStorage(Storage& inner, Fault fault, int healthy_operations)
+      : ForwardingStorage(inner), fault_(fault), remaining_(healthy_operations) {}
+
+  bool has_failed() const { return remaining_ < 0; }
+
+  std::shared_ptr<arrow::io::RandomAccessFile> Open(const std::string& path) override {
+    Step();
+    return ForwardingStorage::Open(path);
+  }
+  std::optional<FileInfo> Stat(const std::string& path) override {
+    Step();
+    return ForwardingStorage::Stat(path);
+  }
+  std::vector<FileInfo> List(const std::string& folder) override {
+    Step();
+    return ForwardingStorage::List(folder);
+  }
+  std::shared_ptr<arrow::io::OutputStream> Create(const std::string& path) override {
+    Step();
+    return std::make_shared<Output>(*this, ForwardingStorage::Create(path));
+  }
+  // It can also fail after taking effect.
+  bool PutIfAbsent(const std::string& path, std::string_view bytes) override {
+    Step();
+    const bool won = ForwardingStorage::PutIfAbsent(path, bytes);
+    Step();
+    return won;
+  }
+  void Replace(const std::string& path, std::string_view bytes) override {
+    Step();
+    ForwardingStorage::Replace(path, bytes);
+  }
+  void Remove(const std::string& path) override {
+    Step();
+    ForwardingStorage::Remove(path);
+  }
+
+ private:
+  // A failed Close leaves half of the file.
+  class Output final : public arrow::io::OutputStream {
+   public:
+    Output(FailingStorage& storage, std::shared_ptr<arrow::io::OutputStream> inner) : storage_(storage), inner_(std::move(inner)) {}
+
+    using arrow::io::OutputStream::Write;
+    arrow::Status Write(const void* data, int64_t size) override {
+      bytes_.append(static_cast<const char*>(data), size);
+      return arrow::Status::OK();
+    }
+    arrow::Status Close() override {
+      if (closed()) return arrow::Status::OK();
+      const bool fails = storage_.Fails();
+      ARROW_RETURN_NOT_OK(inner_->Write(bytes_.substr(0, bytes_.size() / (fails ? 2 : 1))) & inner_->Close());
+      return fails ? arrow::Status::IOError("injected fault") : arrow::Status::OK();
+    }
+    arrow::Result<int64_t> Tell() const override { return std::ssize(bytes_); }
+    bool closed() const override { return inner_->closed(); }
+
+   private:
+    FailingStorage& storage_;
+    std::shared_ptr<arrow::io::OutputStream> inner_;
+    std::string bytes_;
+  };
+
+  bool Fails() {
+    const int left = remaining_--;
+    return fault_ == Fault::kCrash ? left <= 0 : left == 0;
+  }
+  void Step() {
+    if (Fails()) throw Error(kIoError, "injected fault");
+  }
+
+  const Fault fault_;
+  std::atomic<int> remaining_;
+};
+
+// Updates, repeats, a late event and a delete, so that each batch writes every kind of file.
+Stream NumberedBatch(int n) {
+  const SchemaPtr schema = arrow::schema({arrow::field("id", arrow::int32()), arrow::field("v", arrow::int32()),
+                                          arrow::field("untracked", arrow::int32()),
+                                          arrow::field(std::string(target::kSequenceColumn), arrow::int32()),
+                                          arrow::field(std::string(target::kIsDeleteColumn), arrow::boolean())});
+  const std::string json = fmt::format(
+      "[[1, {0}, 0, {0}, false], [2, 7, {0}, {0}, false], [3, {0}, 0, -{0}, false], [{1}, 0, 0, {0}, false], "
+      "[{2}, 0, 0, {0}, true]]", n, 100 + n, 97 + n);
+  return StreamOf(schema, {BatchOf(schema, json)});
+}
+
+struct Writer {
+  const char* name;
+  std::optional<fold::StoredAs> stored_as;  // Nothing for an append flow, where a repeated batch would show.
+};
+
+// Applies the batches before `end` that the table's own progress says it lacks.
+void CatchUp(const Context& context, const Writer& writer, int end) {
+  target::Table table(context, {"t", "t"});
+  for (int n = std::stoi(table.Offset("f").value_or("0")); n < end; ++n) {
+    const target::Progress progress{"f", [n](const fold::Counts&) { return std::to_string(n + 1); }, {std::to_string(n)}};
+    if (writer.stored_as) {
+      ASSERT_TRUE(target::ApplyChanges(table, {*writer.stored_as, {"id"}, {"v"}, false}, NumberedBatch(n), progress));
+    } else {
+      ASSERT_TRUE(target::Append(table, NumberedBatch(n), progress));
+    }
+  }
+}
+
+void CopyFiles(MemoryStorage& from, MemoryStorage& to) {
+  for (const std::string& path : from.Paths()) to.Replace(path, from.Read(path));
+}
+
+void ExpectOnlyUsedState(TableHarness& harness) {
+  target::Table table(harness.context, harness.definition);
+  target::VacuumState(table, false);
+  EXPECT_EQ(harness.storage.List("t/_lakefold").size(), table.manifest().Files().size());
+  EXPECT_EQ(table.Seen("f").size(), std::stoul(table.Offset("f").value()));
+}
+
+class Crash : public testing::TestWithParam<std::tuple<Writer, Fault>> {};
+
+TEST_P(Crash, AtAnyStorageOperationTheNextRunGivesTheExactTable) {
+  const auto& [writer, fault] = GetParam();
+  // The first commit; one that is followed by a compaction; and one with a checkpoint.
+  for (const int batch : {0, 7, 9}) {
+    TableHarness before;
+    TableHarness wanted;
+    CatchUp(before.context, writer, batch);
+    CatchUp(wanted.context, writer, batch + 2);
+    int healthy_operations = 0;
+    for (bool has_failed = true; has_failed && !HasFailure(); ++healthy_operations) {
+      SCOPED_TRACE(fmt::format("batch {}, operation {}", batch, healthy_operations));
+      TableHarness harness;
+      CopyFiles(before.storage, harness.storage);
+      FailingStorage failing(harness.storage, fault, healthy_operations);
+      Context failing_context = harness.context;
+      failing_context.storage = &failing;
+      try {
+        CatchUp(failing_context, writer, batch + 1);
+      } catch (const Error& error) {
+        EXPECT_THAT(error.message(), testing::HasSubstr("injected fault"));
+      }
+      has_failed = failing.has_failed();
+
+      CatchUp(harness.context, writer, batch + 2);
+      EXPECT_EQ(TextsOf(harness.Rows()), TextsOf(wanted.Rows()));
+      if (writer.stored_as) {
+        EXPECT_EQ(harness.RowsFromChangeFeed(wanted.Rows()->schema()), TextsOf(wanted.Rows()));
+      }
+      ExpectOnlyUsedState(harness);
+    }
+    EXPECT_GT(healthy_operations, 8);
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Writers, Crash,
+                         testing::Combine(testing::Values(Writer{"Append"}, Writer{"Scd1", fold::StoredAs::kScd1}, Writer{"Scd2", fold::StoredAs::kScd2}),
+                                          testing::Values(Fault::kCrash, Fault::kOnce)),
+                         [](const auto& test) {
+                           return std::string(std::get<0>(test.param).name) + (std::get<1>(test.param) == Fault::kCrash ? "Crash" : "Once");
+                         });
+
+}  // namespace
+}  // namespace lakefold::test
