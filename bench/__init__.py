@@ -1,0 +1,1 @@
+"""lakefold beside its peers. docs/performance.md gives the method."""

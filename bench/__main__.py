@@ -1,0 +1,42 @@
+"""Measure lakefold beside its peers, check every result, and print the figures as Markdown."""
+
+import argparse
+import os
+from pathlib import Path
+
+from bench.report import Comparison, chart, table
+from bench.suite import Suite
+
+GROUPS = {
+    "peers": Suite.peers,
+    "modes": Suite.modes,
+    "scale": Suite.scale,
+    "ageing": Suite.ageing,
+    "shapes": Suite.shapes,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="bench", description=__doc__)
+    parser.add_argument("binary", type=Path)
+    parser.add_argument("scratch", type=Path, help="keeps the generated feeds, and gets chart.svg")
+    parser.add_argument("--only", nargs="+", choices=GROUPS, default=list(GROUPS), help="groups of cases")
+    parser.add_argument("--cores", type=int, default=2, help="how many cores all engines get")
+    arguments = parser.parse_args()
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: arguments.cores])
+
+    suite = Suite(arguments.binary.resolve(), arguments.scratch.resolve())
+    everything: list[Comparison] = []
+    for group in arguments.only:
+        comparisons = list(GROUPS[group](suite))
+        print(
+            f"### {group.capitalize()}", table(comparisons), *suite.notes, sep="\n\n", end="\n\n", flush=True
+        )
+        suite.notes.clear()
+        everything += comparisons
+    (suite.root / "chart.svg").write_text(chart(everything))
+    suite.remove_tables()
+
+
+if __name__ == "__main__":
+    main()

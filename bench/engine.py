@@ -1,0 +1,46 @@
+"""What the benchmark needs of lakefold and of each peer."""
+
+import os
+import shutil
+from abc import ABC, abstractmethod
+from pathlib import Path
+
+import deltalake
+import pyarrow as pa
+
+from bench.answers import Mode, count_wrong_rows
+from bench.database import Connection, connect
+from bench.measure import Usage
+from bench.workload import Feed
+
+
+class Engine(ABC):
+    """Keeps one table in a folder of its own, which starts empty."""
+
+    def __init__(self, folder: Path, feed: Feed, mode: Mode) -> None:
+        self.folder, self.feed, self.mode = folder, feed, mode
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+
+    @abstractmethod
+    def apply(self, step: Path) -> Usage:
+        """Apply one step of the feed in a new process."""
+
+    @abstractmethod
+    def open(self, connection: Connection) -> str:
+        """Return a SQL table expression for the table's rows."""
+
+    def measure(self, step: Path) -> Usage:
+        os.sync()  # So that no step pays for the writes of the one before.
+        return self.apply(step)
+
+    def wrong_rows(self) -> int:
+        with connect() as connection:
+            return count_wrong_rows(connection, self.open(connection), self.feed, self.mode)
+
+
+def open_delta(connection: Connection, path: Path) -> str:
+    """Read with deltalake's query engine, which applies deletion vectors."""
+    rows = deltalake.QueryBuilder().register("t", deltalake.DeltaTable(path)).execute("SELECT * FROM t")
+    connection.register("delta_rows", pa.RecordBatchReader.from_stream(rows))
+    return "delta_rows"

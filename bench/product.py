@@ -1,0 +1,53 @@
+"""lakefold, as a user runs it: one process for each step, timed whole."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+from bench import measure
+from bench.answers import Mode
+from bench.database import Connection
+from bench.engine import Engine, open_delta
+from bench.measure import Usage
+from bench.workload import Feed
+
+CLAUSES = {
+    Mode.SCD1: "COLUMNS * EXCEPT (op) STORED AS SCD TYPE 1",
+    Mode.SCD2: "COLUMNS * EXCEPT (op, seq) STORED AS SCD TYPE 2",
+    Mode.PARTIAL: "IGNORE NULL UPDATES COLUMNS * EXCEPT (op, seq) STORED AS SCD TYPE 2",
+    Mode.BITEMPORAL: "SYSTEM SEQUENCE BY arrived COLUMNS * EXCEPT (op, seq, arrived) STORED AS BITEMPORAL",
+}
+JSON_SCHEMA = (
+    "id BIGINT, name STRING, email STRING, city STRING, status STRING, amount DECIMAL(12, 2), "
+    "updated TIMESTAMP, op STRING, seq BIGINT"
+)
+
+
+class Lakefold(Engine):
+    def __init__(self, command: list[str], folder: Path, feed: Feed, mode: Mode) -> None:
+        super().__init__(folder, feed, mode)
+        self.command = command
+        self.table = folder / "warehouse/main/default/t"
+        options = (
+            f"format => 'json', schema => '{JSON_SCHEMA}'" if feed.workload.as_json else "format => 'parquet'"
+        )
+        (folder / "in").mkdir()
+        (folder / "pipeline.sql").write_text(f"""
+            CREATE OR REFRESH STREAMING TABLE t;
+            CREATE FLOW f AS AUTO CDC INTO t FROM STREAM read_files('in', {options})
+            KEYS ({", ".join(feed.workload.key_names)})
+            APPLY AS DELETE WHEN op = 'DELETE' SEQUENCE BY seq {CLAUSES[mode]};""")
+
+    def apply(self, step: Path) -> Usage:
+        for file in self.feed.deliveries(step):
+            (self.folder / "in" / file.name).hardlink_to(file)
+        return self.run()
+
+    def run(self) -> Usage:
+        command = [sys.executable, "-I", "-S", measure.__file__, *self.command, "run", "pipeline.sql"]
+        done = subprocess.run(command, cwd=self.folder, check=True, stdout=subprocess.PIPE)
+        return Usage(**json.loads(done.stdout))
+
+    def open(self, connection: Connection) -> str:
+        return open_delta(connection, self.table)

@@ -1,0 +1,186 @@
+"""The cases. Each measures lakefold beside its baseline and checks every table that it makes."""
+
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import deltalake
+
+from bench.answers import Mode
+from bench.engine import Engine
+from bench.measure import Usage
+from bench.peers import DeltalakeMerge, DuckdbSql
+from bench.product import Lakefold
+from bench.report import MB, Comparison, average
+from bench.workload import CUSTOMER, Feed, Workload, generate
+
+# Eight large batches, so that one of them compacts.
+MAIN = Workload(batches=(50_000,) * 8 + (1_000,) * 5)
+LARGE_BATCHES, SMALL_BATCHES = slice(1, 9), slice(9, None)
+TYPES = (Mode.SCD1, Mode.SCD2)
+
+SHAPE = Workload(1_000_000, 1_250_000, (12_000,) * 3)
+SHAPES = {
+    "UUID keys": replace(SHAPE, key_columns=(("id", "md5(k::VARCHAR)::UUID::VARCHAR"),)),
+    "Composite keys": replace(SHAPE, key_columns=(("tenant", "'tenant-' || k % 50"), ("id", "k // 50"))),
+    "Recent keys": replace(SHAPE, recent_keys=20_000),
+    "200 columns": Workload(
+        200_000,
+        250_000,
+        (2_400,) * 3,
+        value_columns=tuple(
+            (f"c{n}", f"a // {n + 1} % 100000" if n % 2 else f"'v' || b // {n + 1} % 500") for n in range(199)
+        ),
+    ),
+    "One key, 1M versions": Workload(1, 1_000_000, (20,) * 3),
+    "JSON": replace(SHAPE, as_json=True),
+    "100,000 JSON files": replace(SHAPE, as_json=True, load_files=100_000),
+}
+
+
+class WrongResult(Exception):
+    """An engine that should be right is not."""
+
+
+@dataclass
+class Suite:
+    binary: Path
+    root: Path
+    notes: list[str] = field(default_factory=list)
+    _main: dict[Mode, list[Usage]] = field(default_factory=dict)
+
+    def feed(self, workload: Workload) -> Feed:
+        return generate(self.root / "feeds", workload)
+
+    def lakefold(self, workload: Workload, mode: Mode, *flags: str) -> Lakefold:
+        return Lakefold([str(self.binary), *flags], self.root / "lakefold", self.feed(workload), mode)
+
+    def run(self, *engines: Engine) -> list[list[Usage]]:
+        """Give each step to every engine in turn, so that they meet the same noise."""
+        steps = [[engine.measure(step) for engine in engines] for step in engines[0].feed.steps]
+        for engine in engines:
+            wrong = engine.wrong_rows()
+            if isinstance(engine, DeltalakeMerge):
+                self.notes.append(
+                    f"deltalake's {engine.mode.value} table had {wrong:,} wrong or missing rows."
+                )
+            elif wrong:
+                raise WrongResult(f"{type(engine).__name__}, {engine.mode.value}: {wrong} rows are wrong")
+        return [list(usages) for usages in zip(*steps, strict=True)]
+
+    def main_run(self, mode: Mode) -> list[Usage]:
+        if mode not in self._main:
+            [self._main[mode]] = self.run(self.lakefold(MAIN, mode))
+        return self._main[mode]
+
+    def peers(self) -> Iterator[Comparison]:
+        for mode in TYPES:
+            product = self.lakefold(MAIN, mode)
+            ours, duckdb, merge = self.run(
+                product,
+                DuckdbSql(self.root / "duckdb", product.feed, mode),
+                DeltalakeMerge(self.root / "deltalake", product.feed, mode),
+            )
+            self._main[mode] = ours
+            for case, steps, duckdb_target, merge_target in (
+                ("Load of 5M events", slice(1), 0.85, None),
+                ("50,000 events", LARGE_BATCHES, 1.25, 0.1),
+                ("1,000 events", SMALL_BATCHES, 1, None),
+            ):
+                for name, peer, target in (
+                    ("DuckDB", duckdb, duckdb_target),
+                    ("deltalake", merge, merge_target),
+                ):
+                    seconds = average(peer[steps]).seconds
+                    yield Comparison(
+                        f"{case}, {mode.value}", average(ours[steps]), name, seconds, target, True
+                    )
+            yield self._nothing_new(product)
+
+    def _nothing_new(self, product: Lakefold) -> Comparison:
+        version = deltalake.DeltaTable(product.table).version()
+        for file in product.table.rglob("part-*.parquet"):
+            file.unlink()  # Reading one would now fail.
+        usage = average([product.run() for _ in range(10)])
+        if deltalake.DeltaTable(product.table).version() != version:
+            raise WrongResult("a run with nothing new made a commit")
+        return Comparison(f"Nothing new, {product.mode.value}", usage, "the limit", 0.1, 1)
+
+    def scale(self) -> Iterator[Comparison]:
+        workload = Workload(40_000_000, 50_000_000, (1_000,) * 5)
+        for mode in TYPES:
+            main = self.main_run(mode)
+            [(load, *batches)] = self.run(self.lakefold(workload, mode, "--memory-limit", "1GB"))
+            yield Comparison(
+                f"Load of 50M events in 1 GB, {mode.value}", load, "5M events", main[0].seconds, 15
+            )
+            small = average(main[SMALL_BATCHES]).seconds
+            yield Comparison(
+                f"1,000 events into 40M keys, {mode.value}", average(batches), "4M keys", small, 2
+            )
+            verdict = "met" if load.peak_bytes < 1300 * MB else "**missed**"
+            self.notes.append(
+                f"The 50M {mode.value} load peaked at {load.peak_bytes / MB:,.0f} MB (under 1,300: {verdict})."
+            )
+
+    def ageing(self) -> Iterator[Comparison]:
+        for mode in TYPES:
+            product = self.lakefold(Workload(batches=(1_000,) * 1000), mode)
+            [usages] = self.run(product)
+            early = average(usages[13:29]).seconds
+            yield Comparison(
+                f"Small batches 985-1,000, {mode.value}", average(usages[-16:]), "13-28", early, 1.5
+            )
+            state = [file.stat().st_size for file in (product.table / "_lakefold").iterdir()]
+            self.notes.append(
+                f"After 1,000 batches the {mode.value} table had {len(deltalake.DeltaTable(product.table).file_uris())} "
+                f"live data files, and {len(state)} state files of {sum(state) / MB:.0f} MB; "
+                f"the mean batch took {average(usages[1:]).seconds:.3f} s and the slowest {max(u.seconds for u in usages[1:]):.3f} s."
+            )
+
+    def modes(self) -> Iterator[Comparison]:
+        # An update sends `updated`, and each other column by chance.
+        partial = tuple(
+            (name, f"if(op = 'UPDATE' AND b >> {bit} & 1 = 1, NULL, {sql})")
+            for bit, (name, sql) in enumerate(CUSTOMER[:-1])
+        )
+        scd2 = self.main_run(Mode.SCD2)
+        for mode, workload in (
+            (Mode.BITEMPORAL, replace(MAIN, other_columns=(("arrived", "n"),))),
+            (Mode.PARTIAL, replace(MAIN, value_columns=partial + CUSTOMER[-1:])),
+        ):
+            [ours] = self.run(self.lakefold(workload, mode))
+            for case, steps in (("Load of 5M events", slice(1)), ("50,000 events", LARGE_BATCHES)):
+                yield Comparison(
+                    f"{case}, {mode.value}", average(ours[steps]), "type 2", average(scd2[steps]).seconds, 2
+                )
+
+    def shapes(self) -> Iterator[Comparison]:
+        for name, workload in SHAPES.items():
+            quarter = replace(
+                workload,
+                keys=max(1, workload.keys // 4),
+                load_events=workload.load_events // 4,
+                load_files=max(1, workload.load_files // 4),
+                batches=(),
+            )
+            [[small]] = self.run(self.lakefold(quarter, Mode.SCD2))
+            product = self.lakefold(workload, Mode.SCD2)
+            if workload.as_json:
+                [ours] = self.run(product)
+                [parquet] = self.run(self.lakefold(SHAPE, Mode.SCD2))
+                baseline, theirs = "Parquet input", parquet
+            else:
+                ours, duckdb = self.run(product, DuckdbSql(self.root / "duckdb", product.feed, Mode.SCD2))
+                baseline, theirs = "DuckDB", duckdb
+            for case, steps in (("load", slice(1)), ("batch", slice(1, None))):
+                seconds = average(theirs[steps]).seconds
+                yield Comparison(
+                    f"{name}: {case}", average(ours[steps]), baseline, seconds, None, not workload.as_json
+                )
+            yield Comparison(f"{name}: growth", ours[0], "a quarter of the load", small.seconds, 5)
+
+    def remove_tables(self) -> None:
+        for name in ("lakefold", "duckdb", "deltalake"):
+            shutil.rmtree(self.root / name, ignore_errors=True)
