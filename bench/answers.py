@@ -34,7 +34,8 @@ def _filled(workload: Workload, events: str) -> str:
         f"last_value({name} IGNORE NULLS) OVER life AS {name}" for name in workload.value_names
     )
     return f"""(SELECT {key}, {filled}, op, seq
-        FROM (SELECT *, count_if(op = 'DELETE') OVER (PARTITION BY {key} ORDER BY seq) AS deletes FROM {events})
+        FROM (SELECT *, count_if(op = 'DELETE') OVER (PARTITION BY {key} ORDER BY seq) AS deletes
+              FROM {events})
         WINDOW life AS (PARTITION BY {key}, deletes ORDER BY seq))"""
 
 
@@ -50,7 +51,8 @@ def _beliefs(workload: Workload, events: str) -> str:
             FROM (SELECT *, min(nearest) OVER (PARTITION BY {key}, seq ORDER BY known) AS __end_at FROM ends)
             GROUP BY ALL)
         SELECT *, seq AS __start_at,
-            lead(__system_start_at) OVER (PARTITION BY {key}, seq ORDER BY __system_start_at) AS __system_end_at
+            lead(__system_start_at) OVER (PARTITION BY {key}, seq ORDER BY __system_start_at)
+                AS __system_end_at
         FROM believed JOIN {events} USING ({key}, seq)"""
 
 

@@ -119,7 +119,8 @@ class DuckdbSql(Peer):
     def _merge_scd2(self, events: str) -> str:
         key = ", ".join(self.feed.workload.key_names)
         return f"""
-            CREATE TEMP TABLE old AS SELECT {key}, __start_at, __end_at FROM state SEMI JOIN {events} USING ({key});
+            CREATE TEMP TABLE old AS
+                SELECT {key}, __start_at, __end_at FROM state SEMI JOIN {events} USING ({key});
             CREATE TEMP TABLE fresh AS
                 SELECT * RENAME (seq AS __start_at) FROM {events} AS e
                 ANTI JOIN old ON {self._same_key("old", "e")} AND old.__start_at = e.seq;

@@ -46,8 +46,9 @@ def table(comparisons: Sequence[Comparison]) -> str:
         "| --- | ---: | --- | ---: | --- | ---: | ---: |",
     ]
     lines += [
-        f"| {row.case} | {row.ours.seconds:.3f} s | {row.baseline}, {row.baseline_seconds:.3f} s | {row.ratio:.2f} "
-        f"| {row.verdict} | {row.ours.peak_bytes / MB:,.0f} MB | {row.ours.written_bytes / MB:,.1f} MB |"
+        f"| {row.case} | {row.ours.seconds:.3f} s | {row.baseline}, {row.baseline_seconds:.3f} s "
+        f"| {row.ratio:.2f} | {row.verdict} | {row.ours.peak_bytes / MB:,.0f} MB "
+        f"| {row.ours.written_bytes / MB:,.1f} MB |"
         for row in comparisons
     ]
     return "\n".join(lines)
@@ -75,8 +76,8 @@ def chart(comparisons: Sequence[Comparison]) -> str:
             f'fill="{"#2a7ab0" if length < 0 else "#c8553d"}"/>'
         )
     return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="880" height="{bottom + 10}" font-family="sans-serif" '
-        f'font-size="12">\n<rect width="100%" height="100%" fill="#fff"/>\n'
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="880" height="{bottom + 10}" '
+        'font-family="sans-serif" font-size="12">\n<rect width="100%" height="100%" fill="#fff"/>\n'
         + "\n".join(shapes)
         + "\n</svg>\n"
     )

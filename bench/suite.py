@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from statistics import mean
 
 import deltalake
 
@@ -121,7 +122,7 @@ class Suite:
             )
             verdict = "met" if load.peak_bytes < 1300 * MB else "**missed**"
             self.notes.append(
-                f"The 50M {mode.value} load peaked at {load.peak_bytes / MB:,.0f} MB (under 1,300: {verdict})."
+                f"Peak memory under 1,300 MB, {mode.value}: {verdict}."
             )
 
     def ageing(self) -> Iterator[Comparison]:
@@ -133,10 +134,12 @@ class Suite:
                 f"Small batches 985-1,000, {mode.value}", average(usages[-16:]), "13-28", early, 1.5
             )
             state = [file.stat().st_size for file in (product.table / "_lakefold").iterdir()]
+            files = len(deltalake.DeltaTable(product.table).file_uris())
+            seconds = [usage.seconds for usage in usages[1:]]
             self.notes.append(
-                f"After 1,000 batches the {mode.value} table had {len(deltalake.DeltaTable(product.table).file_uris())} "
-                f"live data files, and {len(state)} state files of {sum(state) / MB:.0f} MB; "
-                f"the mean batch took {average(usages[1:]).seconds:.3f} s and the slowest {max(u.seconds for u in usages[1:]):.3f} s."
+                f"After 1,000 batches the {mode.value} table had {files} live data files, and "
+                f"{len(state)} state files of {sum(state) / MB:.0f} MB; "
+                f"the mean batch took {mean(seconds):.3f} s and the slowest {max(seconds):.3f} s."
             )
 
     def modes(self) -> Iterator[Comparison]:

@@ -65,7 +65,8 @@ class Feed:
 def _load_events(workload: Workload) -> str:
     return f"""
         SELECT n, k, 'INSERT' AS op, 2 * n AS seq
-        FROM (SELECT k, row_number() OVER (ORDER BY draw('o', k), k) - 1 AS n FROM range({workload.keys}) AS r(k))
+        FROM (SELECT k, row_number() OVER (ORDER BY draw('o', k), k) - 1 AS n
+              FROM range({workload.keys}) AS r(k))
         UNION ALL
         SELECT n, draw('k', n) % {workload.keys}, 'UPDATE', 2 * n
         FROM range({workload.keys}, {workload.load_events}) AS r(n)"""

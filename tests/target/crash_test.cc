@@ -74,7 +74,8 @@ class FailingStorage final : public ForwardingStorage {
     arrow::Status Close() override {
       if (closed()) return arrow::Status::OK();
       const bool fails = storage_.Fails();
-      ARROW_RETURN_NOT_OK(inner_->Write(bytes_.substr(0, bytes_.size() / (fails ? 2 : 1))) & inner_->Close());
+      ARROW_RETURN_NOT_OK(inner_->Write(bytes_.substr(0, bytes_.size() / (fails ? 2 : 1))));
+ ARROW_RETURN_NOT_OK(inner_->Close());
       return fails ? arrow::Status::IOError("injected fault") : arrow::Status::OK();
     }
     arrow::Result<int64_t> Tell() const override { return std::ssize(bytes_); }

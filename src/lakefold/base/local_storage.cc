@@ -109,7 +109,8 @@ class StagedFile {
   StagedFile(const std::string& path, std::string_view bytes)
       : path_(JoinPath(FolderOf(path), fmt::format(".{}.tmp", Uuid::Random().ToString()))) {
     LocalOutput output(path_);
-    const arrow::Status status = output.Write(bytes) & output.Close();
+    arrow::Status status = output.Write(bytes);
+    if (status.ok()) status = output.Close();
     if (!status.ok()) unlink(path_.c_str());
     Check(status);
   }

@@ -18,7 +18,7 @@ std::map<uint32_t, delta::AddFile> WithRowsDeleted(const Transaction& transactio
   if (kept) {
     vectors = delta::WriteDeletionVectors(storage, root, sets);
   } else {
-    for (const delta::RowSet& set : sets) vectors.push_back(delta::InlineDeletionVector(set));
+    vectors = delta::WriteDeletionVectors(storage, root, sets);
   }
   auto vector = vectors.begin();
   for (auto& [position, file] : files) {

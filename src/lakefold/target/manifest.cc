@@ -1,5 +1,10 @@
 #include "lakefold/target/manifest.h"
 
+#include <arrow/buffer.h>
+#include <arrow/io/memory.h>
+#include <arrow/ipc/dictionary.h>
+#include <arrow/ipc/reader.h>
+#include <arrow/ipc/writer.h>
 #include <arrow/type.h>
 #include <fmt/core.h>
 
@@ -7,7 +12,6 @@
 
 #include "lakefold/base/base64.h"
 #include "lakefold/delta/deletion_vector.h"
-#include "lakefold/delta/schema.h"
 #include "lakefold/target/errors.h"
 
 namespace lakefold::fold {
@@ -58,7 +62,7 @@ void to_json(Json& json, const CdcState& cdc) {
   json = {{"stored_as", cdc.stored_as},
           {"keys", cdc.keys},
           {"key_types", cdc.key_types},
-          {"sequences", delta::FormatSchema(arrow::Schema(sequences))},
+          {"sequences", ToBase64(std::string_view(*Unwrap(arrow::ipc::SerializeSchema(arrow::Schema(sequences)))))},
           {"is_tracked", cdc.is_tracked},
           {"cells", cdc.cells},
           {"floor_key", ToBase64(cdc.floor_key)},
@@ -70,7 +74,9 @@ void to_json(Json& json, const CdcState& cdc) {
 }
 
 void from_json(const Json& json, CdcState& cdc) {
-  const SchemaPtr sequences = delta::ParseSchema(json.at("sequences").get<std::string>(), delta::Naming::kUnmapped);
+  arrow::io::BufferReader message(arrow::Buffer::FromString(FromBase64(json.at("sequences").get<std::string>())));
+  arrow::ipc::DictionaryMemo no_dictionaries;
+  const SchemaPtr sequences = Unwrap(arrow::ipc::ReadSchema(&message, &no_dictionaries));
   cdc.sequence_type = sequences->fields().at(0)->type();
   if (sequences->num_fields() > 1) cdc.system_sequence_type = sequences->field(1)->type();
   cdc.floor_key = FromBase64(json.at("floor_key").get<std::string>());

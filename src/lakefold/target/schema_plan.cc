@@ -1,10 +1,12 @@
 #include "lakefold/target/schema_plan.h"
 
 #include "lakefold/delta/snapshot.h"
+#include <arrow/util/key_value_metadata.h>
 #include <arrow/array/array_base.h>
 #include <arrow/record_batch.h>
 #include <fmt/core.h>
 
+#include "lakefold/base/text.h"
 #include "lakefold/base/types.h"
 #include "lakefold/target/errors.h"
 
@@ -36,7 +38,13 @@ arrow::FieldVector DeclaredColumns(const Table& table, const arrow::FieldVector&
     return declared->fields();
   }
   arrow::FieldVector fields;
-  for (const FieldPtr& field : incoming) fields.push_back(arrow::field(field->name(), field->type()));
+  const auto& comments = table.definition().column_comments;
+  for (const FieldPtr& field : incoming) {
+    fields.push_back(arrow::field(field->name(), field->type()));
+    if (const auto comment = comments.find(ToLower(field->name())); comment != comments.end()) {
+      fields.back() = fields.back()->WithMetadata(arrow::key_value_metadata({std::string(delta::kCommentKey)}, {comment->second}));
+    }
+  }
   return fields;
 }
 
@@ -59,6 +67,7 @@ arrow::FieldVector EvolveColumns(const Table& table, const arrow::FieldVector& i
           .Note("a column's type may only widen")
           .Help("cast it to the stored type, or rebuild the table with --full-refresh");
     }
+    if (!declared && field->metadata()) stored = stored->WithMergedMetadata(field->metadata());
     stored = (declared ? field->WithName(stored->name()) : stored)->WithType(wider);
   }
   return fields;

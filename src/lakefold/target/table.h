@@ -26,6 +26,7 @@ struct TableDefinition {
   std::string comment;
   std::map<std::string, std::string> properties;
   std::vector<std::string> partition_columns;  // On an AUTO CDC target, only recorded.
+  std::map<std::string, std::string> column_comments;  // By lower-case name, if no schema is declared.
 };
 
 // How far a flow gets with one batch. It is committed together with the batch's rows.
