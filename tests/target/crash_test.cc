@@ -1,7 +1,7 @@
 // Stops a run at each storage operation in turn. The next run must give the exact table.
 
-#include <arrow/record_batch.h>
 #include <arrow/io/interfaces.h>
+#include <arrow/record_batch.h>
 #include <arrow/type.h>
 #include <fmt/core.h>
 
@@ -64,7 +64,8 @@ class FailingStorage final : public ForwardingStorage {
   // A failed Close leaves half of the file.
   class Output final : public arrow::io::OutputStream {
    public:
-    Output(FailingStorage& storage, std::shared_ptr<arrow::io::OutputStream> inner) : storage_(storage), inner_(std::move(inner)) {}
+    Output(FailingStorage& storage, std::shared_ptr<arrow::io::OutputStream> inner)
+        : storage_(storage), inner_(std::move(inner)) {}
 
     using arrow::io::OutputStream::Write;
     arrow::Status Write(const void* data, int64_t size) override {
@@ -75,7 +76,7 @@ class FailingStorage final : public ForwardingStorage {
       if (closed()) return arrow::Status::OK();
       const bool fails = storage_.Fails();
       ARROW_RETURN_NOT_OK(inner_->Write(bytes_.substr(0, bytes_.size() / (fails ? 2 : 1))));
- ARROW_RETURN_NOT_OK(inner_->Close());
+      ARROW_RETURN_NOT_OK(inner_->Close());
       return fails ? arrow::Status::IOError("injected fault") : arrow::Status::OK();
     }
     arrow::Result<int64_t> Tell() const override { return std::ssize(bytes_); }
@@ -101,13 +102,15 @@ class FailingStorage final : public ForwardingStorage {
 
 // Updates, repeats, a late event and a delete, so that each batch writes every kind of file.
 Stream NumberedBatch(int n) {
-  const SchemaPtr schema = arrow::schema({arrow::field("id", arrow::int32()), arrow::field("v", arrow::int32()),
-                                          arrow::field("untracked", arrow::int32()),
-                                          arrow::field(std::string(target::kSequenceColumn), arrow::int32()),
-                                          arrow::field(std::string(target::kIsDeleteColumn), arrow::boolean())});
+  const SchemaPtr schema =
+      arrow::schema({arrow::field("id", arrow::int32()), arrow::field("v", arrow::int32()),
+                     arrow::field("untracked", arrow::int32()),
+                     arrow::field(std::string(target::kSequenceColumn), arrow::int32()),
+                     arrow::field(std::string(target::kIsDeleteColumn), arrow::boolean())});
   const std::string json = fmt::format(
       "[[1, {0}, 0, {0}, false], [2, 7, {0}, {0}, false], [3, {0}, 0, -{0}, false], [{1}, 0, 0, {0}, false], "
-      "[{2}, 0, 0, {0}, true]]", n, 100 + n, 97 + n);
+      "[{2}, 0, 0, {0}, true]]",
+      n, 100 + n, 97 + n);
   return StreamOf(schema, {BatchOf(schema, json)});
 }
 
@@ -120,9 +123,11 @@ struct Writer {
 void CatchUp(const Context& context, const Writer& writer, int end) {
   target::Table table(context, {"t", "t"});
   for (int n = std::stoi(table.Offset("f").value_or("0")); n < end; ++n) {
-    const target::Progress progress{"f", [n](const fold::Counts&) { return std::to_string(n + 1); }, {std::to_string(n)}};
+    const target::Progress progress{
+        "f", [n](const fold::Counts&) { return std::to_string(n + 1); }, {std::to_string(n)}};
     if (writer.stored_as) {
-      ASSERT_TRUE(target::ApplyChanges(table, {*writer.stored_as, {"id"}, {"v"}, false}, NumberedBatch(n), progress));
+      ASSERT_TRUE(
+          target::ApplyChanges(table, {*writer.stored_as, {"id"}, {"v"}, false}, NumberedBatch(n), progress));
     } else {
       ASSERT_TRUE(target::Append(table, NumberedBatch(n), progress));
     }
@@ -177,10 +182,13 @@ TEST_P(Crash, AtAnyStorageOperationTheNextRunGivesTheExactTable) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Writers, Crash,
-                         testing::Combine(testing::Values(Writer{"Append"}, Writer{"Scd1", fold::StoredAs::kScd1}, Writer{"Scd2", fold::StoredAs::kScd2}),
+                         testing::Combine(testing::Values(Writer{"Append"},
+                                                          Writer{"Scd1", fold::StoredAs::kScd1},
+                                                          Writer{"Scd2", fold::StoredAs::kScd2}),
                                           testing::Values(Fault::kCrash, Fault::kOnce)),
                          [](const auto& test) {
-                           return std::string(std::get<0>(test.param).name) + (std::get<1>(test.param) == Fault::kCrash ? "Crash" : "Once");
+                           return std::string(std::get<0>(test.param).name) +
+                                  (std::get<1>(test.param) == Fault::kCrash ? "Crash" : "Once");
                          });
 
 }  // namespace

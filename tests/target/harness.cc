@@ -26,20 +26,26 @@ target::CdcCounts TableHarness::Apply(const target::CdcFlow& flow, const Stream&
   return target::ApplyChanges(table, flow, events, {}).value();
 }
 
-target::CdcCounts TableHarness::Apply(const target::CdcFlow& flow, const SchemaPtr& schema, std::string_view json) {
+target::CdcCounts TableHarness::Apply(const target::CdcFlow& flow, const SchemaPtr& schema,
+                                      std::string_view json) {
   return Apply(flow, StreamOf(schema, {BatchOf(schema, json)}));
 }
 
-BatchPtr TableHarness::Rows() const { return Collect(delta::Scan(delta::Snapshot::Load(context, definition.path).value())); }
+BatchPtr TableHarness::Rows() const {
+  return Collect(delta::Scan(delta::Snapshot::Load(context, definition.path).value()));
+}
 
-int64_t TableHarness::Version() const { return delta::Snapshot::Load(context, definition.path).value().version(); }
+int64_t TableHarness::Version() const {
+  return delta::Snapshot::Load(context, definition.path).value().version();
+}
 
 RowTexts TableHarness::RowsFromChangeFeed(const SchemaPtr& schema) const {
   const auto snapshot = delta::Snapshot::Load(context, definition.path);
   const BatchPtr changes = Collect(delta::ChangeFeed(snapshot.value(), 0).Read());
   const BatchPtr rows = Conform(changes, schema);
   const auto types = std::static_pointer_cast<arrow::StringArray>(changes->GetColumnByName("_change_type"));
-  const auto versions = std::static_pointer_cast<arrow::Int64Array>(changes->GetColumnByName("_commit_version"));
+  const auto versions =
+      std::static_pointer_cast<arrow::Int64Array>(changes->GetColumnByName("_commit_version"));
   RowTexts table;
   std::map<std::string, int64_t> removed_at;
   for (int64_t i = 0; i < changes->num_rows(); ++i) {

@@ -9,7 +9,8 @@ namespace {
 using Kind = ModelEvent::Kind;
 using Type = ModelFlow::Type;
 
-void WriteCell(const ModelFlow& flow, Json& row, const std::string& name, const Json& value, bool ignores_null) {
+void WriteCell(const ModelFlow& flow, Json& row, const std::string& name, const Json& value,
+               bool ignores_null) {
   if (value.is_null()) {
     if (!ignores_null) row.erase(name);
   } else if (value.is_object()) {
@@ -62,7 +63,8 @@ std::vector<Json> History(const ModelFlow& flow, const std::vector<ModelEvent>& 
   std::vector<Json> versions;
   for (auto first = rows.begin(), end = first; first != rows.end(); first = end) {
     Json version;
-    for (; end != rows.end() && TrackedPart(flow, end->second) == TrackedPart(flow, first->second); ++end) version = end->second;
+    for (; end != rows.end() && TrackedPart(flow, end->second) == TrackedPart(flow, first->second); ++end)
+      version = end->second;
     if (version.is_null()) continue;
     version["__START_AT"] = first->first;
     if (end != rows.end()) version["__END_AT"] = end->first;
@@ -78,7 +80,8 @@ std::vector<Json> BeliefRows(const ModelFlow& flow, const std::vector<ModelEvent
   std::map<Json, size_t> held;
   for (const Json& now : system_values) {
     std::vector<ModelEvent> known;
-    std::ranges::copy_if(events, std::back_inserter(known), [&](const ModelEvent& event) { return event.system_sequence <= now; });
+    std::ranges::copy_if(events, std::back_inserter(known),
+                         [&](const ModelEvent& event) { return event.system_sequence <= now; });
     std::map<Json, size_t> believed;
     for (const Json& version : History(flow, known)) {
       believed[version] = held.contains(version) ? held[version] : rows.size();
@@ -112,7 +115,8 @@ std::vector<Json> ModelTable(const ModelFlow& flow, const std::vector<ModelEvent
   for (const auto& [key, own] : by_key) {
     if (own.empty()) continue;
     if (flow.type != Type::kScd1) {
-      std::ranges::move(flow.type == Type::kScd2 ? History(flow, own) : BeliefRows(flow, own), std::back_inserter(table));
+      std::ranges::move(flow.type == Type::kScd2 ? History(flow, own) : BeliefRows(flow, own),
+                        std::back_inserter(table));
     } else if (const Json last = RowsOverTime(flow, own).rbegin()->second; !last.is_null()) {
       table.push_back(last);
     }

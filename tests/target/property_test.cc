@@ -1,7 +1,7 @@
 // Every combination of clauses, under random order, batching and replay, against the model.
 
-#include <arrow/type.h>
 #include <arrow/record_batch.h>
+#include <arrow/type.h>
 #include <fmt/core.h>
 
 #include <random>
@@ -32,12 +32,15 @@ struct Clauses {
 std::vector<Clauses> AllClauses(StoredAs stored_as) {
   std::vector<Clauses> all;
   for (const Tracking tracking : {Tracking::kAll, Tracking::kListed, Tracking::kAllExcept}) {
-    for (const Partial partial : {Partial::kNo, Partial::kIgnoreNulls, Partial::kIgnoreNullsOn, Partial::kColumnsToUpdate}) {
+    for (const Partial partial :
+         {Partial::kNo, Partial::kIgnoreNulls, Partial::kIgnoreNullsOn, Partial::kColumnsToUpdate}) {
       for (unsigned flags = 0; flags < 8; ++flags) {
-        const Clauses clauses{stored_as, tracking, partial, (flags & 1) != 0, (flags & 2) != 0, (flags & 4) != 0};
+        const Clauses clauses{stored_as,        tracking,         partial,
+                              (flags & 1) != 0, (flags & 2) != 0, (flags & 4) != 0};
         const bool refused = stored_as == StoredAs::kScd1
                                  ? tracking != Tracking::kAll
-                                 : clauses.truncates || (stored_as == StoredAs::kBitemporal && partial == Partial::kColumnsToUpdate);
+                                 : clauses.truncates || (stored_as == StoredAs::kBitemporal &&
+                                                         partial == Partial::kColumnsToUpdate);
         if (!refused) all.push_back(clauses);
       }
     }
@@ -56,10 +59,12 @@ class Scenario {
     if (clauses.tracking != Tracking::kAll) {
       flow_.tracks_all_except = clauses.tracking == Tracking::kAllExcept;
       model_.untracked = {"k2", "b", "s", "l", "seq"};
-      flow_.tracked = flow_.tracks_all_except ? std::vector<std::string>{"K2", "B", "s", "l", "seq"} : std::vector<std::string>{"A"};
+      flow_.tracked = flow_.tracks_all_except ? std::vector<std::string>{"K2", "B", "s", "l", "seq"}
+                                              : std::vector<std::string>{"A"};
       for (const std::string& key : flow_.keys) model_.untracked.erase(key);
     }
-    if (clauses.partial == Partial::kIgnoreNulls) model_.ignore_nulls = {"k1", "k2", "a", "b", "s", "l", "seq"};
+    if (clauses.partial == Partial::kIgnoreNulls)
+      model_.ignore_nulls = {"k1", "k2", "a", "b", "s", "l", "seq"};
     if (clauses.partial == Partial::kIgnoreNullsOn) model_.ignore_nulls = {"a", "s"};
     flow_.ignore_nulls = {model_.ignore_nulls.begin(), model_.ignore_nulls.end()};
     model_.always_sent = {"seq"};
@@ -86,7 +91,9 @@ class Scenario {
   Json OneOf(const Json& choices) { return choices[Below(static_cast<int>(choices.size()))]; }
 
   TypePtr SequenceType() const {
-    return has_struct_sequence_ ? arrow::struct_({arrow::field("hi", arrow::utf8()), arrow::field("lo", arrow::int32())}) : arrow::int64();
+    return has_struct_sequence_
+               ? arrow::struct_({arrow::field("hi", arrow::utf8()), arrow::field("lo", arrow::int32())})
+               : arrow::int64();
   }
 
   Json Sequence() {
@@ -97,7 +104,8 @@ class Scenario {
   arrow::FieldVector KeptFields(bool has_b) const {
     const TypePtr inner = arrow::struct_({arrow::field("z", arrow::utf8())});
     arrow::FieldVector fields = {
-        arrow::field("a", arrow::int32()), arrow::field("k1", arrow::int64()), arrow::field("k2", arrow::utf8()),
+        arrow::field("a", arrow::int32()), arrow::field("k1", arrow::int64()),
+        arrow::field("k2", arrow::utf8()),
         arrow::field("s", arrow::struct_({arrow::field("x", arrow::float64()), arrow::field("y", inner)})),
         arrow::field("l", ListType(arrow::int32()))};
     if (has_b) fields.push_back(arrow::field("b", arrow::utf8()));
@@ -107,7 +115,8 @@ class Scenario {
 
   SchemaPtr RowSchema() const {
     arrow::FieldVector fields = KeptFields(true);
-    std::ranges::move(fold::IntervalFields(clauses_.stored_as, SequenceType(), arrow::int32()), std::back_inserter(fields));
+    std::ranges::move(fold::IntervalFields(clauses_.stored_as, SequenceType(), arrow::int32()),
+                      std::back_inserter(fields));
     return arrow::schema(fields);
   }
 
@@ -137,7 +146,8 @@ class Scenario {
                  {"s", Chance(2) ? Json() : Json{{"x", OneOf({nullptr, 0.5})}, {"y", inner}}},
                  {"l", Chance(4) ? OneOf(Json::parse("[[], [null], [1, 2]]")) : Json()}};
     if (clauses_.keeps_sequence) event.row["seq"] = event.sequence;
-    if (clauses_.partial == Partial::kColumnsToUpdate) event.sent = OneOf(Json::parse(R"([null, [], ["a"], ["b", "l"], ["s", "a"]])"));
+    if (clauses_.partial == Partial::kColumnsToUpdate)
+      event.sent = OneOf(Json::parse(R"([null, [], ["a"], ["b", "l"], ["s", "a"]])"));
     return event;
   }
 
@@ -147,14 +157,17 @@ class Scenario {
     const SchemaPtr schema = EventSchema(has_b);
     std::vector<BatchPtr> batches;
     for (int count = Below(16); count > 0; --count) {
-      ModelEvent event = !events_.empty() && Chance(5) ? events_[Below(static_cast<int>(events_.size()))] : NewEvent();
+      ModelEvent event =
+          !events_.empty() && Chance(5) ? events_[Below(static_cast<int>(events_.size()))] : NewEvent();
       if (has_b) event.row.emplace("b", nullptr);
       if (!has_b) event.row.erase("b");
       Json row = event.row;
       row[target::kSequenceColumn] = event.sequence;
       row[target::kSystemSequenceColumn] = event.system_sequence;
-      row[target::kIsDeleteColumn] = event.kind == ModelEvent::Kind::kDelete ? Json(true) : OneOf({nullptr, false});
-      row[target::kIsTruncateColumn] = event.kind == ModelEvent::Kind::kTruncate ? Json(true) : OneOf({nullptr, false});
+      row[target::kIsDeleteColumn] =
+          event.kind == ModelEvent::Kind::kDelete ? Json(true) : OneOf({nullptr, false});
+      row[target::kIsTruncateColumn] =
+          event.kind == ModelEvent::Kind::kTruncate ? Json(true) : OneOf({nullptr, false});
       row[target::kSentColumn] = event.sent;
       Json columns = Json::array();
       for (const std::string& name : schema->field_names()) columns.push_back(row[name]);
@@ -164,7 +177,9 @@ class Scenario {
     table_.Apply(flow_, StreamOf(schema, batches));
   }
 
-  RowTexts Expected() const { return TextsOf(BatchOf(RowSchema(), Json(ModelTable(model_, events_)).dump())); }
+  RowTexts Expected() const {
+    return TextsOf(BatchOf(RowSchema(), Json(ModelTable(model_, events_)).dump()));
+  }
 
   const Clauses clauses_;
   std::mt19937 random_;
@@ -192,7 +207,8 @@ TEST_P(Property, TableEqualsTheModel) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(StoredAs, Property, testing::Values(StoredAs::kScd1, StoredAs::kScd2, StoredAs::kBitemporal));
+INSTANTIATE_TEST_SUITE_P(StoredAs, Property,
+                         testing::Values(StoredAs::kScd1, StoredAs::kScd2, StoredAs::kBitemporal));
 
 }  // namespace
 }  // namespace lakefold::test

@@ -19,7 +19,8 @@ namespace {
 ArrayPtr IndexArray(std::span<const int32_t> indices) {
   const auto length = static_cast<int64_t>(indices.size());
   const int64_t nulls = std::ranges::count_if(indices, [](int32_t index) { return index < 0; });
-  const BufferPtr validity = nulls > 0 ? BitmapWhere(length, [&](int64_t i) { return indices[i] >= 0; }) : nullptr;
+  const BufferPtr validity =
+      nulls > 0 ? BitmapWhere(length, [&](int64_t i) { return indices[i] >= 0; }) : nullptr;
   return std::make_shared<arrow::Int32Array>(length, arrow::Buffer::Wrap(indices.data(), length), validity,
                                              nulls);
 }

@@ -126,7 +126,8 @@ Stream Transform(Stream input, SchemaPtr schema, std::function<BatchPtr(const Ba
 }
 
 Stream Conformed(Stream input, const SchemaPtr& schema) {
-  return Transform(std::move(input), schema, [schema](const BatchPtr& batch) { return Conform(batch, schema); });
+  return Transform(std::move(input), schema,
+                   [schema](const BatchPtr& batch) { return Conform(batch, schema); });
 }
 
 Stream Chain(Stream first, Stream second) {

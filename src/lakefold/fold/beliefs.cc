@@ -11,7 +11,8 @@ void Beliefs::Replay(std::span<const Event> events, std::vector<Version>& rows) 
   points_.clear();
   point_of_event_.clear();
   for (size_t i = 0; i < events.size(); ++i) {
-    if (i == 0 || !universe_.business.Same(events[i - 1].place.at, events[i].place.at)) points_.emplace_back();
+    if (i == 0 || !universe_.business.Same(events[i - 1].place.at, events[i].place.at))
+      points_.emplace_back();
     point_of_event_.push_back(static_cast<int32_t>(points_.size()) - 1);
   }
   known_.Reset(static_cast<int32_t>(points_.size()));
@@ -28,7 +29,8 @@ void Beliefs::Replay(std::span<const Event> events, std::vector<Version>& rows) 
     const Moment now = events[*next].place.known_at;
     learned_.clear();
     changed_.clear();
-    for (; next != by_system_time_.end() && universe_.system.Same(events[*next].place.known_at, now); ++next) {
+    for (; next != by_system_time_.end() && universe_.system.Same(events[*next].place.known_at, now);
+         ++next) {
       Learn(point_of_event_[*next], events[*next]);
     }
     for (const int32_t point : learned_) Propagate(point);
@@ -60,7 +62,9 @@ void Beliefs::Propagate(int32_t point) {
     points_[at].row = row;
     run_starts_.Set(at, !SameRun(values, previous, row));
     changed_.push_back(at);
-    if (at != point && (old == kNoValues || row == kNoValues ? old == row : values.Equal(old, row, kAllCells))) return;
+    if (at != point &&
+        (old == kNoValues || row == kNoValues ? old == row : values.Equal(old, row, kAllCells)))
+      return;
     previous = row;
   }
 }

@@ -77,10 +77,13 @@ void Edits::NoteChange(const Version& row, Change change) {
   changes_.push_back(change);
 }
 
-void Edits::RecordMarks(const KeyRecords& stored, std::span<const Event> events, std::span<const Version> rows) {
+void Edits::RecordMarks(const KeyRecords& stored, std::span<const Event> events,
+                        std::span<const Version> rows) {
   PairByPlace(universe_, std::span(stored.marks), events, [&](const StoredMark* old, const Event* event) {
     if (old && event && MayForget(*old, *event, rows)) event = nullptr;
-    if (old && event && old->deletes == event->deletes && universe_.values.sets().Equal(old->sent, event->sent)) return;
+    if (old && event && old->deletes == event->deletes &&
+        universe_.values.sets().Equal(old->sent, event->sent))
+      return;
     if (old) removed_.marks.push_back(old->position);
     if (!event) return;
     added_marks_.push_back({stored.key, event->place, event->sent});
@@ -90,7 +93,8 @@ void Edits::RecordMarks(const KeyRecords& stored, std::span<const Event> events,
 
 // A bitemporal delete shapes later beliefs even where it ends no row, so only a key without rows loses it.
 bool Edits::MayForget(const StoredMark& mark, const Event& event, std::span<const Version> rows) const {
-  if (mark.upserts() || event.upserts() || slice_.DeletedAtUs(mark.position) >= rules_.forget_deletes_before_us) {
+  if (mark.upserts() || event.upserts() ||
+      slice_.DeletedAtUs(mark.position) >= rules_.forget_deletes_before_us) {
     return false;
   }
   if (layout_.is_bitemporal()) return rows.empty();
@@ -108,13 +112,14 @@ void Edits::RecordHidden(std::span<const StoredValues> stored, std::span<const E
     const ValuesId shown = ShownValues(layout_, universe_, rows, event.place);
     if (shown == kNoValues || !values.Equal(shown, event.values, event.sent)) unshown_.push_back(event);
   }
-  PairByPlace(universe_, stored, std::span<const Event>(unshown_), [&](const StoredValues* old, const Event* event) {
-    if (old && event && values.Equal(old->values, event->values, event->sent)) return;
-    if (old) removed_.hidden.push_back(old->position);
-    if (!event) return;
-    added_hidden_.push_back(*event);
-    added_hidden_.back().values = values.Overlay(kNoValues, event->values, event->sent);
-  });
+  PairByPlace(universe_, stored, std::span<const Event>(unshown_),
+              [&](const StoredValues* old, const Event* event) {
+                if (old && event && values.Equal(old->values, event->values, event->sent)) return;
+                if (old) removed_.hidden.push_back(old->position);
+                if (!event) return;
+                added_hidden_.push_back(*event);
+                added_hidden_.back().values = values.Overlay(kNoValues, event->values, event->sent);
+              });
 }
 
 void Edits::Finish(Outcome& outcome) {
@@ -131,7 +136,8 @@ arrow::ArrayVector Edits::GatherRows(std::span<const Version> rows) const {
     columns.push_back(universe_.business.Gather(Pick(rows, &Version::end)));
   }
   if (layout_.is_bitemporal()) {
-    columns.push_back(universe_.system.Gather(Pick(rows, [](const Version& row) { return row.place.known_at; })));
+    columns.push_back(
+        universe_.system.Gather(Pick(rows, [](const Version& row) { return row.place.known_at; })));
     columns.push_back(universe_.system.Gather(Pick(rows, &Version::system_end)));
   }
   return columns;
@@ -163,7 +169,8 @@ BatchPtr Edits::GatherMarks() const {
       Check(unsent.Append(sets.Bitmap(sets.Difference(kAllCells, mark.sent))));
     }
   }
-  columns.insert(columns.end(), {Unwrap(deleted_at.Finish()), Unwrap(cell_count.Finish()), Unwrap(unsent.Finish())});
+  columns.insert(columns.end(),
+                 {Unwrap(deleted_at.Finish()), Unwrap(cell_count.Finish()), Unwrap(unsent.Finish())});
   return BatchOf(layout_.marks(), std::move(columns));
 }
 
@@ -177,8 +184,8 @@ BatchPtr Edits::GatherChanges() const {
   arrow::StringBuilder names;
   Check(names.AppendValues({"insert", "delete", "update_preimage", "update_postimage"}));
   arrow::ArrayVector columns = GatherRows(changed_rows_);
-  columns.push_back(
-      Take(Unwrap(names.Finish()), Pick(changes_, [](Change change) { return static_cast<int32_t>(change); })));
+  columns.push_back(Take(Unwrap(names.Finish()),
+                         Pick(changes_, [](Change change) { return static_cast<int32_t>(change); })));
   return BatchOf(layout_.changes(), std::move(columns));
 }
 

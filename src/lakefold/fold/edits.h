@@ -67,12 +67,13 @@ bool SameRow(Universe& universe, const Version& a, const Version& b);
 template <typename Row>
 ValuesId ShownValues(const Layout& layout, const Universe& universe, std::span<const Row> rows, Place place) {
   if (!layout.has_history()) return rows.empty() ? kNoValues : rows.front().values;
-  const auto after = std::partition_point(rows.begin(), rows.end(),
-                                          [&](const Row& row) { return universe.Compare(row.place, place) <= 0; });
+  const auto after = std::partition_point(
+      rows.begin(), rows.end(), [&](const Row& row) { return universe.Compare(row.place, place) <= 0; });
   if (after == rows.begin()) return kNoValues;
   const Row& row = after[-1];
-  const bool shows = layout.is_bitemporal() ? universe.Compare(row.place, place) == 0
-                                            : row.end == kNever || universe.business.Compare(place.at, row.end) < 0;
+  const bool shows = layout.is_bitemporal()
+                         ? universe.Compare(row.place, place) == 0
+                         : row.end == kNever || universe.business.Compare(place.at, row.end) < 0;
   return shows ? row.values : kNoValues;
 }
 

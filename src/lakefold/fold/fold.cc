@@ -51,7 +51,8 @@ class KeyFolder {
       Event& event = recalled_.emplace_back(mark);
       if (!event.upserts()) continue;
       const bool is_hidden = hidden != key.hidden.end() && universe_.Compare(hidden->place, mark.place) == 0;
-      event.values = is_hidden ? hidden++->values : ShownValues(layout_, universe_, std::span(key.rows), mark.place);
+      event.values =
+          is_hidden ? hidden++->values : ShownValues(layout_, universe_, std::span(key.rows), mark.place);
       if (event.values == kNoValues) return false;
     }
     Replay(recalled_);
@@ -78,8 +79,9 @@ class KeyFolder {
 
   void Tie(Event& earlier, const Event& later) {
     Values& values = universe_.values;
-    const bool agree = earlier.upserts() == later.upserts() &&
-                       values.Equal(earlier.values, later.values, values.sets().Intersection(later.sent, earlier.sent));
+    const bool agree =
+        earlier.upserts() == later.upserts() &&
+        values.Equal(earlier.values, later.values, values.sets().Intersection(later.sent, earlier.sent));
     if (!agree) ++counts_.tied_events;
     if (agree && values.sets().Difference(later.sent, earlier.sent) == kNoCells) {
       ++counts_.stale_events;
@@ -140,7 +142,8 @@ NewEvents NewEvents::None(const Layout& layout) {
   return {Concatenate(layout.shape().kept, {}), none->column(layout.kept_count()), none->columns().back()};
 }
 
-Outcome Fold(const Layout& layout, const Rules& rules, const Sets<BatchPtr>& stored, const NewEvents& events) {
+Outcome Fold(const Layout& layout, const Rules& rules, const Sets<BatchPtr>& stored,
+             const NewEvents& events) {
   Outcome outcome;
   Slice slice(layout, rules, stored, events, outcome.counts);
   KeyFolder folder(layout, rules, slice.universe(), outcome.counts);
@@ -150,7 +153,8 @@ Outcome Fold(const Layout& layout, const Rules& rules, const Sets<BatchPtr>& sto
   return outcome;
 }
 
-Outcome Restate(const Layout& layout, const Rules& rules, const Sets<BatchPtr>& stored, const std::vector<Fate>& fates) {
+Outcome Restate(const Layout& layout, const Rules& rules, const Sets<BatchPtr>& stored,
+                const std::vector<Fate>& fates) {
   Outcome outcome;
   const NewEvents none = NewEvents::None(layout);
   Slice slice(layout, rules, stored, none, outcome.counts);
@@ -188,11 +192,13 @@ arrow::ArrayVector RememberedEvents(const Layout& layout, const Sets<BatchPtr>& 
     }
   });
   arrow::ArrayVector columns = universe.values.Gather(values);
-  for (const int key : layout.mark_key_columns()) columns[layout.key_columns()[key]] = Take(slice.keys()->column(key), keys);
+  for (const int key : layout.mark_key_columns())
+    columns[layout.key_columns()[key]] = Take(slice.keys()->column(key), keys);
   columns.push_back(universe.business.Gather(moments));
   if (layout.is_bitemporal()) columns.push_back(universe.system.Gather(system_moments));
   columns.push_back(std::make_shared<arrow::BooleanArray>(
-      std::ssize(values), BitmapWhere(std::ssize(values), [&](int64_t i) { return values[i] == kNoValues; })));
+      std::ssize(values),
+      BitmapWhere(std::ssize(values), [&](int64_t i) { return values[i] == kNoValues; })));
   return columns;
 }
 

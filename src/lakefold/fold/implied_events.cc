@@ -35,10 +35,12 @@ std::vector<Event> ImpliedByHistory(const Timeline& timeline, const std::vector<
 std::vector<Event> ImpliedEvents(const Layout& layout, const Universe& universe, const KeyRecords& key) {
   if (key.rows.empty()) return {};
   if (layout.is_bitemporal()) {
-    throw Error(kInvalidHistory, "rows of a bitemporal table can only be deleted, and only a whole key at once")
+    throw Error(kInvalidHistory,
+                "rows of a bitemporal table can only be deleted, and only a whole key at once")
         .Help("send a correction as an event with a later system sequence value");
   }
-  return layout.has_history() ? ImpliedByHistory(universe.business, key.rows) : std::vector{ImpliedByRow(key)};
+  return layout.has_history() ? ImpliedByHistory(universe.business, key.rows)
+                              : std::vector{ImpliedByRow(key)};
 }
 
 }  // namespace lakefold::fold

@@ -57,15 +57,18 @@ void Layout::NumberCells() {
     const arrow::Field& field = *shape_.kept->field(column);
     const bool tracked =
         !ContainsIgnoreCase(shape_.keys, field.name()) && !ContainsIgnoreCase(shape_.untracked, field.name());
-    column_cells_.push_back(add({.path = {field.name()}, .column = column, .tracked = tracked}, *field.type()));
+    column_cells_.push_back(
+        add({.path = {field.name()}, .column = column, .tracked = tracked}, *field.type()));
   }
 }
 
 void Layout::MakeSchemas() {
   arrow::FieldVector kept;
-  for (const FieldPtr& field : shape_.kept->fields()) kept.push_back(arrow::field(field->name(), field->type()));
+  for (const FieldPtr& field : shape_.kept->fields())
+    kept.push_back(arrow::field(field->name(), field->type()));
   arrow::FieldVector sequences = {arrow::field("__lakefold_sequence", shape_.sequence_type)};
-  if (is_bitemporal()) sequences.push_back(arrow::field("__lakefold_system_sequence", shape_.system_sequence_type));
+  if (is_bitemporal())
+    sequences.push_back(arrow::field("__lakefold_system_sequence", shape_.system_sequence_type));
   arrow::FieldVector keys;
   for (const int column : key_columns_) keys.push_back(kept[column]);
 
@@ -77,8 +80,11 @@ void Layout::MakeSchemas() {
                                                       arrow::field("__lakefold_unsent", arrow::binary())});
 }
 
-arrow::FieldVector IntervalFields(StoredAs stored_as, const TypePtr& sequence, const TypePtr& system_sequence) {
-  const auto field = [](std::string_view name, const TypePtr& type) { return arrow::field(std::string(name), type); };
+arrow::FieldVector IntervalFields(StoredAs stored_as, const TypePtr& sequence,
+                                  const TypePtr& system_sequence) {
+  const auto field = [](std::string_view name, const TypePtr& type) {
+    return arrow::field(std::string(name), type);
+  };
   if (stored_as == StoredAs::kScd1) return {};
   if (stored_as == StoredAs::kScd2) return {field(kStartAt, sequence), field(kEndAt, sequence)};
   return {field(kStartAt, sequence), field(kEndAt, sequence), field(kSystemStartAt, system_sequence),

@@ -84,7 +84,8 @@ class Layout {
 };
 
 // The interval columns of a target, in order.
-arrow::FieldVector IntervalFields(StoredAs stored_as, const TypePtr& sequence, const TypePtr& system_sequence);
+arrow::FieldVector IntervalFields(StoredAs stored_as, const TypePtr& sequence,
+                                  const TypePtr& system_sequence);
 
 // The type at `path` within `fields`, in any letter case, or null.
 TypePtr TypeAt(const arrow::FieldVector& fields, const CellPath& path);

@@ -52,14 +52,17 @@ class ListedColumns {
   std::unordered_map<std::string_view, int> columns_;
 };
 
-bool AnyOf(const std::vector<bool>& flags) { return std::find(flags.begin(), flags.end(), true) != flags.end(); }
+bool AnyOf(const std::vector<bool>& flags) {
+  return std::find(flags.begin(), flags.end(), true) != flags.end();
+}
 
 }  // namespace
 
 std::vector<CellSet> SentCells(const Layout& layout, const Sending& sending, const NewEvents& events,
                                Values& values, Counts& counts) {
   const bool skips_absent = !layout.has_history();
-  if (!events.sent_names && !AnyOf(sending.ignores_null) && !(skips_absent && AnyOf(sending.is_absent))) return {};
+  if (!events.sent_names && !AnyOf(sending.ignores_null) && !(skips_absent && AnyOf(sending.is_absent)))
+    return {};
 
   ListedColumns listed(layout, sending, counts);
   const auto sends = [&](int32_t event, int cell) {

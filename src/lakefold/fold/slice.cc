@@ -29,11 +29,13 @@ BatchPtr AllValues(const Layout& layout, const Sets<BatchPtr>& stored, const New
 // `axis` is 0 for business time and 1 for system time.
 Timeline AllMoments(const Layout& layout, const Sets<BatchPtr>& stored, const ArrayPtr& events, int axis) {
   const auto column = [&](const ArrayPtr& values) {
-    return arrow::RecordBatch::Make(arrow::schema({arrow::field("", events->type())}), values->length(), {values});
+    return arrow::RecordBatch::Make(arrow::schema({arrow::field("", events->type())}), values->length(),
+                                    {values});
   };
   const auto row_bound = [&](int bound) {
-    return column(layout.has_history() ? stored.rows->column(layout.kept_count() + 2 * axis + bound)
-                                       : Unwrap(arrow::MakeArrayOfNull(events->type(), stored.rows->num_rows())));
+    return column(layout.has_history()
+                      ? stored.rows->column(layout.kept_count() + 2 * axis + bound)
+                      : Unwrap(arrow::MakeArrayOfNull(events->type(), stored.rows->num_rows())));
   };
   const std::vector<BatchPtr> parts = {
       column(events), row_bound(0), column(stored.hidden->column(layout.kept_count() + axis)),
@@ -45,7 +47,9 @@ int32_t RowCount(const BatchPtr& batch) { return static_cast<int32_t>(batch->num
 
 template <typename Record>
 void SortByPlace(const Universe& universe, std::vector<Record>& records) {
-  const auto is_before = [&](const Record& a, const Record& b) { return universe.Compare(a.place, b.place) < 0; };
+  const auto is_before = [&](const Record& a, const Record& b) {
+    return universe.Compare(a.place, b.place) < 0;
+  };
   if (records.size() > 1 && !std::is_sorted(records.begin(), records.end(), is_before)) {
     std::stable_sort(records.begin(), records.end(), is_before);
   }
@@ -76,7 +80,8 @@ Slice::Slice(const Layout& layout, const Rules& rules, const Sets<BatchPtr>& sto
       keys_(AllKeys(layout, stored, events)),
       sort_keys_(keys_->columns()),
       order_(StableOrder(sort_keys_)),
-      universe_{Values(layout, AllValues(layout, stored, events)), AllMoments(layout, stored, events.sequence, 0),
+      universe_{Values(layout, AllValues(layout, stored, events)),
+                AllMoments(layout, stored, events.sequence, 0),
                 layout.is_bitemporal() ? AllMoments(layout, stored, events.system_sequence, 1) : Timeline()},
       sent_(SentCells(layout, rules.sending, events, universe_.values, counts)),
       mark_columns_(stored.marks->columns().end() - kMarkColumnCount, stored.marks->columns().end()) {
@@ -117,7 +122,8 @@ bool Slice::NextKey(KeyRecords& records) {
 }
 
 Place Slice::PlaceOf(int32_t item) const {
-  return {universe_.business.MomentAt(item), layout_.is_bitemporal() ? universe_.system.MomentAt(item) : kNever};
+  return {universe_.business.MomentAt(item),
+          layout_.is_bitemporal() ? universe_.system.MomentAt(item) : kNever};
 }
 
 StoredRow Slice::RowAt(int32_t position) const {
@@ -126,8 +132,9 @@ StoredRow Slice::RowAt(int32_t position) const {
 }
 
 StoredMark Slice::MarkAt(int32_t position) {
-  StoredMark mark{{.place = PlaceOf(marks_from_ + position), .deletes = mark_columns_[kDeletedAt]->IsValid(position)},
-                  position};
+  StoredMark mark{
+      {.place = PlaceOf(marks_from_ + position), .deletes = mark_columns_[kDeletedAt]->IsValid(position)},
+      position};
   const auto cell_count = static_cast<const arrow::Int32Array&>(*mark_columns_[kCellCount])[position];
   if (!cell_count) return mark;
   const auto unsent = static_cast<const arrow::BinaryArray&>(*mark_columns_[kUnsent])[position];
@@ -161,8 +168,8 @@ bool Slice::IsTruncated(int32_t event) {
   }
   if (!rules_.truncate) return false;
   const int order = universe_.business.KeyOf(event).compare(rules_.truncate->sequence_key);
-  return order < 0 ||
-         (order == 0 && static_cast<const arrow::Int64Array&>(*events_.arrival).Value(event) < rules_.truncate->arrival);
+  return order < 0 || (order == 0 && static_cast<const arrow::Int64Array&>(*events_.arrival).Value(event) <
+                                         rules_.truncate->arrival);
 }
 
 }  // namespace lakefold::fold

@@ -65,7 +65,7 @@ class Slice {
   const std::vector<int32_t> order_;
   size_t next_ = 0;
   Universe universe_;
-  std::vector<CellSet> sent_;     // By event; empty if all send all.
+  std::vector<CellSet> sent_;        // By event; empty if all send all.
   arrow::ArrayVector mark_columns_;  // By MarkColumn.
 };
 

@@ -44,7 +44,8 @@ auto DecimalBits(const arrow::Array& column) {
   return [&decimals = static_cast<const arrow::FixedSizeBinaryArray&>(column)](int64_t row) {
     const auto low = arrow::util::SafeLoadAs<uint64_t>(decimals.GetValue(row));
     const auto high = arrow::util::SafeLoadAs<uint64_t>(decimals.GetValue(row) + sizeof low);
-    return Bits128{arrow::bit_util::ToBigEndian(high ^ kSignBit<uint64_t>), arrow::bit_util::ToBigEndian(low)};
+    return Bits128{arrow::bit_util::ToBigEndian(high ^ kSignBit<uint64_t>),
+                   arrow::bit_util::ToBigEndian(low)};
   };
 }
 
@@ -100,7 +101,8 @@ void SortKeys::EncodeItems(const arrow::ListArray& column) {
   std::vector<std::string_view> list;
   EncodeVarying(column, [&](int32_t row) {
     list.clear();
-    for (int32_t i = column.value_offset(row); i < column.value_offset(row + 1); ++i) list.push_back(items[i - first]);
+    for (int32_t i = column.value_offset(row); i < column.value_offset(row + 1); ++i)
+      list.push_back(items[i - first]);
     if (column.type_id() == arrow::Type::MAP) std::ranges::sort(list);
     for (const std::string_view item : list) bytes_.append(item);
     bytes_.push_back(kEndOfList);
@@ -114,7 +116,8 @@ SortKeys::SortKeys(const arrow::Array& column) : size_(static_cast<int32_t>(colu
       EncodeVarying(column, [](int32_t) {});
       break;
     case Type::BOOL:
-      EncodeFixed<uint8_t>(column, [&](int64_t row) { return static_cast<const arrow::BooleanArray&>(column).Value(row); });
+      EncodeFixed<uint8_t>(
+          column, [&](int64_t row) { return static_cast<const arrow::BooleanArray&>(column).Value(row); });
       break;
     case Type::INT8:
       EncodeFixed<uint8_t>(column, SignedBits<uint8_t>(column));

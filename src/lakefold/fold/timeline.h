@@ -20,7 +20,9 @@ class Timeline {
   explicit Timeline(ArrayPtr values) : values_(std::move(values)), keys_(*values_) {}
 
   Moment MomentAt(int32_t position) const { return keys_.IsNull(position) ? kNever : position; }
-  std::string_view KeyOf(Moment moment) const { return moment == kNever ? std::string_view() : keys_[moment]; }
+  std::string_view KeyOf(Moment moment) const {
+    return moment == kNever ? std::string_view() : keys_[moment];
+  }
   int Compare(Moment a, Moment b) const { return a == b ? 0 : KeyOf(a).compare(KeyOf(b)); }
   bool Same(Moment a, Moment b) const { return Compare(a, b) == 0; }
   ArrayPtr Gather(std::span<const Moment> moments) const { return Take(values_, moments); }

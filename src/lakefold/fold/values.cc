@@ -23,9 +23,11 @@ Values::Values(const Layout& layout, BatchPtr input)
     } else if (cell.parent < 0) {
       array = input_->column(cell.column);
     } else {
-      array = Unwrap(static_cast<const arrow::StructArray&>(*columns_[cell.parent].array).GetFlattenedField(cell.field));
+      array = Unwrap(
+          static_cast<const arrow::StructArray&>(*columns_[cell.parent].array).GetFlattenedField(cell.field));
     }
-    columns_.push_back({array, array->null_count() > 0 ? array->null_bitmap_data() : nullptr, array->offset()});
+    columns_.push_back(
+        {array, array->null_count() > 0 ? array->null_bitmap_data() : nullptr, array->offset()});
   }
 }
 
@@ -77,7 +79,8 @@ bool Values::CellsEqual(int cell, ValuesId a, ValuesId b) {
 
 ValuesId Values::Overlay(ValuesId base, ValuesId top, CellSet sent) {
   if (sent == kAllCells || base == top) return top;
-  const auto id = static_cast<ValuesId>(kNoValues - 1 - static_cast<int64_t>(patchworks_.size() / columns_.size()));
+  const auto id =
+      static_cast<ValuesId>(kNoValues - 1 - static_cast<int64_t>(patchworks_.size() / columns_.size()));
   for (int cell = 0; cell < std::ssize(columns_); ++cell) {
     patchworks_.push_back(SourceOf(sets_.Contains(sent, cell) ? top : base, cell));
   }
@@ -85,7 +88,8 @@ ValuesId Values::Overlay(ValuesId base, ValuesId top, CellSet sent) {
 }
 
 arrow::ArrayVector Values::Gather(std::span<const ValuesId> ids) const {
-  if (std::ranges::all_of(ids, [](ValuesId id) { return id >= kNoValues; })) return Take(input_, ids)->columns();
+  if (std::ranges::all_of(ids, [](ValuesId id) { return id >= kNoValues; }))
+    return Take(input_, ids)->columns();
   arrow::ArrayVector columns;
   for (const int cell : layout_.column_cells()) columns.push_back(GatherCell(cell, ids));
   return columns;

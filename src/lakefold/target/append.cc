@@ -18,7 +18,8 @@ std::optional<int64_t> Append(Table& table, const Stream& rows, const Progress& 
   const bool won = TakeTurn(table, progress.flow, [&] {
     const TableKind kind = progress.flow.empty() ? TableKind::kUnknown : TableKind::kAppend;
     Transaction transaction(table, kind, PlanAppend(table, rows.schema));
-    std::ranges::move(WritePlainFiles(transaction, rows, counts.inserted_rows), std::back_inserter(transaction.files));
+    std::ranges::move(WritePlainFiles(transaction, rows, counts.inserted_rows),
+                      std::back_inserter(transaction.files));
     transaction.Record(progress, counts);
     if (!transaction.Commit("STREAMING UPDATE", counts)) return false;
     if (counts.inserted_rows > 0) TidyUp(table);

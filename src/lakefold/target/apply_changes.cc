@@ -17,7 +17,8 @@ std::unique_ptr<Transaction> BeginFlow(Table& table, const CdcFlow& flow, const 
   return transaction;
 }
 
-CdcCounts FoldEvents(CdcFiles& files, const Sorter& events, const EventIntake& intake, fold::Sending sending) {
+CdcCounts FoldEvents(CdcFiles& files, const Sorter& events, const EventIntake& intake,
+                     fold::Sending sending) {
   std::string& floor_key = files.transaction().manifest.cdc->floor_key;
   fold::Rules rules{std::move(sending), floor_key};
   if (intake.newest_truncate() && intake.newest_truncate()->sequence_key >= floor_key) {
@@ -25,15 +26,17 @@ CdcCounts FoldEvents(CdcFiles& files, const Sorter& events, const EventIntake& i
     floor_key = rules.truncate->sequence_key;
   }
   const Reach reach = rules.truncate ? Reach::kAllKeys : Reach::kSortedKeys;
-  CdcCounts counts = RunSlices(files, events, reach, rules, [&](const fold::Rules& all_rules, const SliceInput& slice) {
-    return fold::Fold(files.layout(), all_rules, slice.stored, intake.Columns(slice.records));
-  });
+  CdcCounts counts =
+      RunSlices(files, events, reach, rules, [&](const fold::Rules& all_rules, const SliceInput& slice) {
+        return fold::Fold(files.layout(), all_rules, slice.stored, intake.Columns(slice.records));
+      });
   counts.events += intake.truncate_count();
   if (!rules.truncate) counts.stale_events += intake.truncate_count();
   return counts;
 }
 
-std::optional<CdcCounts> ApplyInTurn(Table& table, const CdcFlow& flow, const Stream& events, const Progress& progress) {
+std::optional<CdcCounts> ApplyInTurn(Table& table, const CdcFlow& flow, const Stream& events,
+                                     const Progress& progress) {
   auto transaction = BeginFlow(table, flow, *events.schema);
   const fold::Layout layout = LayoutOf(*transaction->config().schema(), *transaction->manifest.cdc);
   EventIntake intake(layout, *events.schema, table.definition().name);
@@ -56,7 +59,8 @@ SchemaPtr PlanChanges(const Table& table, const CdcFlow& flow, const SchemaPtr& 
   return PlanFlow(table, flow, *events).schema;
 }
 
-std::optional<CdcCounts> ApplyChanges(Table& table, const CdcFlow& flow, const Stream& events, const Progress& progress) {
+std::optional<CdcCounts> ApplyChanges(Table& table, const CdcFlow& flow, const Stream& events,
+                                      const Progress& progress) {
   std::optional<CdcCounts> counts;
   const bool won = TakeTurn(table, progress.flow, [&] {
     counts = ApplyInTurn(table, flow, events, progress);

@@ -1,7 +1,7 @@
 #include "lakefold/target/cdc_files.h"
 
-#include <arrow/type.h>
 #include <arrow/record_batch.h>
+#include <arrow/type.h>
 
 #include "lakefold/base/parallel.h"
 #include "lakefold/base/types.h"
@@ -18,20 +18,26 @@ SetFormat StateFormat(const Transaction& transaction, const SchemaPtr& schema, c
 
 std::string KeyTypes(const fold::Layout& layout) {
   std::string types;
-  for (const int key : layout.key_columns()) types += (types.empty() ? "" : ",") + TypeName(*layout.rows()->field(key)->type());
+  for (const int key : layout.key_columns())
+    types += (types.empty() ? "" : ",") + TypeName(*layout.rows()->field(key)->type());
   return types;
 }
 
 }  // namespace
 
 CdcFiles::CdcFiles(Transaction& transaction)
-    : transaction_(transaction), layout_(LayoutOf(*transaction.config().schema(), transaction.manifest.cdc.value())) {
+    : transaction_(transaction),
+      layout_(LayoutOf(*transaction.config().schema(), transaction.manifest.cdc.value())) {
   const delta::TableConfig& config = transaction.config();
   const CdcState& state = *transaction.manifest.cdc;
-  sets.rows.format = {transaction.root(), {layout_.rows(), config.schema(), config.physical_schema()}, layout_.key_columns(), true};
+  sets.rows.format = {transaction.root(),
+                      {layout_.rows(), config.schema(), config.physical_schema()},
+                      layout_.key_columns(),
+                      true};
   for (const delta::AddFile& file : transaction.files) {
     const auto order = state.row_files.find(file.path);
-    sets.rows.files.push_back({file, order == state.row_files.end() ? std::nullopt : std::optional(order->second)});
+    sets.rows.files.push_back(
+        {file, order == state.row_files.end() ? std::nullopt : std::optional(order->second)});
   }
   sets.marks = {StateFormat(transaction, layout_.marks(), layout_.mark_key_columns()), state.marks};
   sets.hidden = {StateFormat(transaction, layout_.hidden(), layout_.key_columns()), state.hidden};
@@ -42,14 +48,16 @@ CdcFiles::CdcFiles(Transaction& transaction)
 }
 
 void CdcFiles::Remove(KeyedSet& set, const RowsByFile& rows) {
-  const bool keeps_vectors = !set.format.is_public || transaction_.config().IsEnabled(delta::kEnableDeletionVectors);
+  const bool keeps_vectors =
+      !set.format.is_public || transaction_.config().IsEnabled(delta::kEnableDeletionVectors);
   std::vector<KeyedFile*> to_rewrite;
   for (auto& [position, file] : WithRowsDeleted(transaction_, set.format.root, rows, keeps_vectors,
                                                 [&](uint32_t at) { return set.files[at].file; })) {
     set.files[position].file = std::move(file);
     if (!keeps_vectors && set.files[position].live_rows() > 0) to_rewrite.push_back(&set.files[position]);
   }
-  ParallelFor(to_rewrite.size(), transaction_.context().threads, [&](size_t i) { *to_rewrite[i] = Rewritten(set, *to_rewrite[i]); });
+  ParallelFor(to_rewrite.size(), transaction_.context().threads,
+              [&](size_t i) { *to_rewrite[i] = Rewritten(set, *to_rewrite[i]); });
   std::erase_if(set.files, [](const KeyedFile& file) { return file.live_rows() == 0; });
 }
 

@@ -47,29 +47,35 @@ class Planner {
 
  private:
   Error Changed(ErrorCode code, std::string_view what, std::string_view stored, std::string_view now) const {
-    return Error(code, fmt::format("`{}` has {} {}, but the flow now has {}", name_, what, stored, now)).Help(kFullRefreshHelp);
+    return Error(code, fmt::format("`{}` has {} {}, but the flow now has {}", name_, what, stored, now))
+        .Help(kFullRefreshHelp);
   }
 
   // A declared interval column may be wider than the flow's expression.
   TypePtr SequenceType(std::string_view column, std::string_view interval) const {
     const TypePtr type = fold::TypeAt(events_.fields(), {std::string(column)});
     const SchemaPtr& declared = table_.definition().declared_schema;
-    const TypePtr wanted = type && declared ? fold::TypeAt(declared->fields(), {std::string(interval)}) : nullptr;
+    const TypePtr wanted =
+        type && declared ? fold::TypeAt(declared->fields(), {std::string(interval)}) : nullptr;
     const TypePtr wider = wanted ? WiderType(wanted, type) : nullptr;
     return wider ? wider : type;
   }
 
   void CheckSameDefinition(const CdcState& stored, const CdcState& now) const {
     if (stored.stored_as != now.stored_as) {
-      throw Changed(kStoredAsChanged, "the storage type", StoredAsName(stored.stored_as), StoredAsName(now.stored_as));
+      throw Changed(kStoredAsChanged, "the storage type", StoredAsName(stored.stored_as),
+                    StoredAsName(now.stored_as));
     }
     if (!std::ranges::is_permutation(stored.keys, now.keys, EqualsIgnoreCase)) {
-      const auto list = [](const CdcState& state) { return fmt::format("({})", fmt::join(state.keys, ", ")); };
+      const auto list = [](const CdcState& state) {
+        return fmt::format("({})", fmt::join(state.keys, ", "));
+      };
       throw Changed(kKeySchemaDrift, "the keys", list(stored), list(now));
     }
     for (const auto type : {&CdcState::sequence_type, &CdcState::system_sequence_type}) {
       if (stored.*type && !EqualsIgnoreCase(TypeName(*(stored.*type)), TypeName(*(now.*type)))) {
-        throw Changed(kSequenceTypeChanged, "sequence values of type", TypeName(*(stored.*type)), TypeName(*(now.*type)));
+        throw Changed(kSequenceTypeChanged, "sequence values of type", TypeName(*(stored.*type)),
+                      TypeName(*(now.*type)));
       }
     }
   }
@@ -78,7 +84,8 @@ class Planner {
   void CheckAdoptable(const CdcState& state) const {
     if (!table_.schema() || table_.snapshot()->files().empty()) return;
     const auto refuse = [&](std::string_view reason) {
-      throw Error(kTableKindChanged, fmt::format("the existing table `{}` cannot become an AUTO CDC target: {}", name_, reason))
+      throw Error(kTableKindChanged,
+                  fmt::format("the existing table `{}` cannot become an AUTO CDC target: {}", name_, reason))
           .Help("choose another name, or replace it with --full-refresh");
     };
     if (!table_.snapshot()->config().metadata().partition_columns.empty()) refuse("it is partitioned");
@@ -95,8 +102,9 @@ class Planner {
       if (ContainsIgnoreCase(state.keys, field->name())) continue;
       const bool tracked = ContainsIgnoreCase(flow_.tracked, field->name()) != flow_.tracks_all_except;
       if (state.is_tracked.emplace(ToLower(field->name()), tracked).first->second == tracked) continue;
-      throw Error(kTrackedColumnsChanged, fmt::format("`{}` {} the history of `{}`, but the flow now {}", name_,
-                                                      tracked ? "does not track" : "tracks", field->name(), tracked ? "does" : "does not"))
+      throw Error(kTrackedColumnsChanged, fmt::format("`{}` {} the history of `{}`, but the flow now {}",
+                                                      name_, tracked ? "does not track" : "tracks",
+                                                      field->name(), tracked ? "does" : "does not"))
           .Help(kFullRefreshHelp);
     }
   }
@@ -108,8 +116,8 @@ class Planner {
       const auto index = FindField(fields, interval->name());
       const FieldPtr field = index ? fields[*index] : interval;
       if (!field->type()->Equals(interval->type())) {
-        throw Changed(kSequenceTypeChanged, fmt::format("`{}` of type", field->name()), TypeName(*field->type()),
-                      "sequence values of type " + TypeName(*interval->type()));
+        throw Changed(kSequenceTypeChanged, fmt::format("`{}` of type", field->name()),
+                      TypeName(*field->type()), "sequence values of type " + TypeName(*interval->type()));
       }
       if (index) fields.erase(fields.begin() + *index);
       fields.push_back(field);
@@ -135,7 +143,9 @@ std::optional<int64_t> TombstoneThresholdUs(const delta::TableConfig& config) {
   const auto text = config.Property(kProperty);
   if (!text) return std::nullopt;
   const int64_t seconds = ParseInteger(Trim(*text)).value_or(-1);
-  if (seconds < 0) throw Error(delta::kInvalidProperty, fmt::format("{} must be a whole number of seconds, not '{}'", kProperty, *text));
+  if (seconds < 0)
+    throw Error(delta::kInvalidProperty,
+                fmt::format("{} must be a whole number of seconds, not '{}'", kProperty, *text));
   return std::min(seconds, kMostSeconds) * 1'000'000;
 }
 
@@ -156,7 +166,9 @@ fold::Layout LayoutOf(const arrow::Schema& schema, const CdcState& state) {
     if (!FindField(intervals, field->name())) kept.push_back(arrow::field(field->name(), field->type()));
   }
   for (const std::string& key : state.keys) {
-    if (!FindField(kept, key)) throw Error(kKeySchemaDrift, fmt::format("the key `{}` is no longer a column", key)).Help(kFullRefreshHelp);
+    if (!FindField(kept, key))
+      throw Error(kKeySchemaDrift, fmt::format("the key `{}` is no longer a column", key))
+          .Help(kFullRefreshHelp);
   }
   std::vector<std::string> untracked;
   for (const auto& [column, is_tracked] : state.is_tracked) {

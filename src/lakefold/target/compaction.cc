@@ -22,7 +22,8 @@ std::set<int64_t> DueRuns(const std::vector<KeyedFile>& files) {
     if (file.order) run_rows[file.order->run] += file.live_rows();
   }
   std::map<uint64_t, std::set<int64_t>> tiers;
-  for (const auto& [run, rows] : run_rows) tiers[std::bit_width(rows) / std::countr_zero(kRunsPerTier)].insert(run);
+  for (const auto& [run, rows] : run_rows)
+    tiers[std::bit_width(rows) / std::countr_zero(kRunsPerTier)].insert(run);
   std::set<int64_t> due;
   std::set<int64_t> up_to_tier;
   for (const auto& [tier, runs] : tiers) {
@@ -76,7 +77,8 @@ void CompactKeyedFiles(Transaction& transaction, bool fully) {
     const bool all = fully && !IsTidy(files.sets[set].files);
     const std::set<int64_t> due = DueRuns(files.sets[set].files);
     files.Merge(files.sets[set], [&](const KeyedFile& file) {
-      return all || (file.order && (due.contains(file.order->run) || file.live_rows() < file.file.num_deleted()));
+      return all ||
+             (file.order && (due.contains(file.order->run) || file.live_rows() < file.file.num_deleted()));
     });
   }
   files.Save();
@@ -92,10 +94,13 @@ fold::Counts SweepHiddenEvents(Transaction& transaction, bool fully) {
 
   CdcFiles files(transaction);
   const fold::Layout& layout = files.layout();
-  const Sorter keys(context, fully ? StreamOf(layout.shape().kept, {}) : KeysOfOldDeletes(files, now_us - *threshold_us), layout.key_columns());
-  return RunSlices(files, keys, fully ? Reach::kAllKeys : Reach::kSortedKeys, {}, [&](const fold::Rules& rules, const SliceInput& slice) {
-    return fold::Fold(layout, rules, slice.stored, fold::NewEvents::None(layout));
-  });
+  const Sorter keys(
+      context, fully ? StreamOf(layout.shape().kept, {}) : KeysOfOldDeletes(files, now_us - *threshold_us),
+      layout.key_columns());
+  return RunSlices(files, keys, fully ? Reach::kAllKeys : Reach::kSortedKeys, {},
+                   [&](const fold::Rules& rules, const SliceInput& slice) {
+                     return fold::Fold(layout, rules, slice.stored, fold::NewEvents::None(layout));
+                   });
 }
 
 }  // namespace lakefold::target

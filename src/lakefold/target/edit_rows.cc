@@ -65,7 +65,8 @@ fold::Counts EditPlainTable(Transaction& transaction, const RowEdits& edits) {
   }
   RemoveRows(transaction, edits.removed);
   int64_t written = 0;
-  std::ranges::move(WritePlainFiles(transaction, edits.NewRows(), written), std::back_inserter(transaction.files));
+  std::ranges::move(WritePlainFiles(transaction, edits.NewRows(), written),
+                    std::back_inserter(transaction.files));
   return edits.counts;
 }
 
@@ -78,7 +79,8 @@ Stream TouchedKeys(const CdcFiles& files, const RowEdits& edits) {
     const ArrayPtr all = Unwrap(arrow::MakeArrayFromScalar(arrow::BooleanScalar(true), rows->num_rows()));
     return Conform(Unwrap(rows->AddColumn(0, flag, all)), schema);
   });
-  const Stream removed = ScanRows(files.transaction(), edits.removed, files.sets.rows.format.KeyColumns().logical->field_names());
+  const Stream removed = ScanRows(files.transaction(), edits.removed,
+                                  files.sets.rows.format.KeyColumns().logical->field_names());
   return Chain(added, Conformed(removed, schema));
 }
 
@@ -86,18 +88,20 @@ fold::Counts EditTarget(Transaction& transaction, const RowEdits& edits) {
   CdcFiles files(transaction);
   const fold::Layout& layout = files.layout();
   const Sorter touched(transaction.context(), TouchedKeys(files, edits), layout.key_columns());
-  return RunSlices(files, touched, Reach::kSortedKeys, {}, [&](const fold::Rules& rules, const SliceInput& slice) {
-    std::vector<fold::Fate> fates;
-    for (const Address& address : slice.addresses.rows) {
-      const auto file = edits.removed.find(address.file);
-      const bool is_removed = file != edits.removed.end() && file->second.Contains(address.row);
-      fates.push_back(is_removed ? fold::Fate::kRemoved : fold::Fate::kKept);
-    }
-    fold::Sets<BatchPtr> stored = slice.stored;
-    stored.rows = Concatenate(layout.rows(), std::vector{stored.rows, Filter(slice.records, slice.records->columns().back())});
-    fates.resize(stored.rows->num_rows(), fold::Fate::kAdded);
-    return fold::Restate(layout, rules, stored, fates);
-  });
+  return RunSlices(
+      files, touched, Reach::kSortedKeys, {}, [&](const fold::Rules& rules, const SliceInput& slice) {
+        std::vector<fold::Fate> fates;
+        for (const Address& address : slice.addresses.rows) {
+          const auto file = edits.removed.find(address.file);
+          const bool is_removed = file != edits.removed.end() && file->second.Contains(address.row);
+          fates.push_back(is_removed ? fold::Fate::kRemoved : fold::Fate::kKept);
+        }
+        fold::Sets<BatchPtr> stored = slice.stored;
+        stored.rows = Concatenate(
+            layout.rows(), std::vector{stored.rows, Filter(slice.records, slice.records->columns().back())});
+        fates.resize(stored.rows->num_rows(), fold::Fate::kAdded);
+        return fold::Restate(layout, rules, stored, fates);
+      });
 }
 
 }  // namespace
@@ -106,7 +110,8 @@ fold::Counts EditRows(Table& table, std::string_view operation, const Statement&
   fold::Counts counts;
   RepeatUntilWon(table, [&] {
     if (table.manifest().kind == TableKind::kMaterializedView) {
-      throw Error(kReadOnlyTable, fmt::format("`{}` is a materialized view, which only its query can change", table.definition().name));
+      throw Error(kReadOnlyTable, fmt::format("`{}` is a materialized view, which only its query can change",
+                                              table.definition().name));
     }
     const bool is_target = table.manifest().cdc.has_value();
     if (is_target && !EnsureOrder(table)) return false;

@@ -19,7 +19,9 @@ namespace {
 // Only a tie with a truncate needs it: the sort keeps the order of each key's events.
 constexpr std::string_view kArrivalColumn = "__lakefold_arrival";
 
-ArrayPtr ColumnNamed(const BatchPtr& batch, std::string_view name) { return batch->GetColumnByName(std::string(name)); }
+ArrayPtr ColumnNamed(const BatchPtr& batch, std::string_view name) {
+  return batch->GetColumnByName(std::string(name));
+}
 
 }  // namespace
 
@@ -53,7 +55,8 @@ BatchPtr EventIntake::PrepareBatch(const BatchPtr& events) {
   return is_truncate ? WithoutTruncates(prepared, Conform(is_truncate, arrow::boolean())) : prepared;
 }
 
-void EventIntake::CountMissing(const BatchPtr& events, std::string_view column, MissingValues& missing) const {
+void EventIntake::CountMissing(const BatchPtr& events, std::string_view column,
+                               MissingValues& missing) const {
   const ArrayPtr values = ColumnNamed(events, column);
   if (!values || values->null_count() == 0) return;
   if (missing.count == 0) {
@@ -71,33 +74,37 @@ void EventIntake::ThrowIfMissing() const {
   throw Error(is_business ? kNullSequence : kNullSystemSequence,
               fmt::format("{} for `{}` {} no {}sequence value", CountOf(count, "event"), table_name_,
                           count == 1 ? "has" : "have", is_business ? "" : "system "))
-      .At({}, fmt::format("null where {}{}", key, count == 1 ? "" : ", and in " + CountOf(count - 1, "more row")));
+      .At({}, fmt::format("null where {}{}", key,
+                          count == 1 ? "" : ", and in " + CountOf(count - 1, "more row")));
 }
 
 BatchPtr EventIntake::WithoutTruncates(const BatchPtr& events, const ArrayPtr& is_truncate) {
   std::vector<int32_t> truncates;
   std::vector<int32_t> others;
   for (int32_t row = 0; row < events->num_rows(); ++row) {
-    (static_cast<const arrow::BooleanArray&>(*is_truncate)[row].value_or(false) ? truncates : others).push_back(row);
+    (static_cast<const arrow::BooleanArray&>(*is_truncate)[row].value_or(false) ? truncates : others)
+        .push_back(row);
   }
   const fold::SortKeys sequences(*Take(ColumnNamed(events, kSequenceColumn), truncates));
   for (int32_t i = 0; i < sequences.size(); ++i) {
-    if (!truncate_ || truncate_->sequence_key <= sequences[i]) truncate_ = {std::string(sequences[i]), arrived_ + truncates[i]};
+    if (!truncate_ || truncate_->sequence_key <= sequences[i])
+      truncate_ = {std::string(sequences[i]), arrived_ + truncates[i]};
   }
   truncate_count_ += sequences.size();
 
   std::vector<int64_t> arrivals(events->num_rows());
   std::iota(arrivals.begin(), arrivals.end(), std::exchange(arrived_, arrived_ + events->num_rows()));
   arrow::ArrayVector columns = events->columns();
-  columns.back() = std::make_shared<arrow::Int64Array>(events->num_rows(), arrow::Buffer::FromVector(std::move(arrivals)));
+  columns.back() =
+      std::make_shared<arrow::Int64Array>(events->num_rows(), arrow::Buffer::FromVector(std::move(arrivals)));
   const BatchPtr numbered = arrow::RecordBatch::Make(schema_, events->num_rows(), std::move(columns));
   return truncates.empty() ? numbered : Take(numbered, others);
 }
 
 fold::NewEvents EventIntake::Columns(const BatchPtr& prepared) const {
-  return {Conform(prepared, layout_.shape().kept), ColumnNamed(prepared, kSequenceColumn),
+  return {Conform(prepared, layout_.shape().kept),      ColumnNamed(prepared, kSequenceColumn),
           ColumnNamed(prepared, kSystemSequenceColumn), ColumnNamed(prepared, kIsDeleteColumn),
-          ColumnNamed(prepared, kSentColumn), ColumnNamed(prepared, kArrivalColumn)};
+          ColumnNamed(prepared, kSentColumn),           ColumnNamed(prepared, kArrivalColumn)};
 }
 
 }  // namespace lakefold::target

@@ -1,8 +1,8 @@
 #include "lakefold/target/hidden_events.h"
 
 #include <arrow/array/array_base.h>
-#include <arrow/type.h>
 #include <arrow/record_batch.h>
+#include <arrow/type.h>
 
 #include "lakefold/target/cdc_plan.h"
 #include "lakefold/target/compaction.h"
@@ -16,7 +16,8 @@ SchemaPtr HiddenEventsSchema(const Table& table) {
   if (!state) return nullptr;
   arrow::FieldVector fields = LayoutOf(*table.schema(), *state).shape().kept->fields();
   fields.push_back(arrow::field("__sequence", state->sequence_type));
-  if (state->system_sequence_type) fields.push_back(arrow::field("__system_sequence", state->system_sequence_type));
+  if (state->system_sequence_type)
+    fields.push_back(arrow::field("__system_sequence", state->system_sequence_type));
   fields.push_back(arrow::field("__is_delete", arrow::boolean()));
   return arrow::schema(fields);
 }
@@ -32,7 +33,8 @@ Stream ScanHiddenEvents(Table& table) {
     const CdcFiles files(scratch);
     for (const Part& part : CutIntoParts(StoredSamples(files), Sizes(context), 1)) {
       for (const KeyRange& range : part) {
-        const arrow::ArrayVector columns = fold::RememberedEvents(files.layout(), ReadAllIn(files, range).stored);
+        const arrow::ArrayVector columns =
+            fold::RememberedEvents(files.layout(), ReadAllIn(files, range).stored);
         events->Add(*arrow::RecordBatch::Make(schema, columns.front()->length(), columns));
       }
     }

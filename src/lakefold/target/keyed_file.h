@@ -44,7 +44,7 @@ struct SetFormat {
 
   std::string root;
   Columns columns;
-  std::vector<int> keys;  // Among `columns.folded`.
+  std::vector<int> keys;   // Among `columns.folded`.
   bool is_public = false;  // Other engines read it, and so want statistics.
 };
 

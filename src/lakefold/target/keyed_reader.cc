@@ -1,7 +1,7 @@
 #include "lakefold/target/keyed_reader.h"
 
-#include <arrow/type.h>
 #include <arrow/record_batch.h>
+#include <arrow/type.h>
 
 #include <numeric>
 
@@ -30,15 +30,16 @@ Stream LiveRows(Storage& storage, const SetFormat& format, const delta::AddFile&
   const delta::ParquetFile parquet(storage, delta::ResolvePath(format.root, file.path));
   std::vector<int> fields(parquet.schema()->num_fields());
   std::iota(fields.begin(), fields.end(), 0);
-  return Transform(parquet.Read(fields, 0, parquet.row_groups()), format.columns.folded,
-                   [&format, deleted = delta::ReadDeletionVector(storage, format.root, file.deletion_vector),
-                    position = uint32_t{0}](const BatchPtr& batch) mutable {
-                     std::vector<int32_t> live;
-                     for (int32_t row = 0; row < batch->num_rows(); ++row) {
-                       if (!deleted.Contains(position++)) live.push_back(row);
-                     }
-                     return format.columns.FromFile(std::ssize(live) == batch->num_rows() ? batch : Take(batch, live));
-                   });
+  return Transform(
+      parquet.Read(fields, 0, parquet.row_groups()), format.columns.folded,
+      [&format, deleted = delta::ReadDeletionVector(storage, format.root, file.deletion_vector),
+       position = uint32_t{0}](const BatchPtr& batch) mutable {
+        std::vector<int32_t> live;
+        for (int32_t row = 0; row < batch->num_rows(); ++row) {
+          if (!deleted.Contains(position++)) live.push_back(row);
+        }
+        return format.columns.FromFile(std::ssize(live) == batch->num_rows() ? batch : Take(batch, live));
+      });
 }
 
 }  // namespace
@@ -66,8 +67,10 @@ class KeyedReader::OpenFile {
       }
       const fold::SortKeys keys(Read(key_columns, ranges)->columns());
       for (int32_t at = 0; !intervals.empty(); intervals = intervals.subspan(1)) {
-        for (at = keys.LowerBound(intervals.front().first, at); at < keys.size() && !intervals.front().EndsBy(keys[at]); ++at) {
-          rows.push_back(static_cast<uint32_t>(strides[first + at / index.stride] * index.stride + at % index.stride));
+        for (at = keys.LowerBound(intervals.front().first, at);
+             at < keys.size() && !intervals.front().EndsBy(keys[at]); ++at) {
+          rows.push_back(
+              static_cast<uint32_t>(strides[first + at / index.stride] * index.stride + at % index.stride));
         }
         if (at == keys.size()) break;  // The interval may go on in the next stretch.
       }
@@ -111,7 +114,8 @@ std::vector<Address> KeyedReader::Find(std::span<const std::string_view> keys) c
 }
 
 std::vector<Address> KeyedReader::Find(const KeyRange& range) const {
-  const Interval interval{range.begin, range.end ? *range.end : std::string_view(), false, range.end.has_value()};
+  const Interval interval{range.begin, range.end ? *range.end : std::string_view(), false,
+                          range.end.has_value()};
   return FindIntervals({&interval, 1});
 }
 
@@ -119,13 +123,16 @@ std::vector<Address> KeyedReader::FindIntervals(std::span<const Interval> interv
   std::vector<Address> addresses;
   for (uint32_t file = 0; file < files_.size(); ++file) {
     const KeyOrder& order = files_[file].order.value();
-    const auto begin = std::ranges::partition_point(intervals, [&](const Interval& i) { return i.EndsBy(order.first_key); });
-    const auto end = std::ranges::partition_point(intervals, [&](const Interval& i) { return i.first <= order.last_key; });
+    const auto begin =
+        std::ranges::partition_point(intervals, [&](const Interval& i) { return i.EndsBy(order.first_key); });
+    const auto end =
+        std::ranges::partition_point(intervals, [&](const Interval& i) { return i.first <= order.last_key; });
     if (begin >= end) continue;
     WithFile(file, [&](const OpenFile& open) {
       const std::vector<uint32_t> rows = open.Find(key_columns_, {begin, end});
       if (rows.empty()) return;
-      const auto deleted = delta::ReadDeletionVector(*context_.storage, format_.root, files_[file].file.deletion_vector);
+      const auto deleted =
+          delta::ReadDeletionVector(*context_.storage, format_.root, files_[file].file.deletion_vector);
       for (const uint32_t row : rows) {
         if (!deleted.Contains(row)) addresses.push_back({file, row});
       }
@@ -145,7 +152,8 @@ BatchPtr KeyedReader::Read(std::span<const Address> addresses) const {
   for (auto next = addresses.begin(); next != addresses.end();) {
     const uint32_t file = next->file;
     std::vector<RowRange> ranges;
-    for (; next != addresses.end() && next->file == file; ++next) Extend(ranges, {next->row, next->row + int64_t{1}});
+    for (; next != addresses.end() && next->file == file; ++next)
+      Extend(ranges, {next->row, next->row + int64_t{1}});
     WithFile(file, [&](const OpenFile& open) { batches.push_back(open.Read(format_.columns, ranges)); });
   }
   return Concatenate(format_.columns.folded, batches);
@@ -157,7 +165,8 @@ std::vector<KeySample> KeyedReader::Samples() const {
     WithFile(file, [&](const OpenFile& open) {
       KeyIndex index = open.Index();
       const int64_t rows = 1 + files_[file].live_rows() / std::ssize(index.keys);
-      for (std::string& key : index.keys) samples.push_back({std::move(key), rows, rows * files_[file].order->row_bytes});
+      for (std::string& key : index.keys)
+        samples.push_back({std::move(key), rows, rows * files_[file].order->row_bytes});
     });
   }
   return samples;
@@ -166,7 +175,9 @@ std::vector<KeySample> KeyedReader::Samples() const {
 Stream KeyedReader::Scan() const {
   std::vector<Piece> pieces;
   for (const KeyedFile& keyed : files_) {
-    pieces.emplace_back([storage = context_.storage, &format = format_, file = keyed.file] { return LiveRows(*storage, format, file); });
+    pieces.emplace_back([storage = context_.storage, &format = format_, file = keyed.file] {
+      return LiveRows(*storage, format, file);
+    });
   }
   return ReadAhead(format_.columns.folded, std::move(pieces), context_.threads);
 }

@@ -39,7 +39,9 @@ class KeyedReader {
 
   // The keys from `first` to `last`, with or without that.
   struct Interval {
-    bool EndsBy(std::string_view key) const { return is_bounded && (includes_last ? last < key : last <= key); }
+    bool EndsBy(std::string_view key) const {
+      return is_bounded && (includes_last ? last < key : last <= key);
+    }
 
     std::string_view first;
     std::string_view last;

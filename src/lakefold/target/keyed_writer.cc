@@ -23,7 +23,8 @@ void KeyedWriter::Open(int64_t row_bytes) {
         ->max_rows_per_page(index_.stride)
         ->enable_write_page_index();
   };
-  writer_ = std::make_unique<delta::DataFileWriter>(context_, format_.root, format_.columns.physical, options);
+  writer_ =
+      std::make_unique<delta::DataFileWriter>(context_, format_.root, format_.columns.physical, options);
 }
 
 void KeyedWriter::Write(const BatchPtr& records) {

@@ -52,7 +52,8 @@ OptimizeResult Optimize(Table& table) {
     return Maintain(table, true);
   });
   const std::set<std::string> after = DataFilePaths(table);
-  const int64_t kept = std::ranges::count_if(after, [&](const std::string& path) { return before.contains(path); });
+  const int64_t kept =
+      std::ranges::count_if(after, [&](const std::string& path) { return before.contains(path); });
   return {std::ssize(before) - kept, std::ssize(after) - kept};
 }
 

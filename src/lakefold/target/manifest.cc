@@ -7,7 +7,6 @@
 #include <arrow/ipc/writer.h>
 #include <arrow/type.h>
 #include <fmt/core.h>
-
 #include <nlohmann/json.hpp>
 
 #include "lakefold/base/base64.h"
@@ -16,7 +15,9 @@
 
 namespace lakefold::fold {
 
-NLOHMANN_JSON_SERIALIZE_ENUM(StoredAs, {{StoredAs::kScd1, "scd1"}, {StoredAs::kScd2, "scd2"}, {StoredAs::kBitemporal, "bitemporal"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(StoredAs, {{StoredAs::kScd1, "scd1"},
+                                        {StoredAs::kScd2, "scd2"},
+                                        {StoredAs::kBitemporal, "bitemporal"}})
 
 }  // namespace lakefold::fold
 
@@ -58,11 +59,13 @@ void from_json(const Json& json, KeyedFile& keyed) {
 
 void to_json(Json& json, const CdcState& cdc) {
   arrow::FieldVector sequences = {arrow::field("sequence", cdc.sequence_type)};
-  if (cdc.system_sequence_type) sequences.push_back(arrow::field("system_sequence", cdc.system_sequence_type));
+  if (cdc.system_sequence_type)
+    sequences.push_back(arrow::field("system_sequence", cdc.system_sequence_type));
   json = {{"stored_as", cdc.stored_as},
           {"keys", cdc.keys},
           {"key_types", cdc.key_types},
-          {"sequences", ToBase64(std::string_view(*Unwrap(arrow::ipc::SerializeSchema(arrow::Schema(sequences)))))},
+          {"sequences",
+           ToBase64(std::string_view(*Unwrap(arrow::ipc::SerializeSchema(arrow::Schema(sequences)))))},
           {"is_tracked", cdc.is_tracked},
           {"cells", cdc.cells},
           {"floor_key", ToBase64(cdc.floor_key)},
@@ -74,7 +77,8 @@ void to_json(Json& json, const CdcState& cdc) {
 }
 
 void from_json(const Json& json, CdcState& cdc) {
-  arrow::io::BufferReader message(arrow::Buffer::FromString(FromBase64(json.at("sequences").get<std::string>())));
+  arrow::io::BufferReader message(
+      arrow::Buffer::FromString(FromBase64(json.at("sequences").get<std::string>())));
   arrow::ipc::DictionaryMemo no_dictionaries;
   const SchemaPtr sequences = Unwrap(arrow::ipc::ReadSchema(&message, &no_dictionaries));
   cdc.sequence_type = sequences->fields().at(0)->type();
@@ -97,7 +101,8 @@ std::string Manifest::FileName(int64_t id) { return fmt::format("manifest-{}.jso
 Manifest Manifest::Parse(int64_t id, std::string_view text) {
   const Json json = Json::parse(text);
   if (const int format = json.at("format"); format > kFormatVersion) {
-    throw Error(kUnsupported, fmt::format("its hidden state has format {}, and this lakefold knows only {}", format, kFormatVersion))
+    throw Error(kUnsupported, fmt::format("its hidden state has format {}, and this lakefold knows only {}",
+                                          format, kFormatVersion))
         .Help("upgrade lakefold");
   }
   Manifest manifest{id, json.at("table_version"), json.at("kind")};
@@ -107,7 +112,8 @@ Manifest Manifest::Parse(int64_t id, std::string_view text) {
 }
 
 std::string Manifest::Format() const {
-  Json json = {{"format", kFormatVersion}, {"table_version", table_version}, {"kind", kind}, {"flows", flows}};
+  Json json = {
+      {"format", kFormatVersion}, {"table_version", table_version}, {"kind", kind}, {"flows", flows}};
   if (cdc) json["cdc"] = *cdc;
   return json.dump();
 }

@@ -17,7 +17,8 @@ constexpr int64_t kFilesPerMerge = 16;
 
 SchemaPtr NamedColumns(const Transaction& transaction, const std::vector<std::string>& columns) {
   arrow::FieldVector fields;
-  for (const std::string& name : columns) fields.push_back(transaction.config().schema()->GetFieldByName(name));
+  for (const std::string& name : columns)
+    fields.push_back(transaction.config().schema()->GetFieldByName(name));
   return arrow::schema(fields);
 }
 
@@ -26,10 +27,12 @@ template <typename Transformer>
 Piece PieceOf(const Transaction& transaction, uint32_t file, const std::vector<std::string>& columns,
               const SchemaPtr& schema, Transformer transform) {
   return [&transaction, add = transaction.files.at(file), columns, schema, transform] {
-    const Stream rows = delta::ScanFile(transaction.context(), transaction.root(), transaction.config(), add, {columns, true});
+    const Stream rows = delta::ScanFile(transaction.context(), transaction.root(), transaction.config(), add,
+                                        {columns, true});
     return Transform(rows, schema, [transform](const BatchPtr& batch) {
       const int last = batch->num_columns() - 1;
-      return transform(Unwrap(batch->RemoveColumn(last)), static_cast<const arrow::Int64Array&>(*batch->column(last)));
+      return transform(Unwrap(batch->RemoveColumn(last)),
+                       static_cast<const arrow::Int64Array&>(*batch->column(last)));
     });
   };
 }
@@ -37,11 +40,13 @@ Piece PieceOf(const Transaction& transaction, uint32_t file, const std::vector<s
 // Replaces `old` with files that hold its live rows, at the place of the first.
 void Rewrite(Transaction& transaction, const std::vector<delta::AddFile>& old) {
   const Stream rows = delta::ScanFiles(transaction.context(), transaction.root(), transaction.config(), old);
-  const auto written = delta::WriteRows(transaction.context(), transaction.root(), transaction.config(), rows);
+  const auto written =
+      delta::WriteRows(transaction.context(), transaction.root(), transaction.config(), rows);
   std::set<std::string_view> paths;
   for (const delta::AddFile& file : old) paths.insert(file.path);
   auto& files = transaction.files;
-  files.insert(std::ranges::find(files, old.front().path, &delta::AddFile::path), written.begin(), written.end());
+  files.insert(std::ranges::find(files, old.front().path, &delta::AddFile::path), written.begin(),
+               written.end());
   std::erase_if(files, [&](const delta::AddFile& file) { return paths.contains(file.path); });
 }
 
@@ -55,7 +60,9 @@ std::vector<std::vector<delta::AddFile>> FullMerges(const std::vector<delta::Add
       merges.emplace_back();
     }
   }
-  std::erase_if(merges, [](const auto& merge) { return merge.empty() || (merge.size() == 1 && !merge[0].deletion_vector); });
+  std::erase_if(merges, [](const auto& merge) {
+    return merge.empty() || (merge.size() == 1 && !merge[0].deletion_vector);
+  });
   return merges;
 }
 
@@ -76,35 +83,42 @@ std::vector<std::vector<delta::AddFile>> DueMerges(const std::vector<delta::AddF
 
 Stream ScanWithIds(const Transaction& transaction, const std::vector<std::string>& columns) {
   const FieldPtr id_field = arrow::field("__lakefold_row_id", arrow::int64());
-  const SchemaPtr schema = Unwrap(NamedColumns(transaction, columns)->AddField(static_cast<int>(columns.size()), id_field));
+  const SchemaPtr schema =
+      Unwrap(NamedColumns(transaction, columns)->AddField(static_cast<int>(columns.size()), id_field));
   std::vector<Piece> pieces;
   for (uint32_t file = 0; file < transaction.files.size(); ++file) {
-    pieces.push_back(PieceOf(transaction, file, columns, schema, [=](const BatchPtr& batch, const arrow::Int64Array& positions) {
-      std::vector<int64_t> ids(positions.raw_values(), positions.raw_values() + positions.length());
-      for (int64_t& id : ids) id += int64_t{file} << 32;
-      const auto id_column = std::make_shared<arrow::Int64Array>(positions.length(), arrow::Buffer::FromVector(std::move(ids)));
-      return Unwrap(batch->AddColumn(batch->num_columns(), id_field, id_column));
-    }));
+    pieces.push_back(PieceOf(
+        transaction, file, columns, schema, [=](const BatchPtr& batch, const arrow::Int64Array& positions) {
+          std::vector<int64_t> ids(positions.raw_values(), positions.raw_values() + positions.length());
+          for (int64_t& id : ids) id += int64_t{file} << 32;
+          const auto id_column = std::make_shared<arrow::Int64Array>(
+              positions.length(), arrow::Buffer::FromVector(std::move(ids)));
+          return Unwrap(batch->AddColumn(batch->num_columns(), id_field, id_column));
+        }));
   }
   return ReadAhead(schema, std::move(pieces), transaction.context().threads);
 }
 
-Stream ScanRows(const Transaction& transaction, const RowsByFile& rows, const std::vector<std::string>& columns) {
+Stream ScanRows(const Transaction& transaction, const RowsByFile& rows,
+                const std::vector<std::string>& columns) {
   const SchemaPtr schema = NamedColumns(transaction, columns);
   std::vector<Piece> pieces;
   for (const auto& [file, wanted] : rows) {
-    pieces.push_back(PieceOf(transaction, file, columns, schema, [wanted](const BatchPtr& batch, const arrow::Int64Array& positions) {
-      std::vector<int32_t> kept;
-      for (int32_t row = 0; row < positions.length(); ++row) {
-        if (wanted.Contains(static_cast<uint32_t>(positions.Value(row)))) kept.push_back(row);
-      }
-      return Take(batch, kept);
-    }));
+    pieces.push_back(PieceOf(transaction, file, columns, schema,
+                             [wanted](const BatchPtr& batch, const arrow::Int64Array& positions) {
+                               std::vector<int32_t> kept;
+                               for (int32_t row = 0; row < positions.length(); ++row) {
+                                 if (wanted.Contains(static_cast<uint32_t>(positions.Value(row))))
+                                   kept.push_back(row);
+                               }
+                               return Take(batch, kept);
+                             }));
   }
   return ReadAhead(schema, std::move(pieces), transaction.context().threads);
 }
 
-std::vector<delta::AddFile> WritePlainFiles(const Transaction& transaction, const Stream& rows, int64_t& count) {
+std::vector<delta::AddFile> WritePlainFiles(const Transaction& transaction, const Stream& rows,
+                                            int64_t& count) {
   const Stream checked = Transform(rows, rows.schema, [&](const BatchPtr& batch) {
     CheckNotNull(*batch, *transaction.config().schema(), transaction.definition().name);
     count += batch->num_rows();
@@ -118,7 +132,8 @@ void RemoveRows(Transaction& transaction, const RowsByFile& rows) {
   std::vector<delta::AddFile> to_rewrite;
   for (auto& [file, marked] : WithRowsDeleted(transaction, transaction.root(), rows, keeps_vectors,
                                               [&](uint32_t file) { return transaction.files.at(file); })) {
-    if (!keeps_vectors || !marked.num_records || marked.num_deleted() == marked.num_records) to_rewrite.push_back(marked);
+    if (!keeps_vectors || !marked.num_records || marked.num_deleted() == marked.num_records)
+      to_rewrite.push_back(marked);
     transaction.files[file] = std::move(marked);
   }
   for (const delta::AddFile& file : to_rewrite) Rewrite(transaction, {file});

@@ -16,10 +16,12 @@ inline void AddRowId(RowsByFile& rows, int64_t id) { rows[id >> 32].Add(static_c
 // The named columns of the live rows of the transaction's files, and then their ids.
 Stream ScanWithIds(const Transaction& transaction, const std::vector<std::string>& columns);
 // The named columns of these rows of the transaction's files.
-Stream ScanRows(const Transaction& transaction, const RowsByFile& rows, const std::vector<std::string>& columns);
+Stream ScanRows(const Transaction& transaction, const RowsByFile& rows,
+                const std::vector<std::string>& columns);
 
 // Writes `rows`, matched by name, and adds their number to `count`. The caller adds the files to the table.
-std::vector<delta::AddFile> WritePlainFiles(const Transaction& transaction, const Stream& rows, int64_t& count);
+std::vector<delta::AddFile> WritePlainFiles(const Transaction& transaction, const Stream& rows,
+                                            int64_t& count);
 
 // With deletion vectors if the table has them, and otherwise by rewriting the files.
 void RemoveRows(Transaction& transaction, const RowsByFile& rows);

@@ -57,10 +57,12 @@ void WriteDifference(Transaction& transaction, const Stream& rows, fold::Counts&
       });
     }
   }
-  const auto added = WritePlainFiles(transaction, ReadAhead(old.schema, pieces, context.threads), counts.inserted_rows);
+  const auto added =
+      WritePlainFiles(transaction, ReadAhead(old.schema, pieces, context.threads), counts.inserted_rows);
   if (transaction.has_change_feed() && !removed.empty()) {
     WriteChangeFiles(transaction, ScanRows(transaction, removed, names), kDeleteChange);
-    WriteChangeFiles(transaction, delta::ScanFiles(context, transaction.root(), transaction.config(), added), kInsertChange);
+    WriteChangeFiles(transaction, delta::ScanFiles(context, transaction.root(), transaction.config(), added),
+                     kInsertChange);
   }
   RemoveRows(transaction, removed);
   transaction.files.insert(transaction.files.end(), added.begin(), added.end());
@@ -82,7 +84,8 @@ std::optional<fold::Counts> ReplaceRows(Table& table, const Stream& rows, const 
   const bool won = TakeTurn(table, progress.flow, [&] {
     const SchemaPtr schema = PlanReplacement(table, rows.schema);
     const bool keeps_layout = table.schema() && table.schema()->Equals(schema) &&
-                              std::ranges::equal(table.snapshot()->config().metadata().partition_columns, table.definition().partition_columns, EqualsIgnoreCase);
+                              std::ranges::equal(table.snapshot()->config().metadata().partition_columns,
+                                                 table.definition().partition_columns, EqualsIgnoreCase);
     Transaction transaction(table, TableKind::kMaterializedView, schema, !keeps_layout);
     if (transaction.files.empty()) {
       transaction.files = WritePlainFiles(transaction, counted, counts.inserted_rows);

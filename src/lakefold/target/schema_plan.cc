@@ -1,27 +1,29 @@
 #include "lakefold/target/schema_plan.h"
 
-#include "lakefold/delta/snapshot.h"
-#include <arrow/util/key_value_metadata.h>
 #include <arrow/array/array_base.h>
 #include <arrow/record_batch.h>
+#include <arrow/util/key_value_metadata.h>
 #include <fmt/core.h>
 
 #include "lakefold/base/text.h"
 #include "lakefold/base/types.h"
+#include "lakefold/delta/snapshot.h"
 #include "lakefold/target/errors.h"
 
 namespace lakefold::target {
 namespace {
 
 Error TypeChanged(const Table& table, const arrow::Field& field, const arrow::DataType& incoming) {
-  return {kColumnTypeChanged, fmt::format("column `{}` of `{}` is {}, and cannot take {}", field.name(),
-                                          table.definition().name, TypeName(*field.type()), TypeName(incoming))};
+  return {kColumnTypeChanged,
+          fmt::format("column `{}` of `{}` is {}, and cannot take {}", field.name(), table.definition().name,
+                      TypeName(*field.type()), TypeName(incoming))};
 }
 
 void CheckDeclared(const Table& table, const arrow::FieldVector& declared, const arrow::Field& incoming) {
   const auto index = FindField(declared, incoming.name());
   if (!index) {
-    throw Error(kUndeclaredColumn, fmt::format("`{}` does not declare the column `{}`", table.definition().name, incoming.name()))
+    throw Error(kUndeclaredColumn, fmt::format("`{}` does not declare the column `{}`",
+                                               table.definition().name, incoming.name()))
         .Help("add it to the table's columns, or leave it out of the flow");
   }
   const TypePtr wider = WiderType(declared[*index]->type(), incoming.type());
@@ -42,7 +44,8 @@ arrow::FieldVector DeclaredColumns(const Table& table, const arrow::FieldVector&
   for (const FieldPtr& field : incoming) {
     fields.push_back(arrow::field(field->name(), field->type()));
     if (const auto comment = comments.find(ToLower(field->name())); comment != comments.end()) {
-      fields.back() = fields.back()->WithMetadata(arrow::key_value_metadata({std::string(delta::kCommentKey)}, {comment->second}));
+      fields.back() = fields.back()->WithMetadata(
+          arrow::key_value_metadata({std::string(delta::kCommentKey)}, {comment->second}));
     }
   }
   return fields;
@@ -73,12 +76,15 @@ arrow::FieldVector EvolveColumns(const Table& table, const arrow::FieldVector& i
   return fields;
 }
 
-void CheckNotNull(const arrow::RecordBatch& rows, const arrow::Schema& schema, const std::string& table_name) {
+void CheckNotNull(const arrow::RecordBatch& rows, const arrow::Schema& schema,
+                  const std::string& table_name) {
   for (const FieldPtr& field : schema.fields()) {
     if (field->nullable()) continue;
     const auto index = FindField(rows.schema()->fields(), field->name());
     if ((index ? rows.column(*index)->null_count() : rows.num_rows()) > 0) {
-      throw Error(kNotNullViolation, fmt::format("column `{}` of `{}` is NOT NULL, but a row has no value for it", field->name(), table_name));
+      throw Error(kNotNullViolation,
+                  fmt::format("column `{}` of `{}` is NOT NULL, but a row has no value for it", field->name(),
+                              table_name));
     }
   }
 }

@@ -9,7 +9,8 @@
 
 namespace lakefold::target {
 
-std::vector<std::string> ReadSeen(Storage& storage, const std::string& folder, std::span<const SeenFile> files) {
+std::vector<std::string> ReadSeen(Storage& storage, const std::string& folder,
+                                  std::span<const SeenFile> files) {
   std::vector<std::string> names;
   for (const SeenFile& file : files) {
     const std::string path = JoinPath(folder, file.name);
@@ -18,12 +19,14 @@ std::vector<std::string> ReadSeen(Storage& storage, const std::string& folder, s
     for (size_t begin = 0, end = 0; (end = bytes.find('\0', begin)) != std::string::npos; begin = end + 1) {
       names.push_back(bytes.substr(begin, end - begin));
     }
-    if (std::ssize(names) != expected) throw Error(kDamagedState, fmt::format("{} does not hold what was written", path));
+    if (std::ssize(names) != expected)
+      throw Error(kDamagedState, fmt::format("{} does not hold what was written", path));
   }
   return names;
 }
 
-void AddSeen(Storage& storage, const std::string& folder, std::vector<std::string> names, std::vector<SeenFile>& files) {
+void AddSeen(Storage& storage, const std::string& folder, std::vector<std::string> names,
+             std::vector<SeenFile>& files) {
   if (names.empty()) return;
   for (; !files.empty() && files.back().count <= 2 * std::ssize(names); files.pop_back()) {
     std::vector<std::string> older = ReadSeen(storage, folder, {&files.back(), 1});

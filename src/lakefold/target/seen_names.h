@@ -11,9 +11,11 @@
 // each about log n times, and reading takes about log n files.
 namespace lakefold::target {
 
-std::vector<std::string> ReadSeen(Storage& storage, const std::string& folder, std::span<const SeenFile> files);
+std::vector<std::string> ReadSeen(Storage& storage, const std::string& folder,
+                                  std::span<const SeenFile> files);
 
 // Writes one new file, and updates `files`.
-void AddSeen(Storage& storage, const std::string& folder, std::vector<std::string> names, std::vector<SeenFile>& files);
+void AddSeen(Storage& storage, const std::string& folder, std::vector<std::string> names,
+             std::vector<SeenFile>& files);
 
 }  // namespace lakefold::target

@@ -62,7 +62,8 @@ class PartRunner {
         if (distinct.empty() || distinct.back() != keys[row]) distinct.push_back(keys[row]);
       }
       if (Find(distinct, input) > kLargestOvershoot * Sizes(context_).slice_bytes && distinct.size() > 1) {
-        const auto half = std::ranges::partition_point(order, [&](int32_t row) { return keys[row] < distinct[distinct.size() / 2]; });
+        const auto half = std::ranges::partition_point(
+            order, [&](int32_t row) { return keys[row] < distinct[distinct.size() / 2]; });
         input = {};
         RunSortedKeys(Take(records, {order.begin(), half}));
         return RunSortedKeys(Take(records, {half, order.end()}));
@@ -163,12 +164,14 @@ SliceInput ReadAllIn(const CdcFiles& files, const KeyRange& range) {
 std::vector<KeySample> StoredSamples(const CdcFiles& files) {
   std::vector<KeySample> samples;
   for (int set = 0; set < fold::kSetCount; ++set) {
-    std::ranges::move(files.sets[set].Reader(files.transaction().context()).Samples(), std::back_inserter(samples));
+    std::ranges::move(files.sets[set].Reader(files.transaction().context()).Samples(),
+                      std::back_inserter(samples));
   }
   return samples;
 }
 
-fold::Counts RunSlices(CdcFiles& files, const Sorter& sorter, Reach reach, fold::Rules rules, const SliceFold& fold) {
+fold::Counts RunSlices(CdcFiles& files, const Sorter& sorter, Reach reach, fold::Rules rules,
+                       const SliceFold& fold) {
   const Transaction& transaction = files.transaction();
   const Context& context = transaction.context();
   rules.now_us = context.now_us();
@@ -178,13 +181,16 @@ fold::Counts RunSlices(CdcFiles& files, const Sorter& sorter, Reach reach, fold:
 
   std::vector<KeySample> samples = sorter.Samples();
   if (reach == Reach::kAllKeys) std::ranges::move(StoredSamples(files), std::back_inserter(samples));
-  const std::vector<Part> parts = samples.empty() ? std::vector<Part>() : CutIntoParts(std::move(samples), Sizes(context), context.threads);
+  const std::vector<Part> parts = samples.empty()
+                                      ? std::vector<Part>()
+                                      : CutIntoParts(std::move(samples), Sizes(context), context.threads);
   const int64_t run = parts.empty() ? 0 : files.NewRun();
   std::vector<PartResult> results(parts.size());
   ParallelFor(parts.size(), context.threads, [&](size_t part) {
     PartRunner runner(files, rules, fold, run, static_cast<int>(part));
     for (const KeyRange& range : parts[part]) {
-      reach == Reach::kAllKeys ? runner.RunAllKeys(sorter.Read(range), range) : runner.RunSortedKeys(sorter.Read(range));
+      reach == Reach::kAllKeys ? runner.RunAllKeys(sorter.Read(range), range)
+                               : runner.RunSortedKeys(sorter.Read(range));
     }
     results[part] = runner.Finish();
   });

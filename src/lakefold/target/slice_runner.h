@@ -23,7 +23,8 @@ enum class Reach { kSortedKeys, kAllKeys };
 // Cuts the key space into slices, and on all threads passes each through `fold` and writes what it adds.
 // Then it takes out what they removed, and leaves `files` and its transaction ready to commit. Every file
 // must have an order, and `sorter` the key columns where the layout has them.
-fold::Counts RunSlices(CdcFiles& files, const Sorter& sorter, Reach reach, fold::Rules rules, const SliceFold& fold);
+fold::Counts RunSlices(CdcFiles& files, const Sorter& sorter, Reach reach, fold::Rules rules,
+                       const SliceFold& fold);
 
 // Every stored record of the keys in `range`.
 SliceInput ReadAllIn(const CdcFiles& files, const KeyRange& range);

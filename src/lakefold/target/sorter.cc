@@ -114,7 +114,8 @@ BatchPtr Sorter::ReadRuns(Runs runs, const KeyRange& range) const {
 void Sorter::ReadRun(const Run& run, const KeyRange& range, std::vector<BatchPtr>& pieces) const {
   auto first = std::ranges::lower_bound(run.blocks, range.begin, {}, &Block::key);
   if (first != run.blocks.begin()) --first;
-  const auto end = range.end ? std::ranges::lower_bound(run.blocks, *range.end, {}, &Block::key) : run.blocks.end();
+  const auto end =
+      range.end ? std::ranges::lower_bound(run.blocks, *range.end, {}, &Block::key) : run.blocks.end();
   if (first >= end) return;
 
   // Only the first and last blocks can hold keys outside the range.
@@ -129,7 +130,8 @@ void Sorter::ReadRun(const Run& run, const KeyRange& range, std::vector<BatchPtr
   const int64_t skipped = rows_before(head, range.begin);
   const int64_t kept = range.end ? rows_before(tail, *range.end) : tail->num_rows();
   if (run.rows) {
-    pieces.push_back(run.rows->Slice(first->first_row + skipped, end[-1].first_row + kept - first->first_row - skipped));
+    pieces.push_back(
+        run.rows->Slice(first->first_row + skipped, end[-1].first_row + kept - first->first_row - skipped));
   } else if (head == tail) {
     pieces.push_back(head->Slice(skipped, kept - skipped));
   } else {

@@ -17,7 +17,8 @@
 
 namespace lakefold::target {
 
-SpillFile::SpillFile(std::string folder, SchemaPtr schema) : folder_(std::move(folder)), schema_(std::move(schema)) {
+SpillFile::SpillFile(std::string folder, SchemaPtr schema)
+    : folder_(std::move(folder)), schema_(std::move(schema)) {
   std::error_code reported_below;
   std::filesystem::create_directories(folder_, reported_below);
   std::string path = JoinPath(folder_, "spill-XXXXXX");
@@ -39,7 +40,8 @@ void SpillFile::Repeat(int64_t length, Transfer transfer) const {
 }
 
 SpillFile::Location SpillFile::Write(const arrow::RecordBatch& batch) {
-  const BufferPtr bytes = Unwrap(arrow::ipc::SerializeRecordBatch(batch, arrow::ipc::IpcWriteOptions::Defaults()));
+  const BufferPtr bytes =
+      Unwrap(arrow::ipc::SerializeRecordBatch(batch, arrow::ipc::IpcWriteOptions::Defaults()));
   const Location location{size_.fetch_add(bytes->size()), bytes->size()};
   Repeat(location.length, [&](int64_t done) {
     return pwrite(descriptor_, bytes->data() + done, location.length - done, location.offset + done);
@@ -54,11 +56,13 @@ BatchPtr SpillFile::Read(Location location) const {
   });
   arrow::io::BufferReader input(bytes);
   const arrow::ipc::DictionaryMemo no_dictionaries;
-  return Unwrap(arrow::ipc::ReadRecordBatch(schema_, &no_dictionaries, arrow::ipc::IpcReadOptions::Defaults(), &input));
+  return Unwrap(
+      arrow::ipc::ReadRecordBatch(schema_, &no_dictionaries, arrow::ipc::IpcReadOptions::Defaults(), &input));
 }
 
 void SpillFile::Fail() const {
-  throw Error(kIoError, fmt::format("cannot spill to {}: {}", folder_, std::generic_category().message(errno)))
+  throw Error(kIoError,
+              fmt::format("cannot spill to {}: {}", folder_, std::generic_category().message(errno)))
       .Help("make room there, or raise --memory-limit");
 }
 

@@ -15,7 +15,11 @@ void CheckNotRestored(const delta::Snapshot& snapshot, const Manifest& manifest,
     const auto commit = snapshot.log().ReadCommit(version);
     if (!commit) return;
     if (commit->info.operation == "RESTORE") {
-      throw Error(kTableRestored, fmt::format("`{}` was restored at version {}, so its rows no longer match the input that it has read", name, version));
+      throw Error(
+          kTableRestored,
+          fmt::format(
+              "`{}` was restored at version {}, so its rows no longer match the input that it has read", name,
+              version));
     }
   }
 }
@@ -35,11 +39,14 @@ const delta::Snapshot* Table::snapshot() const { return state_->snapshot ? &*sta
 bool Table::is_being_refreshed() const { return state_->is_being_refreshed; }
 void Table::BeginFullRefresh() { state_->is_being_refreshed = true; }
 
-SchemaPtr Table::schema() const { return snapshot() && !is_being_refreshed() ? snapshot()->schema() : nullptr; }
+SchemaPtr Table::schema() const {
+  return snapshot() && !is_being_refreshed() ? snapshot()->schema() : nullptr;
+}
 
 bool Table::Update() {
   std::optional<delta::Snapshot>& snapshot = state_->snapshot;
-  if (snapshot ? !snapshot->Update() : !(snapshot = delta::Snapshot::Load(context(), definition().path))) return false;
+  if (snapshot ? !snapshot->Update() : !(snapshot = delta::Snapshot::Load(context(), definition().path)))
+    return false;
   LoadManifest();
   return true;
 }
@@ -55,10 +62,12 @@ void Table::LoadManifest() {
     CheckNotRestored(*snapshot(), state_->manifest, definition().name);
   } catch (...) {
     Error error = CurrentError();
-    if (error.code() == kIoError || error.code() == kUnsupported) throw error.While(fmt::format("opening `{}`", definition().name));
+    if (error.code() == kIoError || error.code() == kUnsupported)
+      throw error.While(fmt::format("opening `{}`", definition().name));
     if (error.code() == kFileNotFound && Update()) return;  // A newer commit has replaced it.
     if (error.code() != kTableRestored) {
-      error = Error(kDamagedState, fmt::format("the hidden state of `{}` is damaged: {}", definition().name, error.message()));
+      error = Error(kDamagedState, fmt::format("the hidden state of `{}` is damaged: {}", definition().name,
+                                               error.message()));
     }
     state_->problem = error.Help("rebuild the table with --full-refresh");
   }

@@ -25,7 +25,7 @@ struct TableDefinition {
   SchemaPtr declared_schema;
   std::string comment;
   std::map<std::string, std::string> properties;
-  std::vector<std::string> partition_columns;  // On an AUTO CDC target, only recorded.
+  std::vector<std::string> partition_columns;          // On an AUTO CDC target, only recorded.
   std::map<std::string, std::string> column_comments;  // By lower-case name, if no schema is declared.
 };
 

@@ -29,7 +29,8 @@ std::string_view KindName(TableKind kind) {
   return kind == TableKind::kAutoCdc ? "an AUTO CDC target" : "a table of appended rows";
 }
 
-delta::TableConfig ConfigFor(const Table& table, TableKind kind, const SchemaPtr& schema, bool replaces_rows) {
+delta::TableConfig ConfigFor(const Table& table, TableKind kind, const SchemaPtr& schema,
+                             bool replaces_rows) {
   const TableDefinition& definition = table.definition();
   const delta::TableConfig* current = table.snapshot() ? &table.snapshot()->config() : nullptr;
   delta::TableSpec spec{schema, definition.comment, definition.properties, definition.partition_columns};
@@ -78,13 +79,15 @@ void RepeatUntilWon(Table& table, const std::function<bool()>& write) {
   for (int attempt = 0; attempt < kMostAttempts; ++attempt) {
     if (TakeTurn(table, "", write)) return;
   }
-  throw Error(kLimitExceeded, fmt::format("other engines committed to `{}` first, {} times in a row", table.definition().name, kMostAttempts));
+  throw Error(kLimitExceeded, fmt::format("other engines committed to `{}` first, {} times in a row",
+                                          table.definition().name, kMostAttempts));
 }
 
 void CheckKind(const Table& table, TableKind kind) {
   const TableKind stored = table.manifest().kind;
   if (stored == kind || stored == TableKind::kUnknown || kind == TableKind::kUnknown) return;
-  throw Error(kTableKindChanged, fmt::format("`{}` is {}, and cannot become {}", table.definition().name, KindName(stored), KindName(kind)))
+  throw Error(kTableKindChanged, fmt::format("`{}` is {}, and cannot become {}", table.definition().name,
+                                             KindName(stored), KindName(kind)))
       .Help(kFullRefreshHelp);
 }
 
@@ -141,10 +144,12 @@ void Transaction::Record(const Progress& progress, const fold::Counts& counts) {
 delta::Actions Transaction::FileActions(bool changes_data) const {
   delta::Actions actions;
   std::unordered_map<std::string_view, const delta::AddFile*> gone;
-  const std::span<const delta::AddFile> before = table_.snapshot() ? std::span(table_.snapshot()->files()) : std::span<const delta::AddFile>();
+  const std::span<const delta::AddFile> before =
+      table_.snapshot() ? std::span(table_.snapshot()->files()) : std::span<const delta::AddFile>();
   for (const delta::AddFile& file : before) gone[file.path] = &file;
   for (const delta::AddFile& file : files) {
-    if (const auto old = gone.find(file.path); old != gone.end() && old->second->deletion_vector == file.deletion_vector) {
+    if (const auto old = gone.find(file.path);
+        old != gone.end() && old->second->deletion_vector == file.deletion_vector) {
       gone.erase(old);
     } else {
       actions.adds.push_back(file);
@@ -152,7 +157,8 @@ delta::Actions Transaction::FileActions(bool changes_data) const {
     }
   }
   for (const delta::AddFile& file : before) {
-    if (gone.contains(file.path)) actions.removes.push_back(delta::Removal(file, context_.now_ms(), changes_data));
+    if (gone.contains(file.path))
+      actions.removes.push_back(delta::Removal(file, context_.now_ms(), changes_data));
   }
   actions.cdcs = change_files;
   return actions;
@@ -181,7 +187,8 @@ bool Transaction::Commit(std::string_view operation, const fold::Counts& counts)
     staging_->Write(JoinPath(state_folder(), Manifest::FileName(*manifest.id)), manifest.Format());
     actions.txns.push_back({kManifestAppId, *manifest.id});
   }
-  actions.info = {std::string(operation), {},
+  actions.info = {std::string(operation),
+                  {},
                   {{"numTargetRowsInserted", std::to_string(counts.inserted_rows)},
                    {"numTargetRowsUpdated", std::to_string(counts.updated_rows)},
                    {"numTargetRowsDeleted", std::to_string(counts.deleted_rows)}}};

@@ -41,7 +41,8 @@ BufferPtr Decimals(const Leaf& leaf) {
   if (type == parquet::Type::INT32) return Converted<Decimal128>(leaf, 4, arrow::util::SafeLoadAs<int32_t>);
   if (type == parquet::Type::INT64) return Converted<Decimal128>(leaf, 8, arrow::util::SafeLoadAs<int64_t>);
   const int width = leaf.column->type_length();
-  return Converted<Decimal128>(leaf, width, [&](const uint8_t* bytes) { return Unwrap(Decimal128::FromBigEndian(bytes, width)); });
+  return Converted<Decimal128>(
+      leaf, width, [&](const uint8_t* bytes) { return Unwrap(Decimal128::FromBigEndian(bytes, width)); });
 }
 
 // The buffers of a leaf's values, without NULLs.
@@ -65,9 +66,11 @@ arrow::BufferVector ValueBuffers(arrow::Type::type type, Leaf& leaf) {
 
 ArrayPtr AssembleValues(const TypePtr& type, Leaf& leaf, Depth depth) {
   const auto values = [&] {
-    return arrow::MakeArray(arrow::ArrayData::Make(type, leaf.value_count, ValueBuffers(type->id(), leaf), 0));
+    return arrow::MakeArray(
+        arrow::ArrayData::Make(type, leaf.value_count, ValueBuffers(type->id(), leaf), 0));
   };
-  if (leaf.value_count == std::ssize(leaf.definition_levels) && type->id() != arrow::Type::NA) return values();
+  if (leaf.value_count == std::ssize(leaf.definition_levels) && type->id() != arrow::Type::NA)
+    return values();
   std::vector<int32_t> indices;
   int32_t next = 0;
   for (const int level : leaf.definition_levels) {
@@ -118,6 +121,8 @@ int LeafCount(const arrow::DataType& type) {
   return count;
 }
 
-ArrayPtr Assemble(const arrow::Field& field, std::span<Leaf> leaves) { return AssembleField(field, leaves, {}); }
+ArrayPtr Assemble(const arrow::Field& field, std::span<Leaf> leaves) {
+  return AssembleField(field, leaves, {});
+}
 
 }  // namespace lakefold::target

@@ -95,7 +95,9 @@ class PageCursor {
   }
 
  private:
-  RunDecoder Levels(unsigned max_level) { return {ConsumeSized(values_), static_cast<int>(std::bit_width(max_level))}; }
+  RunDecoder Levels(unsigned max_level) {
+    return {ConsumeSized(values_), static_cast<int>(std::bit_width(max_level))};
+  }
 
   // Moves over the levels of `rows` rows, and returns how many values they have.
   template <typename Visit>
@@ -103,7 +105,8 @@ class PageCursor {
     int64_t entries = rows;
     if (!repetitions_.empty()) {
       const size_t first = entry_;
-      while (rows > 0 && entry_ < repetitions_.size()) rows -= ++entry_ == repetitions_.size() || repetitions_[entry_] == 0;
+      while (rows > 0 && entry_ < repetitions_.size())
+        rows -= ++entry_ == repetitions_.size() || repetitions_[entry_] == 0;
       entries = static_cast<int64_t>(entry_ - first);
     }
     int64_t values = 0;
@@ -157,12 +160,13 @@ struct WantedPages {
   int64_t total_bytes = 0;
 };
 
-WantedPages FindPages(arrow::io::RandomAccessFile& file, const parquet::ColumnChunkMetaData& chunk, int64_t rows,
-                      std::span<const RowRange> ranges) {
+WantedPages FindPages(arrow::io::RandomAccessFile& file, const parquet::ColumnChunkMetaData& chunk,
+                      int64_t rows, std::span<const RowRange> ranges) {
   const auto location = chunk.GetOffsetIndexLocation();
   Require(location.has_value(), "a keyed file has a page index");
   const BufferPtr stored = Unwrap(file.ReadAt(location->offset, location->length));
-  const auto index = parquet::OffsetIndex::Make(stored->data(), stored->size(), parquet::default_reader_properties());
+  const auto index =
+      parquet::OffsetIndex::Make(stored->data(), stored->size(), parquet::default_reader_properties());
   const auto& pages = index->page_locations();
 
   WantedPages wanted;
@@ -182,10 +186,13 @@ WantedPages FindPages(arrow::io::RandomAccessFile& file, const parquet::ColumnCh
 
 // Parquet's own reader then parses and decompresses them, as if they were a whole chunk.
 std::unique_ptr<parquet::PageReader> OpenPages(arrow::io::RandomAccessFile& file,
-                                               const parquet::ColumnChunkMetaData& chunk, const parquet::ColumnDescriptor& column, const WantedPages& wanted) {
+                                               const parquet::ColumnChunkMetaData& chunk,
+                                               const parquet::ColumnDescriptor& column,
+                                               const WantedPages& wanted) {
   const BufferPtr pages = Unwrap(arrow::AllocateBuffer(wanted.total_bytes));
   int64_t filled = 0;
-  for (const auto& [offset, length] : wanted.bytes) filled += Unwrap(file.ReadAt(offset, length, pages->mutable_data() + filled));
+  for (const auto& [offset, length] : wanted.bytes)
+    filled += Unwrap(file.ReadAt(offset, length, pages->mutable_data() + filled));
   if (filled != wanted.total_bytes) throw Error(kInvalidData, "the Parquet file ends too soon");
   return parquet::PageReader::Open(std::make_shared<arrow::io::BufferReader>(pages), chunk.num_values(),
                                    chunk.compression(), parquet::default_reader_properties(), column);
@@ -194,7 +201,8 @@ std::unique_ptr<parquet::PageReader> OpenPages(arrow::io::RandomAccessFile& file
 template <typename Page>
 std::shared_ptr<Page> NextPage(parquet::PageReader& reader, parquet::PageType::type type) {
   const auto page = reader.NextPage();
-  if (!page || page->type() != type) throw Error(kInvalidData, "the Parquet file's pages do not match their index");
+  if (!page || page->type() != type)
+    throw Error(kInvalidData, "the Parquet file's pages do not match their index");
   return std::static_pointer_cast<Page>(page);
 }
 
@@ -212,7 +220,8 @@ void ReadLeaf(arrow::io::RandomAccessFile& file, const parquet::ColumnChunkMetaD
   for (const RowRange& rows_of_page : wanted.rows) {
     const auto page = NextPage<parquet::DataPage>(*reader, parquet::PageType::DATA_PAGE);
     cursor.Start(*page);
-    for (int64_t row = rows_of_page.begin; range != ranges.end() && range->begin < rows_of_page.end; ++range) {
+    for (int64_t row = rows_of_page.begin; range != ranges.end() && range->begin < rows_of_page.end;
+         ++range) {
       const int64_t begin = std::max(range->begin, row);
       cursor.Skip(begin - row);
       row = std::min(range->end, rows_of_page.end);

@@ -78,7 +78,8 @@ class RunDecoder {
   uint32_t ValueAt(int64_t index) const {
     const size_t bit = index * bit_width_;
     uint64_t word = 0;
-    for (size_t byte = (bit + bit_width_ + 7) / 8; byte-- > bit / 8;) word = word << 8 | static_cast<uint8_t>(run_[byte]);
+    for (size_t byte = (bit + bit_width_ + 7) / 8; byte-- > bit / 8;)
+      word = word << 8 | static_cast<uint8_t>(run_[byte]);
     return static_cast<uint32_t>((word >> (bit % 8)) & ((uint64_t{1} << bit_width_) - 1));
   }
 

@@ -18,7 +18,8 @@ std::vector<RowRange> Within(std::span<const RowRange> ranges, RowRange window) 
   std::vector<RowRange> inside;
   auto range = std::ranges::upper_bound(ranges, window.begin, {}, &RowRange::end);
   for (; range != ranges.end() && range->begin < window.end; ++range) {
-    inside.push_back({std::max(range->begin, window.begin) - window.begin, std::min(range->end, window.end) - window.begin});
+    inside.push_back({std::max(range->begin, window.begin) - window.begin,
+                      std::min(range->end, window.end) - window.begin});
   }
   return inside;
 }
@@ -28,7 +29,8 @@ std::vector<RowRange> Within(std::span<const RowRange> ranges, RowRange window) 
 SparseFile::SparseFile(Storage& storage, const std::string& path)
     : file_(storage.Open(path)), metadata_(parquet::ReadMetaData(file_)), first_leaves_{0}, first_rows_{0} {
   Check(parquet::arrow::FromParquetSchema(metadata_->schema(), &schema_));
-  for (const FieldPtr& field : schema_->fields()) first_leaves_.push_back(first_leaves_.back() + LeafCount(*field->type()));
+  for (const FieldPtr& field : schema_->fields())
+    first_leaves_.push_back(first_leaves_.back() + LeafCount(*field->type()));
   for (int group = 0; group < metadata_->num_row_groups(); ++group) {
     first_rows_.push_back(first_rows_.back() + metadata_->RowGroup(group)->num_rows());
   }
