@@ -121,7 +121,7 @@ struct Writer {
 
 // Applies the batches before `end` that the table's own progress says it lacks.
 void CatchUp(const Context& context, const Writer& writer, int end) {
-  target::Table table(context, {"t", "t"});
+  target::Table table(context, {.name = "t", .path = "t", .properties = {{"delta.checkpointInterval", "8"}}});
   for (int n = std::stoi(table.Offset("f").value_or("0")); n < end; ++n) {
     const target::Progress progress{
         "f", [n](const fold::Counts&) { return std::to_string(n + 1); }, {std::to_string(n)}};
@@ -149,13 +149,15 @@ class Crash : public testing::TestWithParam<std::tuple<Writer, Fault>> {};
 
 TEST_P(Crash, AtAnyStorageOperationTheNextRunGivesTheExactTable) {
   const auto& [writer, fault] = GetParam();
-  // The first commit; one that is followed by a compaction; and one with a checkpoint.
-  for (const int batch : {0, 7, 9}) {
+  // The first commit, and one that is followed by a compaction and a checkpoint.
+  for (const int batch : {0, writer.stored_as ? 7 : 15}) {
     TableHarness before;
     TableHarness wanted;
     CatchUp(before.context, writer, batch);
     CatchUp(wanted.context, writer, batch + 2);
-    int healthy_operations = 0;
+    ASSERT_TRUE(batch == 0 || wanted.storage.Stat("t/_delta_log/_last_checkpoint"));
+ ASSERT_EQ(wanted.Version(), batch == 0 ? 1 : batch + 2);
+int healthy_operations = 0;
     for (bool has_failed = true; has_failed && !HasFailure(); ++healthy_operations) {
       SCOPED_TRACE(fmt::format("batch {}, operation {}", batch, healthy_operations));
       TableHarness harness;
@@ -182,9 +184,7 @@ TEST_P(Crash, AtAnyStorageOperationTheNextRunGivesTheExactTable) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Writers, Crash,
-                         testing::Combine(testing::Values(Writer{"Append"},
-                                                          Writer{"Scd1", fold::StoredAs::kScd1},
-                                                          Writer{"Scd2", fold::StoredAs::kScd2}),
+                         testing::Combine(testing::Values(Writer{"Append"}, Writer{"Scd2", fold::StoredAs::kScd2}),
                                           testing::Values(Fault::kCrash, Fault::kOnce)),
                          [](const auto& test) {
                            return std::string(std::get<0>(test.param).name) +

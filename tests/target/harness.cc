@@ -19,6 +19,11 @@ RowTexts TextsOf(const BatchPtr& rows) {
   return texts;
 }
 
+SchemaPtr EventSchema(const TypePtr& id, const TypePtr& value, const TypePtr& sequence) {
+  return arrow::schema({arrow::field("id", id), arrow::field("v", value), arrow::field(std::string(target::kSequenceColumn), sequence),
+  arrow::field(std::string(target::kIsDeleteColumn), arrow::boolean())});
+}
+
 TableHarness::TableHarness() { context.storage = &storage; }
 
 target::CdcCounts TableHarness::Apply(const target::CdcFlow& flow, const Stream& events) {
@@ -33,6 +38,13 @@ target::CdcCounts TableHarness::Apply(const target::CdcFlow& flow, const SchemaP
 
 BatchPtr TableHarness::Rows() const {
   return Collect(delta::Scan(delta::Snapshot::Load(context, definition.path).value()));
+}
+
+void TableHarness::ExpectRows(std::string_view json) const {
+  const BatchPtr rows = Rows();
+  const RowTexts expected = TextsOf(BatchOf(rows->schema(), json));
+  EXPECT_EQ(TextsOf(rows), expected);
+  EXPECT_EQ(RowsFromChangeFeed(rows->schema()), expected);
 }
 
 int64_t TableHarness::Version() const {

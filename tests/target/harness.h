@@ -17,6 +17,9 @@ RowTexts TextsOf(const BatchPtr& rows);
 // A memory limit at which a few dozen events make many slices, files, pages and spills.
 inline constexpr int64_t kTinyMemoryBytes = 4096;
 
+// The columns `id` and `v`, the sequence value, and whether the event is a delete.
+SchemaPtr EventSchema(const TypePtr& id = arrow::int32(), const TypePtr& value = arrow::utf8(), const TypePtr& sequence = arrow::int32());
+
 // One table in memory. Every call opens it anew, as a run does.
 class TableHarness {
  public:
@@ -28,6 +31,8 @@ class TableHarness {
   BatchPtr Rows() const;
   // Replays the change feed from version 0. Fails the test where it is not exact.
   RowTexts RowsFromChangeFeed(const SchemaPtr& schema) const;
+  // Of both the table and its change feed.
+ void ExpectRows(std::string_view json) const;
   int64_t Version() const;
 
   Sandbox sandbox;

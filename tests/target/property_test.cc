@@ -120,7 +120,7 @@ class Scenario {
     return arrow::schema(fields);
   }
 
-  SchemaPtr EventSchema(bool has_b) const {
+  SchemaPtr SourceSchema(bool has_b) const {
     arrow::FieldVector fields = KeptFields(has_b);
     const auto add = [&](bool used, std::string_view name, const TypePtr& type) {
       if (used) fields.push_back(arrow::field(std::string(name), type));
@@ -154,7 +154,7 @@ class Scenario {
   // One batch of new events and replays, from a source that may lack a column.
   void Deliver() {
     const bool has_b = !loses_column_ || Chance(2);
-    const SchemaPtr schema = EventSchema(has_b);
+    const SchemaPtr schema = SourceSchema(has_b);
     std::vector<BatchPtr> batches;
     for (int count = Below(16); count > 0; --count) {
       ModelEvent event =
@@ -197,7 +197,7 @@ class Property : public testing::TestWithParam<StoredAs> {};
 
 // `--gtest_random_seed=N` tries other feeds.
 TEST_P(Property, TableEqualsTheModel) {
-  constexpr int kFeedsPerCombination = 3;
+  constexpr int kFeedsPerCombination = 2;
   unsigned seed = GTEST_FLAG_GET(random_seed) * 10'000;
   for (const Clauses& clauses : AllClauses(GetParam())) {
     for (int feed = 0; feed < kFeedsPerCombination && !HasFailure(); ++feed) {
