@@ -21,7 +21,8 @@ const CdcFlow kScd2{fold::StoredAs::kScd2, {"id"}};
 
 // Three different values of each type, in ascending order where the type has one.
 std::vector<std::pair<TypePtr, std::array<std::string, 3>>> TypeSamples() {
-  const TypePtr point = arrow::struct_({arrow::field("x", arrow::int16()), arrow::field("tags", ListType(arrow::utf8()))});
+  const TypePtr point =
+      arrow::struct_({arrow::field("x", arrow::int16()), arrow::field("tags", ListType(arrow::utf8()))});
   return {
       {arrow::boolean(), {"null", "false", "true"}},
       {arrow::int8(), {"-128", "0", "127"}},
@@ -31,13 +32,14 @@ std::vector<std::pair<TypePtr, std::array<std::string, 3>>> TypeSamples() {
       {arrow::decimal128(5, 2), {R"("-999.99")", R"("0.00")", R"("999.99")"}},
       {arrow::decimal128(18, 0), {R"("-999999999999999999")", R"("1")", R"("2")"}},
       {arrow::decimal128(38, 1), {R"("-9999999999999999999999999999999999999.9")", R"("-0.1")", R"("5.0")"}},
-      {arrow::utf8(), {R"("")", R"("a\u0000b")", R"("Bodø")"}},
+      {arrow::utf8(), {R"("")", R"("a\u0000b")", R"("bodø")"}},
       {arrow::binary(), {R"("")", R"("\u0000")", R"("b")"}},
       {arrow::date32(), {"-719162", "0", "2932896"}},
       {TimestampType(), {"-62135596800000000", "0", "253402300799999999"}},
       {TimestampNtzType(), {"-1", "0", "1"}},
       {ListType(ListType(arrow::int64())), {"[]", "[null, [], [null]]", "[[1, 2], [3]]"}},
-      {MapType(arrow::utf8(), point), {"[]", R"([["a", null], ["b", [1, []]]])", R"([["c", [null, ["t", null]]]])"}},
+      {MapType(arrow::utf8(), point),
+       {"[]", R"([["a", null], ["b", [1, []]]])", R"([["c", [null, ["t", null]]]])"}},
       {ListType(point), {"[null]", "[[null, null], [1, []]]", R"([[2, ["a", "b"]]])"}},
       {arrow::struct_({arrow::field("p", point)}), {"[null]", "[[null, null]]", R"([[1, ["a"]]])"}},
   };
@@ -73,8 +75,10 @@ TEST(ApplyChanges, TakesEveryTypeAsKeyAndAsSequence) {
     const auto& [low, middle, high] = samples;
     const SchemaPtr schema = EventSchema(type, arrow::int32(), type);
     TableHarness harness;
-    harness.Apply(kScd1, schema, fmt::format("[[{0}, 1, {1}, false], [{1}, 1, {2}, false]]", low, middle, high));
-    harness.Apply(kScd1, schema, fmt::format("[[{0}, 2, {2}, false], [{1}, 2, {1}, false]]", low, middle, high));
+    harness.Apply(kScd1, schema,
+                  fmt::format("[[{0}, 1, {1}, false], [{1}, 1, {2}, false]]", low, middle, high));
+    harness.Apply(kScd1, schema,
+                  fmt::format("[[{0}, 2, {2}, false], [{1}, 2, {1}, false]]", low, middle, high));
     harness.ExpectRows(fmt::format("[[{}, 2], [{}, 1]]", low, middle));
   }
 }
@@ -82,7 +86,8 @@ TEST(ApplyChanges, TakesEveryTypeAsKeyAndAsSequence) {
 TEST(ApplyChanges, FindsKeysAfterTheirTypeWidens) {
   TableHarness harness;
   harness.Apply(kScd1, EventSchema(), R"([[1, "a", 5, false], [2, null, 5, true], [3, "c", 5, false]])");
-  harness.Apply(kScd1, EventSchema(arrow::int64()), R"([[1, "stale", 4, false], [2, "stale", 4, false], [3, "new", 6, false]])");
+  harness.Apply(kScd1, EventSchema(arrow::int64()),
+                R"([[1, "stale", 4, false], [2, "stale", 4, false], [3, "new", 6, false]])");
   harness.ExpectRows(R"([[1, "a"], [3, "new"]])");
 }
 
@@ -91,12 +96,14 @@ TEST(ApplyChanges, CountsWhatHappened) {
   harness.Apply(kScd1, EventSchema(), R"([[1, "a", 5, false], [2, "b", 5, false], [3, "c", 5, false]])");
   const CdcCounts counts = harness.Apply(kScd1, EventSchema(), R"([
       [1, "a", 5, false], [1, "old", 4, false], [2, "tie", 5, false], [3, null, 6, true], [null, "n", 1, false]])");
-  EXPECT_EQ(std::tuple(counts.events, counts.inserted_rows, counts.updated_rows, counts.deleted_rows), std::tuple(5, 1, 1, 1));
+  EXPECT_EQ(std::tuple(counts.events, counts.inserted_rows, counts.updated_rows, counts.deleted_rows),
+            std::tuple(5, 1, 1, 1));
   EXPECT_EQ(std::tuple(counts.stale_events, counts.tied_events, counts.null_key_events), std::tuple(2, 1, 1));
 }
 
 TEST(ApplyChanges, AReplayWritesNoData) {
-  constexpr std::string_view kEvents = R"([[1, "a", 1, false], [1, "a", 2, false], [1, null, 3, true], [2, "b", 1, false]])";
+  constexpr std::string_view kEvents =
+      R"([[1, "a", 1, false], [1, "a", 2, false], [1, null, 3, true], [2, "b", 1, false]])";
   for (const CdcFlow& flow : {kScd1, kScd2}) {
     TableHarness harness;
     const auto parquet_files = [&] {
@@ -113,7 +120,10 @@ TEST(ApplyChanges, AReplayWritesNoData) {
 
 TEST(ApplyChanges, NullSequenceNamesTheKeyAndWritesNothing) {
   TableHarness harness;
-  const Error error = ErrorOf([&] { harness.Apply(kScd1, EventSchema(), R"([[1, "a", 1, false], [8, "b", null, false], [9, "c", null, true]])"); });
+  const Error error = ErrorOf([&] {
+    harness.Apply(kScd1, EventSchema(),
+                  R"([[1, "a", 1, false], [8, "b", null, false], [9, "c", null, true]])");
+  });
   EXPECT_EQ(error.code(), target::kNullSequence);
   EXPECT_EQ(error.label(), "null where id = 8, and in 1 more row");
   EXPECT_TRUE(harness.storage.Paths().empty());
@@ -128,20 +138,23 @@ TEST(ApplyChanges, OfTwoRunsThatPlannedOneBatchOnlyOneCommits) {
   const BatchPtr batch = BatchOf(EventSchema(), R"([[1, "a", 1, false]])");
 
   // The storage has no locks, so `first` can commit while `racing` is reading its events.
-  const Stream interrupted = Transform(StreamOf(EventSchema(), {batch}), EventSchema(), [&](const BatchPtr& events) {
-    EXPECT_TRUE(target::ApplyChanges(first, kScd1, StreamOf(EventSchema(), {batch}), progress));
-    return events;
-  });
+  const Stream interrupted =
+      Transform(StreamOf(EventSchema(), {batch}), EventSchema(), [&](const BatchPtr& events) {
+        EXPECT_TRUE(target::ApplyChanges(first, kScd1, StreamOf(EventSchema(), {batch}), progress));
+        return events;
+      });
   EXPECT_FALSE(target::ApplyChanges(racing, kScd1, interrupted, progress));
   EXPECT_FALSE(target::ApplyChanges(second, kScd1, StreamOf(EventSchema(), {batch}), progress));
   EXPECT_EQ(racing.Offset("f"), "1");
   EXPECT_EQ(second.Offset("f"), "1");
-  EXPECT_EQ(harness.storage.Paths().size(), 4);  // The commit, its manifest, and one file each of rows and marks.
+  EXPECT_EQ(harness.storage.Paths().size(),
+            4);  // The commit, its manifest, and one file each of rows and marks.
 }
 
 TEST(ApplyChanges, KeepsTheNumberOfFilesBounded) {
   TableHarness harness;
-  for (int n = 0; n < 130; ++n) harness.Apply(kScd2, EventSchema(), fmt::format(R"([[{}, "v{}", {}, false]])", n % 50, n, n));
+  for (int n = 0; n < 130; ++n)
+    harness.Apply(kScd2, EventSchema(), fmt::format(R"([[{}, "v{}", {}, false]])", n % 50, n, n));
   EXPECT_EQ(harness.Rows()->num_rows(), 130);
   EXPECT_LT(target::Table(harness.context, harness.definition).snapshot()->files().size(), 20);
   EXPECT_LT(harness.storage.List("t/_lakefold").size(), 20);
@@ -152,7 +165,8 @@ TEST(ApplyChanges, ForgetsOnlyExpiredDeletesThatEndNoVersion) {
   int64_t now_us = 1'000'000'000;
   harness.context.now_us = [&] { return now_us; };
   harness.definition.properties["pipelines.cdc.tombstoneGCThresholdInSeconds"] = "60";
-  harness.Apply(kScd2, EventSchema(), R"([[1, "a", 1, false], [1, null, 2, true], [1, null, 3, true], [2, null, 1, true]])");
+  harness.Apply(kScd2, EventSchema(),
+                R"([[1, "a", 1, false], [1, null, 2, true], [1, null, 3, true], [2, null, 1, true]])");
   now_us += 59'000'000;
   harness.Apply(kScd2, EventSchema(), "[[3, null, 1, true]]");
   target::Table table(harness.context, harness.definition);
@@ -160,8 +174,9 @@ TEST(ApplyChanges, ForgetsOnlyExpiredDeletesThatEndNoVersion) {
   now_us += 2'000'000;
   harness.Apply(kScd2, EventSchema(), "[[4, null, 1, true]]");
   EXPECT_EQ(TextsOf(Collect(target::ScanHiddenEvents(table))),
-            TextsOf(BatchOf(target::HiddenEventsSchema(table),
-                            R"([[1, "a", 1, false], [1, null, 2, true], [3, null, 1, true], [4, null, 1, true]])")));
+            TextsOf(BatchOf(
+                target::HiddenEventsSchema(table),
+                R"([[1, "a", 1, false], [1, null, 2, true], [3, null, 1, true], [4, null, 1, true]])")));
 }
 
 TEST(ApplyChanges, DamagedStateStopsTheFlowUntilAFullRefresh) {
@@ -176,7 +191,8 @@ TEST(ApplyChanges, DamagedStateStopsTheFlowUntilAFullRefresh) {
 
   target::Table table(harness.context, harness.definition);
   table.BeginFullRefresh();
-  ASSERT_TRUE(target::ApplyChanges(table, kScd1, StreamOf(EventSchema(), {BatchOf(EventSchema(), R"([[1, "b", 1, false]])")}), {}));
+  ASSERT_TRUE(target::ApplyChanges(
+      table, kScd1, StreamOf(EventSchema(), {BatchOf(EventSchema(), R"([[1, "b", 1, false]])")}), {}));
   harness.ExpectRows(R"([[1, "b"]])");
 }
 

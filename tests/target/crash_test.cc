@@ -8,6 +8,7 @@
 #include <atomic>
 
 #include "lakefold/base/forwarding_storage.h"
+#include "lakefold/delta/log.h"
 #include "lakefold/target/append.h"
 #include "lakefold/target/maintenance.h"
 #include "lakefold/target/manifest.h"
@@ -121,7 +122,7 @@ struct Writer {
 
 // Applies the batches before `end` that the table's own progress says it lacks.
 void CatchUp(const Context& context, const Writer& writer, int end) {
-  target::Table table(context, {.name = "t", .path = "t", .properties = {{"delta.checkpointInterval", "8"}}});
+  target::Table table(context, {.name = "t", .path = "t", .properties = {{"delta.checkpointInterval", "4"}}});
   for (int n = std::stoi(table.Offset("f").value_or("0")); n < end; ++n) {
     const target::Progress progress{
         "f", [n](const fold::Counts&) { return std::to_string(n + 1); }, {std::to_string(n)}};
@@ -155,9 +156,12 @@ TEST_P(Crash, AtAnyStorageOperationTheNextRunGivesTheExactTable) {
     TableHarness wanted;
     CatchUp(before.context, writer, batch);
     CatchUp(wanted.context, writer, batch + 2);
-    ASSERT_TRUE(batch == 0 || wanted.storage.Stat("t/_delta_log/_last_checkpoint"));
- ASSERT_EQ(wanted.Version(), batch == 0 ? 1 : batch + 2);
-int healthy_operations = 0;
+    if (batch > 0) {
+      const delta::Log log(wanted.storage, "t");
+      ASSERT_EQ(log.ReadCommit(batch + 1).value().info.operation, "OPTIMIZE");
+      ASSERT_TRUE(wanted.storage.Stat(log.CheckpointPath(batch + 1)));
+    }
+    int healthy_operations = 0;
     for (bool has_failed = true; has_failed && !HasFailure(); ++healthy_operations) {
       SCOPED_TRACE(fmt::format("batch {}, operation {}", batch, healthy_operations));
       TableHarness harness;
@@ -184,7 +188,8 @@ int healthy_operations = 0;
 }
 
 INSTANTIATE_TEST_SUITE_P(Writers, Crash,
-                         testing::Combine(testing::Values(Writer{"Append"}, Writer{"Scd2", fold::StoredAs::kScd2}),
+                         testing::Combine(testing::Values(Writer{"Append"},
+                                                          Writer{"Scd2", fold::StoredAs::kScd2}),
                                           testing::Values(Fault::kCrash, Fault::kOnce)),
                          [](const auto& test) {
                            return std::string(std::get<0>(test.param).name) +

@@ -72,13 +72,16 @@ bool EnsureOrder(Table& table) {
 }
 
 void CompactKeyedFiles(Transaction& transaction, bool fully) {
+  // A few pages of deleted records are not worth a commit.
+  const auto is_mostly_deleted = [few = 4 * Sizes(transaction.context()).page_rows](const KeyedFile& file) {
+    return file.file.num_deleted() > std::max(file.live_rows(), few);
+  };
   CdcFiles files(transaction);
   for (int set = 0; set < fold::kSetCount; ++set) {
     const bool all = fully && !IsTidy(files.sets[set].files);
     const std::set<int64_t> due = DueRuns(files.sets[set].files);
     files.Merge(files.sets[set], [&](const KeyedFile& file) {
-      return all ||
-             (file.order && (due.contains(file.order->run) || file.live_rows() < file.file.num_deleted()));
+      return all || (file.order && (due.contains(file.order->run) || is_mostly_deleted(file)));
     });
   }
   files.Save();
