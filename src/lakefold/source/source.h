@@ -30,7 +30,7 @@ struct Batch {
   // What the user should hear of, such as rescued values. Complete once a stream has ended.
   std::function<std::vector<std::string>()> warnings;
 
-  std::string offset;
+  std::string offset;  // Outside a stream, a fingerprint: it differs whenever the rows may.
   std::vector<std::string> seen;
 
   int64_t new_files = 0;  // For the run's summary; none for a table.

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <deque>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "lakefold/source/files/options.h"
+
+namespace lakefold::source {
+
+struct CsvCell {
+  std::string_view text;
+  bool quoted = false;
+};
+
+// Splits CSV text into cells, by RFC 4180: a quoted cell may hold separators, line breaks and doubled quotes.
+// A record that this cannot read gets a second try with backslashes as escapes, which is how Spark writes.
+class CsvScanner {
+ public:
+  CsvScanner(CsvOptions options, std::string separator);
+
+  // Reads the record that starts `text`. Returns its length with its line break, or 0 if that takes more
+  // text. `last` says that there is no more. A malformed record counts as one line.
+  size_t Scan(std::string_view text, bool last);
+
+  // Valid until the next Scan(), and while the text is.
+  const std::vector<CsvCell>& cells() const { return cells_; }
+  // Why the record is malformed, or empty.
+  std::string_view problem() const { return problem_; }
+  // The number of cells up to the last that is filled: 0 for an empty row or a comment.
+  size_t width() const;
+
+ private:
+  static constexpr size_t kMore = std::string_view::npos;
+
+  // These return where they stopped, or kMore if the text ended first.
+  size_t ScanCells(std::string_view text, char escape);
+  size_t ScanPlain(std::string_view text, size_t at);
+  size_t ScanQuoted(std::string_view text, size_t at, char escape);
+  size_t SkipSpaces(std::string_view text, size_t at) const;
+
+  CsvOptions options_;
+  std::string separator_;
+  std::vector<CsvCell> cells_;
+  std::deque<std::string> unescaped_;
+  std::string_view problem_;
+};
+
+}  // namespace lakefold::source

@@ -1,0 +1,141 @@
+#include "lakefold/source/files/file_batch.h"
+
+#include <arrow/array.h>
+#include <arrow/array/builder_base.h>
+#include <arrow/record_batch.h>
+#include <arrow/scalar.h>
+#include <fmt/core.h>
+
+#include "lakefold/base/types.h"
+#include "lakefold/source/errors.h"
+#include "lakefold/source/files/row_builder.h"
+
+namespace lakefold::source {
+namespace {
+
+using ScalarPtr = std::shared_ptr<arrow::Scalar>;
+
+// Smaller batches are joined, as everything downstream pays for each.
+constexpr int64_t kSmallBatchRows = 8 << 10;
+constexpr int64_t kSmallBatchBytes = 1 << 20;
+
+ScalarPtr MetadataOf(const InputFile& file) {
+  return std::make_shared<arrow::StructScalar>(
+      arrow::ScalarVector{arrow::MakeScalar(file.name), arrow::MakeScalar(std::string(FileName(file.name))),
+                          arrow::MakeScalar(file.size_bytes),
+                          std::make_shared<arrow::TimestampScalar>(file.modified_us, TimestampType())},
+      MetadataField()->type());
+}
+
+ScalarPtr PartitionValue(const InputFile& file, const std::string& text, const arrow::Field& field) {
+  const auto builder = Unwrap(arrow::MakeBuilder(field.type()));
+  if (!IsUtf8(text) || !AppendText(text, *field.type(), {}, *builder)) {
+    throw Error(kMalformedRecord,
+                fmt::format("{}: the folder's value '{}' does not fit `{}`, which is {}", file.path,
+                            Excerpt(text), field.name(), TypeName(*field.type())))
+        .Help("give the column another type in schemaHints or the schema");
+  }
+  return Unwrap(Unwrap(builder->Finish())->GetScalar(0));
+}
+
+// By wanted column, the value that is the same throughout a file, or null.
+std::vector<ScalarPtr> ConstantsOf(const FileTask& task) {
+  const arrow::FieldVector& wanted = task.wanted->fields();
+  std::vector<ScalarPtr> constants(wanted.size());
+  for (const auto& [name, text] : task.file.partition) {
+    const auto index = FindField(wanted, name);
+    if (index && !text.empty()) constants[*index] = PartitionValue(task.file, text, *wanted[*index]);
+  }
+  for (size_t index = 0; index < wanted.size(); ++index) {
+    if (wanted[index] == MetadataField()) constants[index] = MetadataOf(task.file);
+  }
+  return constants;
+}
+
+// A file that has values of its own for a partition column keeps them.
+Stream Completed(Stream rows, const FileTask& task) {
+  return Transform(std::move(rows), task.wanted,
+                   [wanted = task.wanted, constants = ConstantsOf(task)](const BatchPtr& batch) {
+                     arrow::ArrayVector columns = Conform(batch, wanted)->columns();
+                     for (size_t index = 0; index < columns.size(); ++index) {
+                       if (!constants[index] || columns[index]->null_count() < batch->num_rows()) continue;
+                       columns[index] =
+                           Unwrap(arrow::MakeArrayFromScalar(*constants[index], batch->num_rows()));
+                     }
+                     return arrow::RecordBatch::Make(wanted, batch->num_rows(), std::move(columns));
+                   });
+}
+
+Stream JoinSmallBatches(const Stream& input) {
+  return {input.schema, [input]() -> BatchPtr {
+            std::vector<BatchPtr> batches;
+            for (int64_t rows = 0, bytes = 0; rows < kSmallBatchRows && bytes < kSmallBatchBytes;) {
+              const BatchPtr batch = input.next();
+              if (!batch) break;
+              batches.push_back(batch);
+              rows += batch->num_rows();
+              bytes += SizeInBytes(*batch);
+            }
+            return batches.empty() ? nullptr : Concatenate(input.schema, batches);
+          }};
+}
+
+SchemaPtr Chosen(const arrow::Schema& all, const std::vector<std::string>& names) {
+  arrow::FieldVector fields;
+  for (const std::string& name : names) {
+    const auto index = FindField(all.fields(), name);
+    Require(index || name == MetadataField()->name(), "a source is asked for its own columns");
+    fields.push_back(index ? all.field(*index) : MetadataField());
+  }
+  return arrow::schema(fields);
+}
+
+// `task` is for any file.
+Stream ReadFiles(const Format& format, FileTask task, const std::vector<InputFile>& files, int threads) {
+  std::vector<Piece> pieces;
+  for (const InputFile& file : files) {
+    task.file = file;
+    const size_t first = pieces.size();
+    format.add_pieces(task, pieces);
+    for (Piece& piece : std::span(pieces).subspan(first)) {
+      piece = [read = std::move(piece), task] {
+        ++task.tally->pieces_started;
+        return Completed(read(), task);
+      };
+    }
+  }
+  task.tally->Reset();
+  task.tally->pieces = std::ssize(pieces);
+  return JoinSmallBatches(ReadAhead(task.wanted, std::move(pieces), threads));
+}
+
+}  // namespace
+
+const FieldPtr& MetadataField() {
+  static const FieldPtr field = arrow::field(
+      "_metadata",
+      arrow::struct_({arrow::field("file_path", arrow::utf8()), arrow::field("file_name", arrow::utf8()),
+                      arrow::field("file_size", arrow::int64()),
+                      arrow::field("file_modification_time", TimestampType())}));
+  return field;
+}
+
+Batch BatchOfFiles(const Context& context, const Format& format,
+                   const std::shared_ptr<const ReaderOptions>& options, const SchemaPtr& columns,
+                   std::vector<InputFile> files) {
+  const auto tally = std::make_shared<Tally>();
+  Batch batch{.new_files = std::ssize(files)};
+  for (const InputFile& file : files) batch.size_bytes += file.size_bytes;
+  batch.open = [&context, &format, options, columns, tally,
+                files = std::move(files)](const std::vector<std::string>& names) {
+    const SchemaPtr wanted = Chosen(*WithRescueColumns(*columns, *options), names);
+    return ReadFiles(format, {context.storage, options, {}, columns, wanted, tally}, files, context.threads);
+  };
+  batch.fraction_read = [tally] {
+    return static_cast<double>(tally->pieces_started) / std::max<int64_t>(tally->pieces, 1);
+  };
+  batch.warnings = [tally, storage = context.storage] { return tally->Warnings(*storage); };
+  return batch;
+}
+
+}  // namespace lakefold::source

@@ -1,0 +1,55 @@
+#include "lakefold/source/files/format.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "lakefold/base/text.h"
+#include "lakefold/source/errors.h"
+
+namespace lakefold::source {
+namespace {
+
+constexpr auto kExtensions = std::to_array<std::pair<std::string_view, const Format*>>({
+    {".csv", &kCsvFormat},
+    {".tsv", &kCsvFormat},
+    {".json", &kJsonFormat},
+    {".jsonl", &kJsonFormat},
+    {".ndjson", &kJsonFormat},
+    {".parquet", &kParquetFormat},
+    {".txt", &kTextFormat},
+});
+
+const Format* FormatOfName(std::string_view path) {
+  const std::string name = ToLower(WithoutCompression(path));
+  for (const auto& [extension, format] : kExtensions) {
+    if (name.ends_with(extension)) return format;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+const Format& FormatCalled(std::string_view name) {
+  for (const auto& [extension, format] : kExtensions) {
+    if (format->name == name) return *format;
+  }
+  throw Error(kUnsupported, fmt::format("the file format '{}' is not supported", name))
+      .Help("lakefold reads csv, json, parquet and text");
+}
+
+const Format& FormatOfFiles(std::span<const InputFile> files) {
+  if (files.empty()) return kTextFormat;
+  const Format* format = FormatOfName(files.front().path);
+  for (const InputFile& file : files) {
+    if (format && FormatOfName(file.path) == format) continue;
+    throw Error(kCannotInferSchema,
+                format
+                    ? fmt::format("{} and {} seem to have different formats", files.front().path, file.path)
+                    : fmt::format("the name of {} does not tell its format", file.path))
+        .Help("give the option format, and choose files with a glob or the option pathGlobFilter");
+  }
+  return *format;
+}
+
+}  // namespace lakefold::source

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "lakefold/base/storage.h"
+#include "lakefold/base/stream.h"
+#include "lakefold/source/files/listing.h"
+#include "lakefold/source/files/options.h"
+#include "lakefold/source/files/tally.h"
+
+namespace lakefold::source {
+
+// What a format needs to read one file.
+struct FileTask {
+  Storage* storage;
+  std::shared_ptr<const ReaderOptions> options;
+  InputFile file;
+  // All that are known, without those for rescued data and corrupt records.
+  SchemaPtr columns;
+  // A format may leave out the others.
+  SchemaPtr wanted;
+  std::shared_ptr<Tally> tally;
+};
+
+struct Format {
+  std::string_view name;
+  // A struct of the file's columns. It may leave out, or give as void, those that are known.
+  TypePtr (*infer)(const FileTask& task);
+  // The type for two files' columns, or for the known ones and a file's.
+  TypePtr (*merge)(const TypePtr& a, const TypePtr& b);
+  void (*add_pieces)(const FileTask& task, std::vector<Piece>& pieces);
+  // Whether types are the files' own and not guesses, so that a known column widens when theirs does.
+  bool typed = false;
+  bool sorts_columns = false;
+};
+
+extern const Format kCsvFormat;
+extern const Format kJsonFormat;
+extern const Format kParquetFormat;
+extern const Format kTextFormat;
+
+// Throws kUnsupported for any other.
+const Format& FormatCalled(std::string_view name);
+
+// The one that the files' names agree on. For no files, any.
+const Format& FormatOfFiles(std::span<const InputFile> files);
+
+}  // namespace lakefold::source

@@ -1,0 +1,170 @@
+#include "lakefold/source/files/inference.h"
+
+#include <arrow/type.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "lakefold/base/parallel.h"
+#include "lakefold/base/text.h"
+#include "lakefold/base/types.h"
+#include "lakefold/source/errors.h"
+
+namespace lakefold::source {
+namespace {
+
+bool IsStruct(const TypePtr& type) { return type->id() == arrow::Type::STRUCT; }
+bool IsList(const TypePtr& type) { return type->id() == arrow::Type::LIST; }
+
+// What showed no value, or no field, is a string.
+TypePtr Settled(const TypePtr& type, bool sorts) {
+  if (IsList(type)) return ListType(Settled(type->field(0)->type(), sorts));
+  if (!IsStruct(type)) return type->id() == arrow::Type::NA ? arrow::utf8() : type;
+  arrow::FieldVector fields;
+  for (const FieldPtr& field : type->fields())
+    fields.push_back(field->WithType(Settled(field->type(), sorts)));
+  if (sorts) std::ranges::sort(fields, {}, &arrow::Field::name);
+  return fields.empty() ? arrow::utf8() : arrow::struct_(fields);
+}
+
+// `known` with the fields that only `found` has, whose names go to `added`.
+TypePtr WithNewFields(const TypePtr& known, const TypePtr& found, const std::string& path,
+                      std::vector<std::string>& added) {
+  if (IsList(known) && IsList(found))
+    return ListType(WithNewFields(known->field(0)->type(), found->field(0)->type(), path, added));
+  if (!IsStruct(known) || !IsStruct(found)) return known;
+  arrow::FieldVector fields = known->fields();
+  for (const FieldPtr& field : found->fields()) {
+    if (const auto index = FindField(fields, field->name())) {
+      fields[*index] = fields[*index]->WithType(
+          WithNewFields(fields[*index]->type(), field->type(), path + field->name() + ".", added));
+    } else {
+      fields.push_back(field);
+      added.push_back(path + field->name());
+    }
+  }
+  return arrow::struct_(fields);
+}
+
+// As in Databricks, the steps `element`, `key` and `value` lead into arrays and maps.
+TypePtr WithHint(const TypePtr& type, std::span<const std::string> path, const TypePtr& hinted) {
+  if (path.empty()) return hinted;
+  const auto inside = [&](const TypePtr& child) { return WithHint(child, path.subspan(1), hinted); };
+  if (IsList(type) && EqualsIgnoreCase(path[0], "element")) return ListType(inside(type->field(0)->type()));
+  if (type->id() == arrow::Type::MAP) {
+    const auto& map = static_cast<const arrow::MapType&>(*type);
+    if (EqualsIgnoreCase(path[0], "key")) return MapType(inside(map.key_type()), map.item_type());
+    if (EqualsIgnoreCase(path[0], "value")) return MapType(map.key_type(), inside(map.item_type()));
+  }
+  arrow::FieldVector fields = IsStruct(type) ? type->fields() : arrow::FieldVector();
+  if (const auto index = FindField(fields, path[0])) {
+    fields[*index] = fields[*index]->WithType(inside(fields[*index]->type()));
+  } else {
+    fields.push_back(arrow::field(path[0], inside(arrow::null())));
+  }
+  return arrow::struct_(fields);
+}
+
+TypePtr WithHints(TypePtr type, const ReaderOptions& options, size_t longest_path = SIZE_MAX) {
+  for (const SchemaHint& hint : options.hints) {
+    if (hint.path.size() <= longest_path) type = WithHint(type, hint.path, hint.type);
+  }
+  return type;
+}
+
+TypePtr WithoutRescueColumns(arrow::FieldVector fields, const ReaderOptions& options) {
+  std::erase_if(fields, [&](const FieldPtr& field) {
+    const auto is = [&](const std::string& name) {
+      return !name.empty() && EqualsIgnoreCase(field->name(), name);
+    };
+    return is(options.rescued_column) || is(options.corrupt_column);
+  });
+  for (FieldPtr& field : fields) field = arrow::field(field->name(), field->type());
+  return arrow::struct_(fields);
+}
+
+TypePtr PartitionColumns(std::span<const InputFile> files, const ReaderOptions& options) {
+  TypePtr columns = arrow::struct_(arrow::FieldVector());
+  const InputFile* previous = nullptr;
+  for (const InputFile& file : files) {
+    if (previous && previous->partition == file.partition) continue;
+    for (const auto& [name, value] : file.partition) {
+      const TypePtr& type = options.infer_types.value_or(true) ? GuessType(value, {}) : arrow::utf8();
+      columns = CommonType(columns, arrow::struct_({arrow::field(name, type)}));
+    }
+    previous = &file;
+  }
+  return Settled(columns, false);
+}
+
+// The columns of each file.
+std::vector<TypePtr> InferEach(const Context& context, const Format& format,
+                               const std::shared_ptr<const ReaderOptions>& options, const TypePtr& known,
+                               std::span<const InputFile> files) {
+  const SchemaPtr columns = arrow::schema(known->fields());
+  const auto unreported = std::make_shared<Tally>();
+  std::vector<TypePtr> types(files.size());
+  ParallelFor(files.size(), context.threads, [&](size_t index) {
+    const TypePtr found =
+        format.infer({context.storage, options, files[index], columns, columns, unreported});
+    types[index] = WithoutRescueColumns(found->fields(), *options);
+  });
+  return types;
+}
+
+void RefuseNewColumns(const TypePtr& known, const std::vector<TypePtr>& types,
+                      std::span<const InputFile> files) {
+  for (size_t index = 0; index < types.size(); ++index) {
+    std::vector<std::string> added;
+    WithNewFields(known, types[index], "", added);
+    if (added.empty()) continue;
+    throw Error(kNewColumn,
+                fmt::format("{} has the new column `{}`", files[index].path, fmt::join(added, "`, `")))
+        .Help("schemaEvolutionMode is failOnNewColumns: add the column to the schema or to schemaHints");
+  }
+}
+
+std::string TypeText(const arrow::DataType& type) {
+  if (type.id() == arrow::Type::STRUCT)
+    return fmt::format("struct<{}>", SchemaText(arrow::Schema(type.fields())));
+  if (type.id() == arrow::Type::LIST) return fmt::format("array<{}>", TypeText(*type.field(0)->type()));
+  if (type.id() != arrow::Type::MAP) return TypeName(type);
+  const auto& map = static_cast<const arrow::MapType&>(type);
+  return fmt::format("map<{}, {}>", TypeText(*map.key_type()), TypeText(*map.item_type()));
+}
+
+}  // namespace
+
+SchemaPtr InferColumns(const Context& context, const Format& format,
+                       const std::shared_ptr<const ReaderOptions>& options, const SchemaPtr& known,
+                       std::span<const InputFile> files) {
+  const SchemaPtr& start = options->schema ? options->schema : known;
+  TypePtr columns = WithoutRescueColumns(start ? start->fields() : arrow::FieldVector(), *options);
+  std::vector<std::string> added;
+  if (!start || options->evolution == Evolution::kAddNewColumns) {
+    // Hints alone are no reason to take a row for the header.
+    const TypePtr expected = start || format.sorts_columns ? WithHints(columns, *options, 1) : columns;
+    TypePtr found = format.typed ? columns : arrow::struct_(arrow::FieldVector());
+    for (const TypePtr& type : InferEach(context, format, options, expected, files))
+      found = format.merge(found, type);
+    found = Settled(found, format.sorts_columns);
+    columns = format.typed && IsStruct(found) ? found : WithNewFields(columns, found, "", added);
+  } else if (options->evolution == Evolution::kFailOnNewColumns) {
+    columns = WithHints(columns, *options);
+    RefuseNewColumns(columns, InferEach(context, format, options, columns, files), files);
+  }
+  columns = WithHints(WithNewFields(columns, PartitionColumns(files, *options), "", added), *options);
+  return arrow::schema(columns->fields());
+}
+
+std::string SchemaText(const arrow::Schema& schema) {
+  std::string text;
+  for (const FieldPtr& field : schema.fields()) {
+    text += text.empty() ? "`" : ", `";
+    for (const char byte : field->name()) text.append(byte == '`' ? 2 : 1, byte);
+    text += "` " + TypeText(*field->type());
+  }
+  return text;
+}
+
+}  // namespace lakefold::source

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+
+#include "lakefold/base/context.h"
+#include "lakefold/source/files/format.h"
+
+namespace lakefold::source {
+
+// The columns of a source once it has met `files`: the given schema, or else those that it knew, which may be
+// null, as the hints and the mode of evolution change them. Then come those of partition folders. The columns
+// for rescued data and corrupt records are not among them.
+SchemaPtr InferColumns(const Context& context, const Format& format,
+                       const std::shared_ptr<const ReaderOptions>& options, const SchemaPtr& known,
+                       std::span<const InputFile> files);
+
+// As sql::ParseSchema() reads it.
+std::string SchemaText(const arrow::Schema& schema);
+
+}  // namespace lakefold::source

@@ -1,0 +1,90 @@
+#include "lakefold/source/files/json_records.h"
+
+#include "lakefold/base/text.h"
+
+namespace lakefold::source {
+namespace {
+
+// Whether the text starts with an array, or with an object that goes on after a line's opening or comma.
+bool LooksIndented(std::string_view text) {
+  text = Trim(text);
+  const size_t line_end = std::min(text.find('\n'), text.size());
+  const std::string_view first = Trim(text.substr(0, line_end));
+  const bool continues = first.ends_with('{') || first.ends_with('[') || first.ends_with(',');
+  return text.starts_with('[') || (continues && Trim(text.substr(line_end)).starts_with('"'));
+}
+
+// The length of the object that starts `text`, if it closes there.
+std::optional<size_t> ObjectLength(std::string_view text) {
+  int64_t depth = 0;
+  bool in_string = false;
+  for (size_t at = 0; at < text.size(); ++at) {
+    const char byte = text[at];
+    if (in_string && byte == '\\') {
+      ++at;
+    } else if (byte == '"') {
+      in_string = !in_string;
+    } else if (!in_string && byte == '{') {
+      ++depth;
+    } else if (!in_string && byte == '}' && --depth == 0) {
+      return at + 1;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+// A later range starts a byte early, so that a line that starts with it is not taken for the end of another.
+JsonRecords::JsonRecords(const FileTask& task, int64_t begin, int64_t end)
+    : input_(*task.storage, task.file, task.options->encoding, std::max<int64_t>(begin - 1, 0)), end_(end) {
+  if (begin > 0) {
+    input_.Skip(input_.PeekLine().size());
+  } else {
+    by_lines_ = !task.options->multi_line && !LooksIndented(input_.window());
+  }
+}
+
+std::optional<std::string_view> JsonRecords::Next() {
+  input_.Skip(record_bytes_);
+  const std::string_view record = by_lines_ ? NextLine() : NextBracketed();
+  record_bytes_ = record.size();
+  if (!record.empty()) return record;
+  // A file that was cut between two records ends in a malformed one.
+  return std::exchange(in_array_, false) ? std::optional(record) : std::nullopt;
+}
+
+std::string_view JsonRecords::NextLine() {
+  while (input_.position() < end_) {
+    const std::string_view line = input_.PeekLine();
+    if (line.empty() || line[0] == '{' || !Trim(line).empty()) return line;
+    input_.Skip(line.size());
+  }
+  return {};
+}
+
+std::string_view JsonRecords::NextBracketed() {
+  if (!SkipToRecord()) return input_.window();
+  if (input_.window()[0] != '{') return input_.PeekLine();
+  do {
+    if (const auto length = ObjectLength(input_.window())) return input_.window().substr(0, *length);
+  } while (input_.Extend());
+  in_array_ = false;
+  return input_.window();
+}
+
+bool JsonRecords::SkipToRecord() {
+  for (;; input_.Skip(1)) {
+    while (input_.window().empty()) {
+      if (!input_.Extend()) return false;
+    }
+    const char byte = input_.window()[0];
+    if (byte == (in_array_ ? ']' : '[')) {
+      in_array_ = !in_array_;
+    } else if (byte != ',' && !Trim({&byte, 1}).empty()) {
+      return true;
+    }
+  }
+}
+
+}  // namespace lakefold::source

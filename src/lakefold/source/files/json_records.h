@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string_view>
+
+#include "lakefold/source/files/format.h"
+#include "lakefold/source/files/text_input.h"
+
+namespace lakefold::source {
+
+// Cuts a JSON file into records: by lines, or by brackets if the option multiLine or the file's start says
+// so. The objects of a top-level array are records.
+class JsonRecords {
+ public:
+  // With a range of bytes, the lines that start in it.
+  explicit JsonRecords(const FileTask& task, int64_t begin = 0,
+                       int64_t end = std::numeric_limits<int64_t>::max());
+
+  bool by_lines() const { return by_lines_; }
+
+  // Valid until the next call, and followed by padding. Nothing at the end.
+  std::optional<std::string_view> Next();
+  // Of the latest record.
+  Place place() { return input_.place(); }
+
+ private:
+  std::string_view NextLine();
+  std::string_view NextBracketed();
+  // Passes white space and the punctuation of top-level arrays. Returns false at the end of the file.
+  bool SkipToRecord();
+
+  TextInput input_;
+  const int64_t end_;
+  bool by_lines_ = true;
+  bool in_array_ = false;
+  size_t record_bytes_ = 0;
+};
+
+}  // namespace lakefold::source

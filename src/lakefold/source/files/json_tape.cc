@@ -1,0 +1,131 @@
+#include "lakefold/source/files/json_tape.h"
+
+#include <simdjson.h>
+
+#include <algorithm>
+
+#include "lakefold/base/json_text.h"
+#include "lakefold/source/files/text_input.h"
+
+namespace lakefold::source {
+namespace {
+
+namespace ondemand = simdjson::ondemand;
+
+static_assert(TextInput::kPaddingBytes >= simdjson::SIMDJSON_PADDING);
+
+// A token runs up to the next one.
+std::string_view TokenOf(ondemand::value& value) {
+  std::string_view token = value.raw_json_token();
+  while (!token.empty() && token.back() >= 0 && token.back() <= ' ') token.remove_suffix(1);
+  return token;
+}
+
+// Python writes these three bare, and Spark reads them.
+bool IsNonFinite(std::string_view token) {
+  return token == "NaN" || token == "Infinity" || token == "-Infinity";
+}
+
+bool IsNumber(std::string_view token, ondemand::value& value) {
+  const auto is_digit = [](char byte) { return byte >= '0' && byte <= '9'; };
+  return std::ranges::all_of(token, is_digit) || IsNonFinite(token) ||
+         value.get_double().error() == simdjson::SUCCESS;
+}
+
+}  // namespace
+
+class JsonTape::Parser {
+ public:
+  explicit Parser(std::vector<JsonNode>& nodes) : nodes_(nodes) {}
+
+  simdjson::error_code Parse(std::string_view record) {
+    ondemand::document document;
+    ondemand::object object;
+    nodes_.assign(1, {JsonNode::Kind::kObject});
+    SIMDJSON_TRY(parser_.iterate(record, record.size() + TextInput::kPaddingBytes).get(document));
+    SIMDJSON_TRY(document.get_object().get(object));
+    SIMDJSON_TRY(AddMembers(object, 1));
+    nodes_[0].size = nodes_.size();
+    const bool at_end = document.current_location().error() == simdjson::OUT_OF_BOUNDS;
+    return at_end ? simdjson::SUCCESS : simdjson::TAPE_ERROR;
+  }
+
+ private:
+  simdjson::error_code AddMembers(ondemand::object& object, int depth) {
+    for (auto member : object) {
+      std::string_view key;
+      ondemand::value value;
+      SIMDJSON_TRY(member.unescaped_key().get(key));
+      SIMDJSON_TRY(member.value().get(value));
+      SIMDJSON_TRY(Add(key, value, depth));
+    }
+    return simdjson::SUCCESS;
+  }
+
+  simdjson::error_code Add(std::string_view key, ondemand::value& value, int depth) {
+    const std::string_view token = TokenOf(value);
+    JsonNode& node = nodes_.emplace_back(JsonNode{JsonNode::Kind::kNull, 1, key, token});
+    if (token.empty()) return simdjson::TAPE_ERROR;
+    if (token[0] == '"') {
+      node.kind = JsonNode::Kind::kString;
+      return value.get_string().get(node.text);
+    }
+    if (token[0] == '{' || token[0] == '[') return AddContainer(token[0] == '{', value, depth + 1);
+    if (token == "null") return simdjson::SUCCESS;
+    node.kind = token == "true" || token == "false" ? JsonNode::Kind::kBoolean : JsonNode::Kind::kNumber;
+    return node.kind == JsonNode::Kind::kBoolean || IsNumber(token, value) ? simdjson::SUCCESS
+                                                                           : simdjson::TAPE_ERROR;
+  }
+
+  simdjson::error_code AddContainer(bool is_object, ondemand::value& value, int depth) {
+    if (depth > kMaxDepth) return simdjson::DEPTH_ERROR;
+    const size_t index = nodes_.size() - 1;
+    if (is_object) {
+      ondemand::object object;
+      SIMDJSON_TRY(value.get_object().get(object));
+      SIMDJSON_TRY(AddMembers(object, depth));
+    } else {
+      for (auto entry : value.get_array()) {
+        ondemand::value item;
+        SIMDJSON_TRY(std::move(entry).get(item));
+        SIMDJSON_TRY(Add({}, item, depth));
+      }
+    }
+    nodes_[index].kind = is_object ? JsonNode::Kind::kObject : JsonNode::Kind::kArray;
+    nodes_[index].size = nodes_.size() - index;
+    return simdjson::SUCCESS;
+  }
+
+  ondemand::parser parser_;
+  std::vector<JsonNode>& nodes_;
+};
+
+JsonTape::JsonTape() : parser_(std::make_unique<Parser>(nodes_)) {}
+JsonTape::~JsonTape() = default;
+
+std::string_view JsonTape::Parse(std::string_view record) {
+  switch (parser_->Parse(record)) {
+    case simdjson::SUCCESS:
+      return {};
+    case simdjson::UTF8_ERROR:
+      return kNotUtf8;
+    case simdjson::DEPTH_ERROR:
+      return "the record is nested more than 64 deep";
+    default:
+      return "the record is not a valid JSON object";
+  }
+}
+
+std::string JsonNode::ToJson() const {
+  if (kind == Kind::kString || (kind == Kind::kNumber && IsNonFinite(text))) return JsonString(text);
+  if (kind != Kind::kArray && kind != Kind::kObject) return std::string(text);
+  std::string json = kind == Kind::kArray ? "[" : "{";
+  for (const JsonNode& child : *this) {
+    if (json.size() > 1) json += ',';
+    if (kind == Kind::kObject) json.append(JsonString(child.key)).push_back(':');
+    json += child.ToJson();
+  }
+  return json += kind == Kind::kArray ? ']' : '}';
+}
+
+}  // namespace lakefold::source

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace lakefold::source {
+
+// One value of a parsed record. Those inside it follow it directly.
+struct JsonNode {
+  enum class Kind : uint8_t { kNull, kBoolean, kNumber, kString, kArray, kObject };
+
+  Kind kind = Kind::kNull;
+  uint32_t size = 1;      // In nodes, with all those inside.
+  std::string_view key;   // In an object.
+  std::string_view text;  // Of a scalar: a number as it was written, so that no digit is lost.
+
+  struct Iterator {
+    const JsonNode* node;
+    const JsonNode& operator*() const { return *node; }
+    void operator++() { node += node->size; }
+    bool operator==(const Iterator&) const = default;
+  };
+  // Its items or members.
+  Iterator begin() const { return {this + 1}; }
+  Iterator end() const { return {this + size}; }
+
+  std::string ToJson() const;
+};
+
+// Parses a record whole before any of it is used, so that a malformed one leaves no half row.
+class JsonTape {
+ public:
+  static constexpr int kMaxDepth = 64;
+
+  JsonTape();
+  ~JsonTape();
+  JsonTape(const JsonTape&) = delete;
+  JsonTape& operator=(const JsonTape&) = delete;
+
+  // Returns why `record` is not one JSON object, or nothing. TextInput::kPaddingBytes must follow it.
+  std::string_view Parse(std::string_view record);
+  // Valid until the next Parse(), and while the record is.
+  const JsonNode& root() const { return nodes_.front(); }
+
+ private:
+  class Parser;
+
+  std::vector<JsonNode> nodes_;
+  std::unique_ptr<Parser> parser_;
+};
+
+}  // namespace lakefold::source

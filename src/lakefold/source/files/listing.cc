@@ -1,0 +1,161 @@
+#include "lakefold/source/files/listing.h"
+
+#include <fmt/core.h>
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <span>
+
+#include "lakefold/base/text.h"
+#include "lakefold/delta/paths.h"
+#include "lakefold/source/errors.h"
+
+namespace lakefold::source {
+namespace {
+
+constexpr size_t kMaxAlternatives = 10'000;
+
+// `a{b,c}` gives `ab` and `ac`.
+std::vector<std::string> ExpandBraces(const std::string& glob) {
+  std::vector<std::string> expanded;
+  for (std::vector<std::string> pending = {glob}; !pending.empty();) {
+    const std::string text = std::move(pending.back());
+    pending.pop_back();
+    const size_t open = text.rfind('{');
+    const size_t close = text.find('}', open);
+    if (close == std::string::npos) expanded.push_back(text);
+    for (size_t start = open; close != std::string::npos && start < close;) {
+      const size_t end = std::min(text.find(',', ++start), close);
+      pending.push_back(text.substr(0, open) + text.substr(start, end - start) + text.substr(close + 1));
+      start = end;
+    }
+    if (expanded.size() + pending.size() > kMaxAlternatives) {
+      throw Error(kLimitExceeded,
+                  fmt::format("the glob {} has more than {} alternatives", glob, kMaxAlternatives));
+    }
+  }
+  return expanded;
+}
+
+bool Matches(const std::string& glob, std::string_view name) {
+  return fnmatch(glob.c_str(), std::string(name).c_str(), 0) == 0;
+}
+
+bool IsSkipped(const FileInfo& entry) {
+  const std::string_view name = FileName(entry.path);
+  if (name.starts_with('_')) return !entry.is_folder || name.find('=') == std::string_view::npos;
+  return name.starts_with('.') || name.ends_with("._COPYING_");
+}
+
+std::vector<std::string> Segments(std::string_view path) {
+  std::vector<std::string> segments;
+  for (const auto& segment : std::filesystem::path(path)) {
+    if (!segment.empty()) segments.push_back(segment);
+  }
+  return segments;
+}
+
+// The length of the folders before the first wildcard, or of the whole path if it has none.
+size_t BaseLength(std::string_view path) {
+  const size_t wildcard = path.find_first_of("*?[{");
+  return wildcard == std::string_view::npos ? path.size() : path.rfind('/', wildcard) + 1;
+}
+
+std::string PlainSpelling(std::string_view path) {
+  const size_t scheme = path.find("://");
+  const size_t start = scheme == std::string_view::npos ? 0 : scheme + 3;
+  std::string plain = std::filesystem::path(path.substr(start)).lexically_normal();
+  if (plain.size() > 1 && plain.ends_with('/')) plain.pop_back();
+  return std::string(path.substr(0, start)) + (plain == "." ? "" : plain);
+}
+
+class Walker {
+ public:
+  Walker(Storage& storage, const ListingOptions& options, std::string base)
+      : storage_(storage),
+        options_(options),
+        name_globs_(ExpandBraces(options.name_pattern)),
+        base_(std::move(base)) {}
+
+  // Takes what `globs` match below `entry`, which lies at `relative` below the base.
+  void Visit(const FileInfo& entry, const std::string& relative, std::span<const std::string> globs) {
+    if (!entry.is_folder) {
+      if (globs.empty() && IsWanted(entry)) Add(entry, relative);
+      return;
+    }
+    const bool any_depth = !globs.empty() && globs[0] == "**";
+    if (any_depth) Visit(entry, relative, globs.subspan(1));
+    if (any_depth && globs.size() == 1) return;
+    for (const FileInfo& child : storage_.List(entry.path)) {
+      const std::string_view name = FileName(child.path);
+      if (!globs.empty() && name == globs[0]) {
+        Visit(child, JoinPath(relative, name), globs.subspan(1));
+      } else if (!IsSkipped(child) && (globs.empty() || Matches(globs[0], name))) {
+        Visit(child, JoinPath(relative, name), globs.subspan(globs.empty() || any_depth ? 0 : 1));
+      } else if (name == "_delta_log") {
+        throw Error(
+            kInvalidOption,
+            fmt::format("{} is a Delta table, whose files include rows that it has deleted", entry.path))
+            .Help(fmt::format("read it as delta.`{}`", entry.path));
+      }
+    }
+  }
+
+  std::vector<InputFile> Finish() {
+    std::ranges::sort(files_, {},
+                      [](const InputFile& file) { return std::tie(file.modified_us, file.name); });
+    files_.erase(std::ranges::unique(files_, {}, &InputFile::name).begin(), files_.end());
+    return std::move(files_);
+  }
+
+ private:
+  bool IsWanted(const FileInfo& file) const {
+    const auto matches = [&](const std::string& glob) {
+      return glob.empty() || Matches(glob, FileName(file.path));
+    };
+    return file.size_bytes > 0 && std::ranges::any_of(name_globs_, matches) &&
+           (!options_.modified_after_us || file.modified_us > *options_.modified_after_us) &&
+           (!options_.modified_before_us || file.modified_us < *options_.modified_before_us);
+  }
+
+  void Add(const FileInfo& info, const std::string& relative) {
+    InputFile& file =
+        files_.emplace_back(InputFile{info, relative.empty() ? base_ : JoinPath(base_, relative)});
+    for (const std::string& folder :
+         Segments(std::string_view(relative).substr(0, relative.rfind('/') + 1))) {
+      const size_t equals = folder.find('=');
+      if (equals == std::string::npos || equals == 0) continue;
+      const std::string key = delta::PercentDecode(folder.substr(0, equals));
+      const std::string value = delta::PercentDecode(folder.substr(equals + 1));
+      if (options_.partition_columns && !ContainsIgnoreCase(*options_.partition_columns, key)) continue;
+      file.partition.emplace_back(key, value == delta::kNullPartition ? "" : value);
+    }
+  }
+
+  Storage& storage_;
+  const ListingOptions& options_;
+  const std::vector<std::string> name_globs_;
+  const std::string base_;
+  std::vector<InputFile> files_;
+};
+
+}  // namespace
+
+Listing ListFiles(Storage& storage, const FileRead& read, const ListingOptions& options) {
+  // Only what the user wrote can hold wildcards, and not even that if a file has this very name.
+  const bool literal = storage.Stat(read.storage_path).has_value();
+  const std::string written = PlainSpelling(read.path);
+  const std::string glob = literal ? "" : written.substr(BaseLength(written));
+  const std::string stored = PlainSpelling(read.storage_path);
+  const std::string folder = stored.substr(0, stored.size() - (stored.ends_with(glob) ? glob.size() : 0));
+
+  Listing listing{.base = PlainSpelling(written.substr(0, written.size() - glob.size()))};
+  const auto root = storage.Stat(folder.empty() ? "." : folder);
+  if (!root) return listing;
+  Walker walker(storage, options, listing.base);
+  for (const std::string& alternative : ExpandBraces(glob)) walker.Visit(*root, "", Segments(alternative));
+  return {true, listing.base, walker.Finish()};
+}
+
+}  // namespace lakefold::source

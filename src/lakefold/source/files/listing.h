@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "lakefold/base/storage.h"
+#include "lakefold/source/file_source.h"
+#include "lakefold/source/files/options.h"
+
+namespace lakefold::source {
+
+struct InputFile : FileInfo {
+  std::string name;  // Its path as the user would write it, which identifies it between runs.
+  std::vector<std::pair<std::string, std::string>> partition;  // From `key=value` folders; NULL is empty.
+};
+
+struct Listing {
+  bool found = false;  // Whether the path, up to its first wildcard, exists.
+  std::string base;    // That part of the user's path, in its plainest spelling.
+  std::vector<InputFile> files;
+};
+
+// The files under all that the path matches, by modification time and then name. It leaves out names that
+// start with `_` or `.`, and empty files, which may be about to be written.
+Listing ListFiles(Storage& storage, const FileRead& read, const ListingOptions& options);
+
+}  // namespace lakefold::source

@@ -1,0 +1,175 @@
+#include "lakefold/source/files/options.h"
+
+#include <arrow/type.h>
+#include <fmt/core.h>
+
+#include <limits>
+#include <sstream>
+
+#include "lakefold/base/text.h"
+#include "lakefold/base/types.h"
+#include "lakefold/source/errors.h"
+#include "lakefold/source/option_reader.h"
+#include "lakefold/sql/parse.h"
+
+namespace lakefold::source {
+namespace {
+
+// The first of two names for one option that is given.
+template <typename T>
+std::optional<T> Either(std::optional<T> first, std::optional<T> second) {
+  return first ? first : second;
+}
+
+char Character(OptionReader& reader, std::string_view name, char otherwise) {
+  const auto text = reader.Text(name);
+  if (text && text->size() > 1) throw InvalidOption(name, "one ASCII character", *text);
+  return text ? text->c_str()[0] : otherwise;
+}
+
+int64_t ByteCount(OptionReader& reader, std::string_view name) {
+  const auto text = reader.Text(name);
+  if (!text) return std::numeric_limits<int64_t>::max();
+  std::string size = ToLower(Trim(*text));
+  if (size.ends_with('b')) size.pop_back();
+  const size_t unit = size.empty() ? std::string::npos : std::string_view("kmgt").find(size.back());
+  const int shift = unit == std::string::npos ? 0 : 10 * static_cast<int>(unit + 1);
+  const int64_t count = ParseInteger(Trim(size.substr(0, size.size() - (shift > 0)))).value_or(0);
+  if (count <= 0 || count > std::numeric_limits<int64_t>::max() >> shift) {
+    throw InvalidOption(name, "a size such as '10g'", *text);
+  }
+  return count << shift;
+}
+
+CsvOptions ReadCsvOptions(OptionReader& reader) {
+  CsvOptions csv;
+  csv.header = reader.Flag("header");
+  if (const auto separator = Either(reader.Text("sep"), reader.Text("delimiter"))) {
+    if (separator->empty() || separator->find_first_of("\r\n") != std::string::npos) {
+      throw InvalidOption("sep", "text within a line", *separator);
+    }
+    csv.separator = *separator == "\\t" ? "\t" : *separator;
+  }
+  csv.quote = Character(reader, "quote", csv.quote);
+  csv.escape = Character(reader, "escape", csv.escape);
+  csv.comment = Character(reader, "comment", csv.comment);
+  csv.null_value = reader.Text("nullValue").value_or("");
+  csv.skip_rows = reader.Integer("skipRows", 0).value_or(0);
+  csv.trim_start = reader.Flag("ignoreLeadingWhiteSpace").value_or(false);
+  csv.trim_end = reader.Flag("ignoreTrailingWhiteSpace").value_or(false);
+  return csv;
+}
+
+ListingOptions ReadListingOptions(OptionReader& reader) {
+  ListingOptions listing{Either(reader.Text("pathGlobFilter"), reader.Text("fileNamePattern")).value_or(""),
+                         reader.TimeUs("modifiedAfter"), reader.TimeUs("modifiedBefore")};
+  if (const auto columns = reader.Text("partitionColumns")) {
+    listing.partition_columns.emplace();
+    std::istringstream names(*columns);
+    for (std::string name; std::getline(names, name, ',');)
+      listing.partition_columns->emplace_back(Trim(name));
+  }
+  return listing;
+}
+
+void ReadSchemaOptions(OptionReader& reader, FileSyntax syntax, ReaderOptions& options) {
+  if (const auto text = reader.Text("schema"))
+    options.schema = sql::ParseSchema(sql::MakeSource("schema", *text));
+  if (const auto text = reader.Text("schemaHints"); text && !options.schema && !Trim(*text).empty()) {
+    for (const auto& [name, type] : sql::ParseSchemaHints(sql::MakeSource("schemaHints", *text))) {
+      options.hints.push_back({name.parts, type});
+    }
+  }
+  options.infer_types = Either(reader.Flag("inferColumnTypes"), reader.Flag("inferSchema"));
+  if (!options.infer_types && syntax != FileSyntax::kFormatPath)
+    options.infer_types = syntax == FileSyntax::kReadFiles;
+
+  const bool evolves = !options.schema && syntax != FileSyntax::kFormatPath;
+  const auto mode =
+      reader.Choice("schemaEvolutionMode", {"addNewColumns", "rescue", "failOnNewColumns", "none"});
+  options.evolution = mode      ? static_cast<Evolution>(*mode)
+                      : evolves ? Evolution::kAddNewColumns
+                                : Evolution::kNone;
+  if (options.schema && options.evolution == Evolution::kAddNewColumns) {
+    throw Error(kInvalidOption, "schemaEvolutionMode cannot be addNewColumns when a schema is given")
+        .Help("give the schema as schemaHints");
+  }
+}
+
+// A given schema asks for these two columns by having them.
+void ReadRescueOptions(OptionReader& reader, ReaderOptions& options) {
+  const auto if_declared = [&](const char* name) {
+    return options.schema && FindField(options.schema->fields(), name) ? name : "";
+  };
+  const bool rescues =
+      options.evolution == Evolution::kRescue || (!options.schema && options.evolution != Evolution::kNone);
+  options.rescued_column =
+      reader.Text("rescuedDataColumn").value_or(rescues ? "_rescued_data" : if_declared("_rescued_data"));
+  options.corrupt_column = reader.Text("columnNameOfCorruptRecord").value_or(if_declared("_corrupt_record"));
+  const auto mode = reader.Choice("mode", {"PERMISSIVE", "DROPMALFORMED", "FAILFAST"});
+  options.bad_records = mode                             ? static_cast<BadRecords>(*mode)
+                        : options.corrupt_column.empty() ? BadRecords::kFail
+                                                         : BadRecords::kKeep;
+}
+
+// Options that would change the rows are refused unless they have one of the values that lakefold follows.
+void RefuseUnsupported(OptionReader& reader) {
+  reader.Choice("timeZone", {"UTC", "GMT", "Z", "Etc/UTC"});
+  reader.Choice("locale", {"US", "en", "en-US", "en_US"});
+  reader.Choice("cleanSource", {"OFF"});
+  if (const auto text = reader.Text("lineSep");
+      text && text->find_first_not_of("\r\n") != std::string::npos) {
+    throw InvalidOption("lineSep", "a line break", *text);
+  }
+  for (const char* name : {"wholeText", "primitivesAsString", "prefersDecimal", "ignoreCorruptFiles"}) {
+    reader.Choice(name, {"false"});
+  }
+  for (const char* name : {"singleVariantColumn", "badRecordsPath", "emptyValue", "nanValue"}) {
+    if (reader.Text(name))
+      throw Error(kUnsupported, fmt::format("the reader option {} is not supported", name));
+  }
+}
+
+// These tune Databricks' service, or ask for what lakefold always does.
+void IgnoreHarmless(OptionReader& reader) {
+  for (const char* name :
+       {"schemaLocation", "checkpointLocation", "mergeSchema", "recursiveFileLookup", "useNotifications",
+        "useIncrementalListing", "useManagedFileEvents", "backfillInterval", "maxFileAge", "validateOptions",
+        "useStrictGlobber", "readerCaseSensitive", "enforceSchema", "maxColumns", "maxCharsPerColumn",
+        "compression", "samplingRatio"}) {
+    reader.Text(name);
+  }
+}
+
+}  // namespace
+
+ReaderOptions ParseReaderOptions(const FileRead& read) {
+  OptionReader reader(read.options);
+  ReaderOptions options;
+  options.format = ToLower(reader.Text("format").value_or(""));
+  options.listing = ReadListingOptions(reader);
+  options.include_existing_files = reader.Flag("includeExistingFiles").value_or(true);
+  options.allow_overwrites = reader.Flag("allowOverwrites").value_or(false);
+  options.max_files = reader.Integer("maxFilesPerTrigger", 1).value_or(1000);
+  options.max_bytes = ByteCount(reader, "maxBytesPerTrigger");
+  ReadSchemaOptions(reader, read.syntax, options);
+  ReadRescueOptions(reader, options);
+
+  options.encoding = Either(reader.Text("encoding"), reader.Text("charset")).value_or("");
+  if (EqualsIgnoreCase(options.encoding, "UTF-8") || EqualsIgnoreCase(options.encoding, "UTF8"))
+    options.encoding = "";
+  options.multi_line = reader.Flag("multiLine").value_or(false);
+  if (const auto text = reader.Text("dateFormat")) options.patterns.date.emplace(*text);
+  if (const auto text = Either(reader.Text("timestampFormat"), reader.Text("timestampNTZFormat"))) {
+    options.patterns.timestamp.emplace(*text);
+  }
+  options.csv = ReadCsvOptions(reader);
+  if (!options.csv.header && !options.schema) options.csv.header = read.syntax != FileSyntax::kFormatPath;
+
+  RefuseUnsupported(reader);
+  IgnoreHarmless(reader);
+  options.warnings = reader.Warnings();
+  return options;
+}
+
+}  // namespace lakefold::source

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lakefold/base/arrow.h"
+#include "lakefold/source/file_source.h"
+#include "lakefold/source/files/values.h"
+
+namespace lakefold::source {
+
+enum class Evolution { kAddNewColumns, kRescue, kFailOnNewColumns, kNone };
+
+// What becomes of a malformed record, or of one with a value that neither fits nor can be rescued.
+enum class BadRecords { kKeep, kDrop, kFail };
+
+// A column's name, or the way to a field inside it, and its type.
+struct SchemaHint {
+  std::vector<std::string> path;
+  TypePtr type;
+};
+
+struct CsvOptions {
+  std::optional<bool> header;  // If unset, there is one if the first row names the columns.
+  std::string separator;       // If empty, each file's own.
+  char quote = '"';            // '\0' for none, here and below.
+  char escape = '\0';
+  char comment = '\0';
+  std::string null_value;
+  int64_t skip_rows = 0;
+  bool trim_start = false;
+  bool trim_end = false;
+};
+
+struct ListingOptions {
+  std::string name_pattern;
+  std::optional<int64_t> modified_after_us;
+  std::optional<int64_t> modified_before_us;
+  std::optional<std::vector<std::string>> partition_columns;  // If unset, all that folders name.
+};
+
+// The options of read_files and its other spellings, with their defaults filled in.
+struct ReaderOptions {
+  std::string format;  // In lower case; if empty, told from the files' names.
+  ListingOptions listing;
+  bool include_existing_files = true;
+  bool allow_overwrites = false;
+  int64_t max_files = 0;
+  int64_t max_bytes = 0;
+
+  SchemaPtr schema;  // Null if it is inferred.
+  std::vector<SchemaHint> hints;
+  std::optional<bool> infer_types;  // If unset, for JSON but not for CSV.
+  Evolution evolution = Evolution::kNone;
+  std::string rescued_column;  // Empty for none, here and below.
+  std::string corrupt_column;
+  BadRecords bad_records = BadRecords::kFail;
+
+  std::string encoding;  // Empty for UTF-8.
+  bool multi_line = false;
+  TimePatterns patterns;
+  CsvOptions csv;
+
+  std::vector<std::string> warnings;
+};
+
+ReaderOptions ParseReaderOptions(const FileRead& read);
+
+}  // namespace lakefold::source

@@ -1,0 +1,161 @@
+#include "lakefold/source/files/row_builder.h"
+
+#include <arrow/array/builder_binary.h>
+#include <arrow/record_batch.h>
+#include <fmt/core.h>
+
+#include "lakefold/base/json_text.h"
+#include "lakefold/base/text.h"
+#include "lakefold/base/types.h"
+#include "lakefold/source/errors.h"
+
+namespace lakefold::source {
+namespace {
+
+constexpr int32_t kBatchRows = 128 << 10;
+constexpr size_t kBatchBytes = 16 << 20;
+// An empty cell takes memory too.
+constexpr size_t kCellBytes = 4;
+
+constexpr std::string_view kRescueHelp =
+    "mend the file or the schema, or keep such values with rescuedDataColumn => '_rescued_data'";
+
+std::string_view MisfitHelp(const arrow::DataType& type) {
+  if (type.id() == arrow::Type::DATE32) return "give its spelling, as in dateFormat => 'dd/MM/yyyy'";
+  if (type.id() == arrow::Type::TIMESTAMP)
+    return "give its spelling, as in timestampFormat => 'dd/MM/yyyy HH:mm'";
+  return kRescueHelp;
+}
+
+}  // namespace
+
+std::string_view MalformedHelp(std::string_view reason) {
+  return reason == kNotUtf8 ? "name the file's encoding, as in encoding => 'windows-1252' or 'UTF-16'"
+                            : "mend the file, or leave such records out with mode => 'DROPMALFORMED'";
+}
+
+SchemaPtr WithRescueColumns(const arrow::Schema& columns, const ReaderOptions& options) {
+  arrow::FieldVector fields = columns.fields();
+  for (const std::string& name : {options.corrupt_column, options.rescued_column}) {
+    if (!name.empty()) fields.push_back(arrow::field(name, arrow::utf8()));
+  }
+  return arrow::schema(fields);
+}
+
+RowBuilder::RowBuilder(FileTask task, std::function<Place()> place)
+    : task_(std::move(task)),
+      options_(*task_.options),
+      place_(std::move(place)),
+      schema_(WithRescueColumns(*task_.columns, options_)) {
+  for (const FieldPtr& field : schema_->fields())
+    builders_.push_back(Unwrap(arrow::MakeBuilder(field->type())));
+}
+
+RowBuilder::~RowBuilder() = default;
+
+void RowBuilder::AppendCell(int index, std::string_view text) {
+  const arrow::Field& field = *schema_->field(index);
+  if (AppendText(text, *field.type(), options_.patterns, column(index))) return;
+  Misfit(field.name(), JsonString(text), *field.type());
+  Check(column(index).AppendNull());
+}
+
+void RowBuilder::Misfit(std::string_view name, std::string_view json, const arrow::DataType& type) {
+  const std::string problem =
+      fmt::format("{} does not fit `{}`, which is {}", Excerpt(json), name, TypeName(type));
+  RescueOrReject(name, json, problem, MisfitHelp(type));
+}
+
+void RowBuilder::Repeated(std::string_view name, std::string_view json) {
+  RescueOrReject(name, json, fmt::format("the record has `{}` twice", name), kRescueHelp);
+}
+
+void RowBuilder::Unknown(std::string_view name, std::string_view json) {
+  const auto example = [&] {
+    return Tally::Example{place_(), fmt::format("there is no column `{}`", Excerpt(name))};
+  };
+  if (options_.rescued_column.empty()) return task_.tally->Count(Finding::kIgnoredValue, example);
+  Rescue(name, json);
+  task_.tally->Count(Finding::kRescuedValue, example);
+}
+
+void RowBuilder::Ragged(size_t found, size_t expected) {
+  const std::string problem =
+      fmt::format("the row has {} where {} are expected", CountOf(found, "cell"), expected);
+  if (found > expected && options_.bad_records == BadRecords::kKeep) return;
+  Reject(
+      Finding::kShortRow, problem,
+      "check its separators and quotes; mode => 'PERMISSIVE' keeps such rows and 'DROPMALFORMED' drops them");
+}
+
+void RowBuilder::Malformed(std::string_view record, std::string_view reason) {
+  Reject(Finding::kKeptRecord, fmt::format("{}: {}", reason, Excerpt(record)), MalformedHelp(reason));
+  const std::string text = IsUtf8(record) ? std::string(Trim(record)) : Excerpt(record);
+  if (options_.corrupt_column.empty() && !options_.rescued_column.empty())
+    Rescue("_corrupt_record", JsonString(text));
+  for (int index = 0; index < task_.columns->num_fields(); ++index) Check(column(index).AppendNull());
+  EndRow(text);
+}
+
+void RowBuilder::EndRow(std::string_view record) {
+  if (!rescued_.empty()) rescued_ += fmt::format(R"(,"_file_path":{}}})", JsonString(task_.file.name));
+  AppendExtra(options_.corrupt_column, task_.columns->num_fields(), rejected_ ? Trim(record) : "");
+  AppendExtra(options_.rescued_column, schema_->num_fields() - 1, rescued_);
+  if (!rejected_ || options_.bad_records != BadRecords::kDrop) kept_rows_.push_back(rows_);
+  ++rows_;
+  bytes_ += record.size() + builders_.size() * kCellBytes;
+  rescued_.clear();
+  rejected_ = false;
+}
+
+void RowBuilder::Note(Finding finding, const std::string& detail) {
+  task_.tally->Count(finding, [&] { return Tally::Example{place_(), detail}; });
+}
+
+void RowBuilder::Fail(const std::string& problem, std::string_view help) const {
+  throw Error(kMalformedRecord, fmt::format("{}: {}", place_().Describe(*task_.storage), problem))
+      .Help(std::string(help));
+}
+
+BatchPtr RowBuilder::NextBatch(const std::function<bool()>& read_record) {
+  while (!ended_ && rows_ < kBatchRows && bytes_ < kBatchBytes) ended_ = !read_record();
+  if (rows_ == 0) return nullptr;
+  arrow::ArrayVector columns;
+  for (const auto& builder : builders_) columns.push_back(Unwrap(builder->Finish()));
+  BatchPtr batch = arrow::RecordBatch::Make(schema_, rows_, std::move(columns));
+  if (std::ssize(kept_rows_) < rows_) batch = Take(batch, kept_rows_);
+  kept_rows_.clear();
+  rows_ = 0;
+  bytes_ = 0;
+  return batch;
+}
+
+void RowBuilder::RescueOrReject(std::string_view name, std::string_view json, const std::string& problem,
+                                std::string_view help) {
+  if (options_.rescued_column.empty()) return Reject(Finding::kNulledValue, problem, help);
+  Rescue(name, json);
+  Note(Finding::kRescuedValue, problem);
+}
+
+void RowBuilder::Rescue(std::string_view name, std::string_view json) {
+  rescued_ += fmt::format("{}{}:{}", rescued_.empty() ? '{' : ',', JsonString(name), json);
+}
+
+void RowBuilder::Reject(Finding if_kept, const std::string& problem, std::string_view help) {
+  if (options_.bad_records == BadRecords::kFail) Fail(problem, help);
+  if (options_.bad_records == BadRecords::kKeep) {
+    Note(if_kept, problem);
+  } else if (!rejected_) {
+    Note(Finding::kDroppedRecord, problem);
+  }
+  rejected_ = true;
+}
+
+// Empty text is NULL.
+void RowBuilder::AppendExtra(const std::string& column_name, int index, std::string_view text) {
+  if (column_name.empty()) return;
+  auto& builder = static_cast<arrow::StringBuilder&>(column(index));
+  Check(text.empty() ? builder.AppendNull() : builder.Append(text));
+}
+
+}  // namespace lakefold::source

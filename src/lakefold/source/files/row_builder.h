@@ -1,0 +1,85 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "lakefold/source/files/format.h"
+
+namespace lakefold::source {
+
+// Collects a file's records as a batch, and is the one place that decides what becomes of those that do not
+// fit: they are rescued, or counted, or fail. A reader appends once to each column, and then ends the row.
+class RowBuilder {
+ public:
+  // `place` tells where the reader is.
+  RowBuilder(FileTask task, std::function<Place()> place);
+  ~RowBuilder();
+  RowBuilder(const RowBuilder&) = delete;
+  RowBuilder& operator=(const RowBuilder&) = delete;
+
+  const FileTask& task() const { return task_; }
+  // The task's columns, and then those for rescued data and corrupt records.
+  const SchemaPtr& schema() const { return schema_; }
+  arrow::ArrayBuilder& column(int index) { return *builders_[index]; }
+
+  // Appends a value given as text, or NULL if it does not fit.
+  void AppendCell(int index, std::string_view text);
+  // The reader appends NULL for this value, given as JSON, as it is not of `type`.
+  void Misfit(std::string_view name, std::string_view json, const arrow::DataType& type);
+  // The schema has no column for this value.
+  void Unknown(std::string_view name, std::string_view json);
+  // The record has already given a value for this column.
+  void Repeated(std::string_view name, std::string_view json);
+  // The record has too few or too many cells. The latter follow as unknown values.
+  void Ragged(size_t found, size_t expected);
+  void EndRow(std::string_view record);
+
+  // In place of all the above, for a record that cannot be taken apart.
+  void Malformed(std::string_view record, std::string_view reason);
+
+  // Both name the reader's place.
+  void Note(Finding finding, const std::string& detail);
+  [[noreturn]] void Fail(const std::string& problem, std::string_view help) const;
+
+  // Calls `read_record` until it returns false or a batch is full. Null once there are no more rows.
+  BatchPtr NextBatch(const std::function<bool()>& read_record);
+
+ private:
+  void RescueOrReject(std::string_view name, std::string_view json, const std::string& problem,
+                      std::string_view help);
+  void Rescue(std::string_view name, std::string_view json);
+  // Throws, or marks the row for dropping or keeping.
+  void Reject(Finding if_kept, const std::string& problem, std::string_view help);
+  void AppendExtra(const std::string& column_name, int index, std::string_view text);
+
+  const FileTask task_;
+  const ReaderOptions& options_;
+  const std::function<Place()> place_;
+  const SchemaPtr schema_;
+  std::vector<std::unique_ptr<arrow::ArrayBuilder>> builders_;
+  std::vector<int32_t> kept_rows_;
+  int32_t rows_ = 0;
+  size_t bytes_ = 0;
+  bool ended_ = false;
+  // Of the current row.
+  std::string rescued_;
+  bool rejected_ = false;
+};
+
+// `columns`, and then those for rescued data and corrupt records if the options ask for them.
+SchemaPtr WithRescueColumns(const arrow::Schema& columns, const ReaderOptions& options);
+
+// The next step for a record that is malformed for `reason`.
+std::string_view MalformedHelp(std::string_view reason);
+
+// A stream from a reader that has `RowBuilder& rows()` and `bool ReadRecord()`.
+template <typename Reader>
+Stream StreamOfRecords(std::shared_ptr<Reader> reader) {
+  return {reader->rows().schema(),
+          [reader] { return reader->rows().NextBatch([&] { return reader->ReadRecord(); }); }};
+}
+
+}  // namespace lakefold::source

@@ -1,0 +1,55 @@
+// Each line is a row of one column.
+#include <arrow/array/builder_base.h>
+#include <arrow/type.h>
+
+#include "lakefold/source/files/format.h"
+#include "lakefold/source/files/row_builder.h"
+
+namespace lakefold::source {
+namespace {
+
+class LineReader {
+ public:
+  explicit LineReader(const FileTask& task)
+      : input_(*task.storage, task.file, task.options->encoding),
+        rows_(task, [this] { return input_.place(); }) {}
+
+  RowBuilder& rows() { return rows_; }
+
+  bool ReadRecord() {
+    const std::string_view whole = input_.PeekLine();
+    if (whole.empty()) return false;
+    std::string_view line = whole;
+    if (line.ends_with('\n')) line.remove_suffix(1);
+    if (line.ends_with('\r')) line.remove_suffix(1);
+    if (IsUtf8(line)) {
+      rows_.AppendCell(0, line);
+      for (int other = 1; other < rows_.task().columns->num_fields(); ++other)
+        Check(rows_.column(other).AppendNull());
+      rows_.EndRow(line);
+    } else {
+      rows_.Malformed(line, kNotUtf8);
+    }
+    input_.Skip(whole.size());
+    return true;
+  }
+
+ private:
+  TextInput input_;
+  RowBuilder rows_;
+};
+
+TypePtr InferLines(const FileTask& /*task*/) {
+  return arrow::struct_({arrow::field("value", arrow::utf8())});
+}
+
+void AddLinePieces(const FileTask& task, std::vector<Piece>& pieces) {
+  pieces.emplace_back([task] { return StreamOfRecords(std::make_shared<LineReader>(task)); });
+}
+
+}  // namespace
+
+const Format kTextFormat{
+    .name = "text", .infer = InferLines, .merge = CommonType, .add_pieces = AddLinePieces};
+
+}  // namespace lakefold::source

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <arrow/io/type_fwd.h>
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "lakefold/base/storage.h"
+
+namespace lakefold::source {
+
+// A line of a text file, or a row of another.
+struct Place {
+  std::string path;
+  int64_t number = 0;       // Counted from `after_bytes`; 0 for the file as a whole.
+  int64_t after_bytes = 0;  // Where a reader that took only part of the file began.
+  std::string_view unit = "line";
+
+  // As in "in/1.json, line 7". May read the file.
+  std::string Describe(Storage& storage) const;
+};
+
+// `path` without the ending, such as `.gz`, by which TextInput decompresses it.
+std::string_view WithoutCompression(std::string_view path);
+
+// A window that moves over a file's text: decompressed, in UTF-8, and without a byte-order mark.
+class TextInput {
+ public:
+  // So many bytes after the window may be read, as simdjson does.
+  static constexpr size_t kPaddingBytes = 64;
+  static constexpr size_t kMaxRecordBytes = 128 << 20;
+
+  // `encoding` is one of iconv's, or empty. Only a plain file can be read from a later byte than the first.
+  TextInput(Storage& storage, const FileInfo& file, const std::string& encoding, int64_t first_byte = 0);
+  ~TextInput();
+  TextInput(const TextInput&) = delete;
+  TextInput& operator=(const TextInput&) = delete;
+
+  std::string_view window() const { return {buffer_.data() + begin_, end_ - begin_}; }
+  // Whether the window reaches the end of the file.
+  bool at_end() const { return at_end_; }
+  // Lengthens the window, which ends all views of it. Returns false if it already reached the end.
+  bool Extend();
+  void Skip(size_t bytes) { begin_ += bytes; }
+  // The window's first line with its line feed, if it has one; empty at the end. It is not skipped.
+  std::string_view PeekLine();
+
+  // Of the window's start.
+  int64_t position() const { return dropped_bytes_ + static_cast<int64_t>(begin_); }
+  Place place();
+
+ private:
+  class Transcoder;
+
+  std::string ReadBytes(int64_t count);
+
+  Storage& storage_;
+  std::shared_ptr<arrow::io::InputStream> stream_;
+  std::unique_ptr<Transcoder> transcoder_;
+  int64_t read_bytes_;  // At a time.
+  std::string buffer_;
+  size_t begin_ = 0;
+  size_t end_ = 0;
+  bool at_end_ = false;
+  int64_t dropped_bytes_;
+  Place place_;  // Of the byte `counted_` of the buffer.
+  size_t counted_ = 0;
+};
+
+bool IsUtf8(std::string_view text);
+inline constexpr std::string_view kNotUtf8 = "the text is not valid UTF-8";
+
+}  // namespace lakefold::source

@@ -1,0 +1,74 @@
+#include "lakefold/source/option_reader.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "lakefold/base/text.h"
+#include "lakefold/base/time_text.h"
+#include "lakefold/source/errors.h"
+
+namespace lakefold::source {
+
+OptionReader::OptionReader(const Options& options) {
+  constexpr std::string_view kPrefix = "cloudfiles.";
+  for (const auto& [name, value] : options) {
+    unread_[ToLower(name).starts_with(kPrefix) ? name.substr(kPrefix.size()) : name] = value;
+  }
+}
+
+std::optional<std::string> OptionReader::Text(std::string_view name) {
+  known_.emplace_back(name);
+  const auto found =
+      std::ranges::find_if(unread_, [&](const auto& option) { return EqualsIgnoreCase(option.first, name); });
+  if (found == unread_.end()) return std::nullopt;
+  return unread_.extract(found).mapped();
+}
+
+std::optional<bool> OptionReader::Flag(std::string_view name) {
+  const auto choice = Choice(name, {"true", "false"});
+  return choice ? std::optional(*choice == 0) : std::nullopt;
+}
+
+std::optional<int64_t> OptionReader::Integer(std::string_view name, int64_t lowest) {
+  const auto text = Text(name);
+  if (!text) return std::nullopt;
+  const auto number = ParseInteger(Trim(*text));
+  if (!number || *number < lowest)
+    throw InvalidOption(name, fmt::format("a whole number from {}", lowest), *text);
+  return number;
+}
+
+std::optional<int64_t> OptionReader::TimeUs(std::string_view name) {
+  const auto text = Text(name);
+  if (!text) return std::nullopt;
+  const auto time_us = ParseTimestamp(Trim(*text));
+  if (!time_us) throw InvalidOption(name, "a time such as '2026-01-31 08:00:00'", *text);
+  return time_us;
+}
+
+std::optional<size_t> OptionReader::Choice(std::string_view name,
+                                           std::initializer_list<std::string_view> choices) {
+  const auto text = Text(name);
+  if (!text) return std::nullopt;
+  const auto* found = std::ranges::find_if(
+      choices, [&](std::string_view choice) { return EqualsIgnoreCase(choice, Trim(*text)); });
+  if (found == choices.end()) throw InvalidOption(name, fmt::format("{}", fmt::join(choices, " or ")), *text);
+  return found - choices.begin();
+}
+
+std::vector<std::string> OptionReader::Warnings() const {
+  std::vector<std::string> warnings;
+  for (const auto& [name, value] : unread_) {
+    const auto meant = ClosestName(name, known_);
+    warnings.push_back(fmt::format("the reader option `{}` is unknown and has no effect{}", name,
+                                   meant ? fmt::format("; did you mean `{}`?", *meant) : ""));
+  }
+  return warnings;
+}
+
+Error InvalidOption(std::string_view name, std::string_view expected, std::string_view value) {
+  return {kInvalidOption, fmt::format("the option {} must be {}, not '{}'", name, expected, value)};
+}
+
+}  // namespace lakefold::source

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "lakefold/base/error.h"
+#include "lakefold/source/source.h"
+
+namespace lakefold::source {
+
+// Hands out a reader's options by type, and knows which nobody asked for. A bad value throws
+// kInvalidOption. Names match in any case, with or without the prefix `cloudFiles.`.
+class OptionReader {
+ public:
+  explicit OptionReader(const Options& options);
+
+  std::optional<std::string> Text(std::string_view name);
+  std::optional<bool> Flag(std::string_view name);
+  std::optional<int64_t> Integer(std::string_view name, int64_t lowest);
+  std::optional<int64_t> TimeUs(std::string_view name);
+  // The index of the value among `choices`.
+  std::optional<size_t> Choice(std::string_view name, std::initializer_list<std::string_view> choices);
+
+  // One for each option that was not asked for.
+  std::vector<std::string> Warnings() const;
+
+ private:
+  Options unread_;
+  std::vector<std::string> known_;
+};
+
+Error InvalidOption(std::string_view name, std::string_view expected, std::string_view value);
+
+}  // namespace lakefold::source

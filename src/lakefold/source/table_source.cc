@@ -1,0 +1,249 @@
+#include "lakefold/source/table_source.h"
+
+#include <arrow/record_batch.h>
+#include <arrow/type.h>
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <atomic>
+
+#include "lakefold/base/text.h"
+#include "lakefold/base/types.h"
+#include "lakefold/delta/change_feed.h"
+#include "lakefold/delta/errors.h"
+#include "lakefold/delta/history.h"
+#include "lakefold/delta/scan.h"
+#include "lakefold/source/errors.h"
+#include "lakefold/source/option_reader.h"
+
+namespace lakefold::source {
+namespace {
+
+using delta::Snapshot;
+
+// A point in a table's history, by either option of a pair.
+struct Point {
+  std::optional<int64_t> version;
+  std::optional<int64_t> time_us;
+
+  explicit operator bool() const { return version || time_us; }
+};
+
+struct TableOptions {
+  bool change_feed;
+  bool skip_change_commits;
+  bool ignore_deletes;
+  bool start_latest;
+  Point start;
+  Point end;
+  std::vector<std::string> warnings;
+};
+
+Point ReadPoint(OptionReader& reader, std::string_view version_name, std::string_view time_name) {
+  const Point point{reader.Integer(version_name, 0), reader.TimeUs(time_name)};
+  if (point.version && point.time_us) {
+    throw Error(kInvalidOption, fmt::format("give either {} or {}, not both", version_name, time_name));
+  }
+  return point;
+}
+
+TableOptions ParseTableOptions(Options written) {
+  TableOptions options{};
+  options.start_latest =
+      0 < std::erase_if(written, [](const auto& option) {
+        return EqualsIgnoreCase(option.first, "startingVersion") && EqualsIgnoreCase(option.second, "latest");
+      });
+  OptionReader reader(written);
+  options.change_feed = reader.Flag("readChangeFeed").value_or(reader.Flag("readChangeData").value_or(false));
+  options.skip_change_commits = reader.Flag("skipChangeCommits").value_or(false);
+  options.ignore_deletes = reader.Flag("ignoreDeletes").value_or(false);
+  if (reader.Flag("ignoreChanges").value_or(false)) {
+    throw Error(kUnsupported, "the option ignoreChanges is not supported, as it delivers rows twice")
+        .Help("use skipChangeCommits, or readChangeFeed");
+  }
+  options.start = ReadPoint(reader, "startingVersion", "startingTimestamp");
+  options.end = options.change_feed ? ReadPoint(reader, "endingVersion", "endingTimestamp")
+                                    : ReadPoint(reader, "versionAsOf", "timestampAsOf");
+  for (const char* without_effect : {"maxFilesPerTrigger", "maxBytesPerTrigger"}) reader.Text(without_effect);
+  options.warnings = reader.Warnings();
+  return options;
+}
+
+// A table's constraints and generated columns are not its readers'.
+SchemaPtr PlainSchema(const arrow::Schema& table, bool change_feed) {
+  arrow::FieldVector fields;
+  for (const FieldPtr& field : table.fields()) fields.push_back(arrow::field(field->name(), field->type()));
+  return change_feed ? delta::ChangeFeedSchema(arrow::Schema(fields)) : arrow::schema(fields);
+}
+
+// One batch, from the commits [first, last], or without `first` from the rows at `last`.
+class TableSource final : public Source {
+ public:
+  TableSource(const Snapshot& newest, const TableRead& read, const std::optional<Position>& position)
+      : name_(read.name),
+        options_(ParseTableOptions(read.options)),
+        last_(std::make_shared<const Snapshot>(Last(newest))),
+        schema_(PlainSchema(*last_->schema(), options_.change_feed)) {
+    if (position && position->offset) {
+      first_ = Resume(newest, *position->offset);
+      done_ = *first_ > last_->version();
+    } else {
+      first_ = Start(newest, position.has_value());
+    }
+  }
+
+  SchemaPtr schema() const override { return schema_; }
+  SchemaPtr hidden_schema() const override { return arrow::schema(arrow::FieldVector()); }
+  std::vector<std::string> warnings() const override { return options_.warnings; }
+
+  std::optional<Batch> Next() override try {
+    if (std::exchange(done_, true)) return std::nullopt;
+    return options_.change_feed ? ChangeBatch() : RowBatch();
+  } catch (const Error& error) {
+    throw error.While(fmt::format("reading `{}`", name_));
+  }
+
+ private:
+  using Reader = std::function<Stream(const delta::ScanOptions&)>;
+
+  Snapshot Last(const Snapshot& newest) const {
+    const Point& end = options_.end;
+    const int64_t version =
+        end.time_us ? delta::VersionAsOf(newest, *end.time_us) : end.version.value_or(newest.version());
+    if (version < newest.version()) return Snapshot::LoadVersion(newest.context(), newest.root(), version);
+    if (version > newest.version() && !options_.change_feed) throw NoSuchVersion(newest, version);
+    return newest;
+  }
+
+  std::optional<int64_t> Start(const Snapshot& newest, bool stream) const {
+    const Point& start = options_.start;
+    if (!stream && options_.change_feed != (start || options_.start_latest)) {
+      throw Error(kInvalidOption,
+                  "outside a stream, readChangeFeed and startingVersion or startingTimestamp go together");
+    }
+    if (!start && !options_.start_latest) return std::nullopt;
+    const int64_t first = start.time_us ? delta::FirstVersionSince(newest, *start.time_us)
+                                        : start.version.value_or(newest.version() + 1);
+    if (first > newest.version() + (stream ? 1 : 0)) throw NoSuchVersion(newest, first);
+    if (options_.end && first > last_->version()) {
+      throw Error(kInvalidOption,
+                  fmt::format("the changes of `{}` would start at version {}, after their end at {}", name_,
+                              first, last_->version()));
+    }
+    return first;
+  }
+
+  int64_t Resume(const Snapshot& newest, const std::string& offset) const {
+    const auto stored = nlohmann::json::parse(offset);
+    const int64_t version = stored.value("version", int64_t{0});
+    if (stored.value("table", "") == newest.config().metadata().id && version <= newest.version())
+      return version + 1;
+    throw Error(kSourceReplaced, fmt::format("`{}` is not the table that this flow has been reading", name_))
+        .Note("it was dropped and made again, or the flow had another source")
+        .Help("a full refresh of the flow's target reads it from the start");
+  }
+
+  Error NoSuchVersion(const Snapshot& newest, int64_t version) const {
+    return {delta::kVersionNotFound,
+            fmt::format("`{}` has no version {}: its newest is {}", name_, version, newest.version())};
+  }
+
+  Batch ChangeBatch() const {
+    const auto feed = std::make_shared<const delta::ChangeFeed>(first_ ? delta::ChangeFeed(*last_, *first_)
+                                                                       : delta::ChangeFeed::OfRows(*last_));
+    std::vector<delta::AddFile> files;
+    for (const auto& commit : feed->commits())
+      std::ranges::copy(commit.actions.adds, std::back_inserter(files));
+    return BatchOf([feed](const delta::ScanOptions& scan) { return feed->Read(scan); }, files);
+  }
+
+  Batch RowBatch() const {
+    int64_t skipped = 0;
+    const std::vector<delta::AddFile> files = first_ ? AppendedFiles(skipped) : last_->files();
+    const auto read = [table = last_, files](const delta::ScanOptions& scan) {
+      return delta::ScanFiles(table->context(), table->root(), table->config(), files, scan);
+    };
+    Batch batch = BatchOf(read, files);
+    if (skipped > 0) {
+      batch.warnings = [text = fmt::format("passed over {} that changed rows of `{}`",
+                                           CountOf(skipped, "commit"), name_)] { return std::vector{text}; };
+    }
+    return batch;
+  }
+
+  std::vector<delta::AddFile> AppendedFiles(int64_t& skipped) const {
+    std::vector<delta::AddFile> files;
+    for (int64_t version = *first_; version <= last_->version(); ++version) {
+      delta::Actions commit = delta::ReadLoggedCommit(*last_, version).actions;
+      std::erase_if(commit.adds, [](const delta::AddFile& file) { return !file.data_change; });
+      if (std::ranges::none_of(commit.removes, &delta::RemoveFile::data_change)) {
+        std::ranges::move(commit.adds, std::back_inserter(files));
+      } else if (options_.skip_change_commits ||
+                 (options_.ignore_deletes &&
+                  std::ranges::all_of(commit.adds, &delta::AddFile::num_deleted))) {
+        ++skipped;
+      } else {
+        throw Error(kSourceChanged,
+                    fmt::format("version {} ({}) changed or deleted rows, and a stream takes only appends",
+                                version, commit.info.operation))
+            .Help(
+                "add WITH (skipChangeCommits) to pass over such commits, or WITH (readChangeFeed = true) to "
+                "read them as changes; or run a full refresh of the flow's target");
+      }
+    }
+    return files;
+  }
+
+  // `files` give the batch's size.
+  Batch BatchOf(const Reader& read, const std::vector<delta::AddFile>& files) const {
+    Batch batch;
+    int64_t rows = 1;
+    for (const delta::AddFile& file : files) {
+      rows += file.num_records.value_or(file.num_deleted()) - file.num_deleted();
+      batch.size_bytes += file.size_bytes;
+    }
+    const auto rows_read = std::make_shared<std::atomic<int64_t>>();
+    batch.open = [read, rows_read, schema = schema_, table = last_](const std::vector<std::string>& columns) {
+      delta::ScanOptions scan{std::vector<std::string>()};
+      arrow::FieldVector fields;
+      for (const std::string& name : columns) {
+        fields.push_back(schema->field(FindField(schema->fields(), name).value()));
+        if (FindField(table->schema()->fields(), name)) scan.columns->push_back(name);
+      }
+      *rows_read = 0;
+      const SchemaPtr chosen = arrow::schema(fields);
+      return Transform(read(scan), chosen, [rows_read, chosen](const BatchPtr& part) {
+        *rows_read += part->num_rows();
+        return Conform(part, chosen);
+      });
+    };
+    batch.fraction_read = [rows_read, rows] {
+      return std::min(1.0, static_cast<double>(*rows_read + 1) / rows);
+    };
+    batch.warnings = [] { return std::vector<std::string>(); };
+    batch.offset =
+        nlohmann::json{{"table", last_->config().metadata().id}, {"version", last_->version()}}.dump();
+    return batch;
+  }
+
+  const std::string name_;
+  const TableOptions options_;
+  const std::shared_ptr<const Snapshot> last_;
+  const SchemaPtr schema_;
+  std::optional<int64_t> first_;
+  bool done_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Source> OpenTable(const Snapshot& newest, const TableRead& read,
+                                  const std::optional<Position>& position) {
+  return std::make_unique<TableSource>(newest, read, position);
+}
+
+SchemaPtr PlannedSchema(const SchemaPtr& table_schema, const TableRead& read) {
+  return PlainSchema(*table_schema, ParseTableOptions(read.options).change_feed);
+}
+
+}  // namespace lakefold::source
