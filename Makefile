@@ -5,7 +5,8 @@ DEPS ?= $(CURDIR)/build/deps
 UNITY ?= ON
 
 SYSTEM_PACKAGES := ca-certificates ccache cmake curl g++ ninja-build python3-venv libcli11-dev libfmt-dev \
-	libgmock-dev libgtest-dev libroaring-dev libsimdjson-dev libyaml-cpp-dev nlohmann-json3-dev zlib1g-dev
+	libgmock-dev libgtest-dev libicu-dev libpcre2-dev libroaring-dev libsimdjson-dev libssl-dev libxxhash-dev \
+	libyaml-cpp-dev nlohmann-json3-dev zlib1g-dev
 BIN := $(DEPS)/venv/bin
 CONFIGURE = cmake -S . -G Ninja --log-level=WARNING -DCMAKE_UNITY_BUILD=$(UNITY) -DLAKEFOLD_DEPS=$(DEPS)
 CXX_FILES = $(shell find src tests -name '*.cc' -o -name '*.h')

@@ -48,6 +48,8 @@ struct Session {
 struct StatefulOperation {
   std::string name;  // As in "GROUP BY", "DISTINCT", "a window function" or "a join of two streams".
   Span span;
+  // Whether, for this and every other such operation in the query, more input never takes a result row back.
+  bool only_adds_rows = false;
 };
 
 // A query whose names and types are resolved. Cheap to copy; it may outlive its Engine.

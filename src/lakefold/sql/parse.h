@@ -34,6 +34,8 @@ ExprPtr ParseExpression(const SourcePtr& source);
 TypePtr ParseType(const SourcePtr& source);
 // `id INT NOT NULL, home STRUCT<city: STRING>`, or one STRUCT type.
 SchemaPtr ParseSchema(const SourcePtr& source);
+// Either, as from_json takes them.
+Type ParseTypeOrSchema(const SourcePtr& source);
 // `id BIGINT, home.zip STRING`: like a schema, but a name may lead into a struct.
 std::vector<std::pair<Name, TypePtr>> ParseSchemaHints(const SourcePtr& source);
 // `catalog.schema.table`, with any back quotes.

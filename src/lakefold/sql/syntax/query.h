@@ -79,10 +79,10 @@ enum class ExprKind {
   kStar,        // `name.* EXCEPT (names)`.
   kOperator,    // `text`, such as "+", "and", "in", "like" or "[]", on `args`.
   kCall,        // `text(args) clauses`, with `text` in lower case.
-  kCase,        // `args` are conditions and results in turn, and then any ELSE.
+  kCase,        // `args` are a subject if `text` is "of", then each WHEN and THEN, then any ELSE.
   kCast,        // `args[0]` to `type`; `text` is "cast" or "try_cast".
   kField,       // `args[0].text`.
-  kJsonPath,    // `args[0]:path`; `text` is the path from `$`.
+  kJsonPath,    // `args[0]:path`, whose steps are the other `args`: names, literals or stars.
   kLambda,      // `names -> args[0]`.
   kAlias,       // `args[0] AS names`.
   kNamed,       // `text => args[0]`.

@@ -106,7 +106,7 @@ struct CreateDataset {
   std::optional<CreateFlow> flow;
 };
 
-// `SET key = value`; `SET key` and bare `SET` only ask.
+// `SET key = value`, without any quotes around either; `SET key` and bare `SET` only ask.
 struct Set {
   std::string key;
   std::optional<std::string> value;

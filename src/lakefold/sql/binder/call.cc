@@ -1,0 +1,248 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "lakefold/base/text.h"
+#include "lakefold/sql/binder/scope.h"
+#include "lakefold/sql/functions/signature.h"
+#include "lakefold/sql/strings.h"
+#include "lakefold/sql/syntax/walk.h"
+#include "lakefold/sql/values/datetime.h"
+
+namespace lakefold::sql {
+namespace {
+
+// Gives a variable another value for as long as it lives.
+template <typename T>
+class Override {
+ public:
+  Override(T& variable, T value) : variable_(variable), saved_(std::exchange(variable, std::move(value))) {}
+  ~Override() { variable_ = std::move(saved_); }
+  Override(const Override&) = delete;
+  Override& operator=(const Override&) = delete;
+
+ private:
+  T& variable_;
+  T saved_;
+};
+
+bool HasOver(const Expr& expr) { return expr.clauses && expr.clauses->over; }
+
+Role RoleOfCall(const Expr& expr) {
+  return expr.kind == ExprKind::kCall ? RoleOf(expr.text).value_or(Role::kScalar) : Role::kScalar;
+}
+
+}  // namespace
+
+// A call's arguments and clauses, within a scope.
+class Scope::Site : public CallSite {
+ public:
+  Site(Scope& scope, const Expr& expr) : scope_(scope), expr_(expr) {
+    lambda_depth = scope.lambda_depth_;
+    if (expr.text.starts_with("grouping")) grouping_keys = scope.keys;
+    if (!expr.clauses) return;
+    distinct = expr.clauses->distinct;
+    ignore_nulls = expr.clauses->ignore_nulls;
+    is_window = HasOver(expr);
+    if (expr.clauses->filter) filter_ = scope.BindCondition(*expr.clauses->filter).sql;
+    for (const SortKey& key : expr.clauses->within_group) {
+      within_group.push_back(scope.Bind(*key.expr));
+      within_group_sql.push_back(scope.SortSql(within_group.back(), key));
+      descending.push_back(key.descending);
+    }
+    if (is_window) over_ = fmt::format(" OVER ({})", WindowSql(Resolved(*expr.clauses->over)));
+  }
+
+  Typeds BindArguments() {
+    const bool counts_rows = expr_.text == "count" && expr_.args.size() == 1 &&
+                             expr_.args[0]->kind == ExprKind::kStar && !distinct;
+    if (counts_rows) return {{Kind::kInt, "1", Value(1), "1"}};
+    Typeds args;
+    for (const ExprPtr& arg : expr_.args) {
+      for (Typed& value : arg->kind == ExprKind::kLambda ? Typeds{LambdaPlaceholder(arg->span)}
+                                                         : scope_.BindExpanded(*arg)) {
+        args.push_back(std::move(value));
+      }
+    }
+    return args;
+  }
+
+  Typed BindLambda(size_t index, const Typeds& parameters) override {
+    const Expr& lambda = *expr_.args.at(index);
+    if (lambda.kind != ExprKind::kLambda || lambda.names.size() > parameters.size()) {
+      throw Error(kInvalidQuery,
+                  fmt::format("this lambda may have at most {}", CountOf(parameters.size(), "parameter")))
+          .At(lambda.span);
+    }
+    Typeds visible = scope_.lambda_parameters_;
+    for (size_t i = 0; i < lambda.names.size(); ++i) {
+      visible.push_back({.type = parameters[i].type,
+                         .sql = parameters[i].sql,
+                         .name = lambda.names[i].ToString(),
+                         .named = true});
+    }
+    const Override in_scope(scope_.lambda_parameters_, std::move(visible));
+    const Override deeper(scope_.lambda_depth_, scope_.lambda_depth_ + 1);
+    return scope_.Bind(*lambda.args[0]);
+  }
+
+  std::string Complete(std::string call, const std::string& filter) override {
+    if (distinct) call.insert(call.find('(') + 1, "DISTINCT ");
+    std::vector<std::string> filters = {filter_, filter, scope_.aggregate_filter};
+    std::erase(filters, "");
+    return filters.empty() ? call + over_
+                           : fmt::format("{} FILTER (WHERE {}){}", call, Join(filters, " AND "), over_);
+  }
+
+  std::optional<Typed> FindColumn(std::string_view name) override {
+    return scope_.FindColumn({{std::string(name)}, expr_.span});
+  }
+
+ private:
+  const Window& Resolved(const Window& window) const {
+    if (!window.reference) return window;
+    for (const auto& [name, named] : *scope_.named_windows) {
+      if (EqualsIgnoreCase(name.text, window.reference->text) && !named.reference) return named;
+    }
+    throw Error(kInvalidQuery, fmt::format("no WINDOW clause defines `{}`", window.reference->text))
+        .At(window.reference->span);
+  }
+
+  std::string WindowSql(const Window& window) {
+    if (RoleOfCall(expr_) == Role::kWindow && window.order_by.empty()) {
+      throw Error(kInvalidQuery, fmt::format("`{}` needs a window with ORDER BY", expr_.text)).At(expr_.span);
+    }
+    std::vector<std::string> partition;
+    for (const ExprPtr& key : window.partition_by) partition.push_back(scope_.Bind(*key).sql);
+    std::vector<std::string> order;
+    Type order_type;
+    for (const SortKey& key : window.order_by) {
+      const Typed value = scope_.Bind(*key.expr);
+      order_type = window.order_by.size() == 1 ? value.type : Type();
+      order.push_back(scope_.SortSql(value, key));
+    }
+    std::string sql = partition.empty() ? "" : "PARTITION BY " + Join(partition);
+    if (!order.empty()) sql += " ORDER BY " + Join(order);
+    if (!window.frame) return sql;
+    const Type unit = window.frame->rows ? Kind::kInt : order_type;
+    return fmt::format("{} {} BETWEEN {} AND {}", sql, window.frame->rows ? "ROWS" : "RANGE",
+                       BoundSql(window.frame->start, unit), BoundSql(window.frame->end, unit));
+  }
+
+  std::string BoundSql(const FrameBound& bound, const Type& unit) {
+    if (bound.side == FrameBound::Side::kCurrentRow) return "CURRENT ROW";
+    const char* const side = bound.side == FrameBound::Side::kPreceding ? " PRECEDING" : " FOLLOWING";
+    if (!bound.offset) return std::string("UNBOUNDED") + side;
+    const Typed offset = scope_.Bind(*bound.offset);
+    if (offset.constant && !offset.is_null()) {
+      const int64_t amount = offset.constant->integer();
+      if (unit.is_numeric() && offset.type.is_numeric())
+        return scope_.program().Cast(offset, unit).sql + side;
+      if (unit.is(Kind::kDate) && offset.type.is_integer()) return std::to_string(amount) + side;
+      if (unit.is_datetime() && offset.type.is(Kind::kDayTime))
+        return std::to_string(amount / (unit.is(Kind::kDate) ? kDayUs : 1)) + side;
+    }
+    throw Error(kUnsupported,
+                "a frame's bound must be a constant number, or days or less, that suits the one sort key")
+        .At(offset.span);
+  }
+
+  Scope& scope_;
+  const Expr& expr_;
+  std::string filter_;
+  std::string over_;
+};
+
+bool IsGenerator(const Expr& expr) {
+  return RoleOfCall(expr.kind == ExprKind::kAlias ? *expr.args[0] : expr) == Role::kGenerator;
+}
+
+bool HasAggregate(const Expr& expr) {
+  if (RoleOfCall(expr) == Role::kAggregate && !HasOver(expr)) return true;
+  return std::ranges::any_of(PartsOf(expr), [](const ExprPtr& part) { return HasAggregate(*part); });
+}
+
+void Scope::CheckPlace(const Expr& expr, Role role, bool generates) const {
+  const auto fail = [&](std::string_view problem) {
+    throw Error(kInvalidQuery, fmt::format("`{}` {}", expr.text, problem)).At(expr.span);
+  };
+  if (!RoleOf(expr.text)) return;
+  if ((role == Role::kGenerator) != generates)
+    fail(generates ? "does not give rows" : "gives rows, so it must be a whole item of a select list");
+  if (role == Role::kWindow && !HasOver(expr)) fail("needs OVER and a window");
+  if (HasOver(expr) && !allows_windows) fail("with OVER cannot be used here");
+  if (role == Role::kAggregate && !HasOver(expr) && !allows_aggregates)
+    fail("is an aggregate, which cannot be used here");
+  if (!expr.clauses) return;
+  const CallClauses& clauses = *expr.clauses;
+  if (role != Role::kAggregate && (role != Role::kWindow || clauses.distinct || clauses.filter))
+    fail("is not an aggregate");
+  if (clauses.ignore_nulls &&
+      !IsOneOf(expr.text, "first first_value last last_value any_value lag lead nth_value"))
+    fail("does not take IGNORE NULLS");
+  if (!clauses.within_group.empty() &&
+      !IsOneOf(expr.text, "listagg string_agg percentile_cont percentile_disc mode"))
+    fail("does not take WITHIN GROUP");
+}
+
+Typed Scope::BindCall(const Expr& expr, bool generates) {
+  const Role role = RoleOfCall(expr);
+  CheckPlace(expr, role, generates);
+  const bool aggregates = role == Role::kAggregate && !HasOver(expr);
+  if (HasOver(expr) && !first_window) first_window = expr.span;
+  const size_t ungrouped_before = ungrouped.size();
+  const Override inside(in_aggregate_, in_aggregate_ || aggregates);
+  const Override no_aggregates(allows_aggregates, allows_aggregates && !aggregates);
+  const Override no_windows(allows_windows, allows_windows && !aggregates && !HasOver(expr));
+  Site site(*this, expr);
+  Call call(program(), site, expr.text, expr.span, site.BindArguments());
+  if (expr.text == "[]" && call.type(0).is(Kind::kStruct) && call.type(1).is(Kind::kString)) {
+    return BindField(call.args[0], call.Constant(1).text(), expr.span);
+  }
+  Typed result = Resolve(call);
+  result.name = DefaultName(expr, call.args);
+  result.named = false;
+  if (aggregates) ungrouped.resize(ungrouped_before);
+  return result;
+}
+
+Typed Scope::BindGenerator(const Expr& call) { return BindCall(call, true); }
+
+Typed Scope::Invoke(std::string name, const Span& span, Typeds args) {
+  const Expr expr{.span = span};
+  Site site(*this, expr);
+  Call call(program(), site, std::move(name), span, std::move(args));
+  return Resolve(call);
+}
+
+std::string DefaultName(const Expr& expr, const Typeds& args) {
+  std::vector<std::string> names;
+  for (const Typed& arg : args) names.push_back(arg.name);
+  const std::string& name = expr.text;
+  if (name == "isnull" || name == "isnotnull")
+    return fmt::format("({} IS {}NULL)", names[0], name == "isnull" ? "" : "NOT ");
+  if (name == "not" || name == "negative" || name == "positive") {
+    return fmt::format("({} {})", name == "not" ? "NOT" : name == "negative" ? "-" : "+", names[0]);
+  }
+  if (expr.kind == ExprKind::kCall || IsOneOf(name, "struct between || rlike ilike")) {
+    const std::string shown = name == "||"                                              ? "concat"
+                              : IsOneOf(name, "if ceil floor pow power sqrt exp rlike") ? ToUpper(name)
+                                                                                        : name;
+    const std::string text = fmt::format(
+        "{}({}{})", shown, expr.clauses && expr.clauses->distinct ? "DISTINCT " : "", Join(names));
+    return name == "if" ? "(" + text + ")" : text;
+  }
+  if (name == "~") return name + names[0];
+  if (name == "[]") return fmt::format("{}[{}]", names[0], names[1]);
+  if (name == "!=") return fmt::format("(NOT ({}))", Join(names, " = "));
+  if (name == "like") return fmt::format("{} LIKE {}", names[0], names[1]);
+  if (name == "in") return fmt::format("({} IN ({}))", names[0], Join({names.begin() + 1, names.end()}));
+  std::string text(names.size() - 1, '(');
+  text += names[0];
+  for (size_t i = 1; i < names.size(); ++i)
+    text += fmt::format(" {} {})", name == "div" ? name : ToUpper(name), names[i]);
+  return text;
+}
+
+}  // namespace lakefold::sql

@@ -1,0 +1,253 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "lakefold/base/text.h"
+#include "lakefold/sql/binder/scope.h"
+#include "lakefold/sql/functions/json_path.h"
+#include "lakefold/sql/strings.h"
+#include "lakefold/sql/values/cast.h"
+
+namespace lakefold::sql {
+namespace {
+
+std::optional<Value> LiteralValue(const Expr& literal) {
+  const Type& type = literal.type;
+  if (type.is(Kind::kVoid)) return Value();
+  if (type.is_interval()) return Value(ParseInteger(literal.text));
+  if (!type.is(Kind::kBinary)) return CastValue(literal.text, Kind::kString, type);
+  const auto bytes = FromHex(literal.text);
+  return bytes ? std::optional(Value(*bytes)) : std::nullopt;
+}
+
+std::string LiteralName(const Value& value, const Type& type) {
+  if (value.is_null()) return "NULL";
+  if (type.is(Kind::kBinary)) return fmt::format("X'{}'", ToHex(value.text()));
+  return type.is_datetime() ? fmt::format("{} '{}'", ToUpper(type.Name()), ToText(value, type))
+                            : ToText(value, type);
+}
+
+void AddConjuncts(const Expr& expr, std::vector<const Expr*>& conjuncts) {
+  if (expr.kind != ExprKind::kOperator || expr.text != "and") return conjuncts.push_back(&expr);
+  for (const ExprPtr& operand : expr.args) AddConjuncts(*operand, conjuncts);
+}
+
+}  // namespace
+
+Typed Scope::Bind(const Expr& expr) {
+  const Descent descent(program(), expr.span);
+  const size_t ungrouped_before = ungrouped.size();
+  Typed value = BindNode(expr);
+  value.span = expr.span;
+  program().Spend(value.sql.size() + value.name.size(), expr.span);
+  ForgiveIfKey(value, ungrouped_before);
+  return value;
+}
+
+Typed Scope::BindNode(const Expr& expr) {
+  switch (expr.kind) {
+    case ExprKind::kLiteral:
+      return BindLiteral(expr);
+    case ExprKind::kColumn:
+      return BindColumn(expr.name);
+    case ExprKind::kOperator:
+    case ExprKind::kCall:
+      return BindCall(expr);
+    case ExprKind::kCase:
+      return BindCase(expr);
+    case ExprKind::kCast:
+      return BindCast(expr);
+    case ExprKind::kField:
+      return BindField(Bind(*expr.args[0]), expr.text, expr.span);
+    case ExprKind::kJsonPath:
+      return BindJsonPath(expr);
+    case ExprKind::kStar:
+      throw Error(kInvalidQuery, "`*` cannot be used here").At(expr.span);
+    case ExprKind::kLambda:
+      throw Error(kInvalidQuery, "a lambda cannot be used here").At(expr.span);
+    case ExprKind::kNamed:
+      throw Error(kUnsupported, "only table functions take named arguments").At(expr.span);
+    case ExprKind::kAlias:
+      break;
+    default:
+      return BindSubquery(expr);
+  }
+  if (expr.names.size() > 1)
+    throw Error(kInvalidQuery, "only a generator can have several aliases").At(expr.span);
+  Typed value = Bind(*expr.args[0]);
+  value.name = expr.names[0].parts[0];
+  value.named = true;
+  return value;
+}
+
+Typeds Scope::BindExpanded(const Expr& expr) {
+  return expr.kind == ExprKind::kStar ? BindStar(expr) : Typeds{Bind(expr)};
+}
+
+Typed Scope::BindCondition(const Expr& expr) {
+  const Typed value = Bind(expr);
+  if (value.type.is(Kind::kBoolean) || value.type.is(Kind::kVoid))
+    return program().Cast(value, Kind::kBoolean);
+  throw Error(kTypeMismatch, fmt::format("a condition must be boolean, but this is {}", value.type.Name()))
+      .At(expr.span);
+}
+
+// DuckDB moves and reorders filters. So those that may fail are tried in turn inside one CASE, behind a
+// narrowing cast, which it takes as a sign to leave a filter where it is.
+std::string Scope::BindFilter(const Expr& expr, bool is_join) {
+  std::vector<const Expr*> conjuncts;
+  AddConjuncts(expr, conjuncts);
+  std::vector<std::string> free;
+  std::string tried;
+  std::string guards;
+  for (const Expr* conjunct : conjuncts) {
+    const Typed condition =
+        conjuncts.size() == 1 ? BindCondition(*conjunct) : Invoke("and", conjunct->span, {Bind(*conjunct)});
+    const bool is_key = is_join && conjunct->kind == ExprKind::kOperator && IsOneOf(conjunct->text, "= <=>");
+    guards += fmt::format("WHEN {} IS NOT TRUE THEN 0 ", condition.sql);
+    if (condition.fallible && !is_key) {
+      tried += std::exchange(guards, {});
+    } else {
+      free.push_back(condition.sql);
+    }
+  }
+  if (!tried.empty()) free.push_back(fmt::format("CAST(CASE {}ELSE 1 END AS boolean)", tried));
+  return Join(free, " AND ");
+}
+
+Value Scope::BindConstant(const Expr& expr, const Type& type, std::string_view what) {
+  const Typed value = Bind(expr);
+  const bool suits = type.is(Kind::kString) ||
+                     (type.is_integer() ? value.type.is_integer() : CanCastImplicitly(value.type, type));
+  const auto constant = value.constant && !value.is_null() && suits
+                            ? CastValue(*value.constant, value.type, type)
+                            : std::nullopt;
+  if (constant) return *constant;
+  throw Error(kTypeMismatch,
+              fmt::format("{} must be a constant {}", what, type.is_integer() ? "integer" : type.Name()))
+      .At(expr.span);
+}
+
+std::string Scope::SortSql(const Typed& value, const SortKey& key) {
+  return fmt::format("{} {} NULLS {}", program().Orderable(value).sql, key.descending ? "DESC" : "ASC",
+                     key.nulls_first ? "FIRST" : "LAST");
+}
+
+Typed Scope::BindLiteral(const Expr& expr) {
+  const auto value = LiteralValue(expr);
+  if (!value)
+    throw Error(kSyntaxError, fmt::format("'{}' is not a valid {}", expr.text, expr.type.Name()))
+        .At(expr.span);
+  Typed literal = program().Constant(expr.type, *value);
+  literal.name = LiteralName(*value, expr.type);
+  return literal;
+}
+
+Typed Scope::BindCast(const Expr& expr) {
+  Typed value = Bind(*expr.args[0]);
+  if (!CanCast(value.type, expr.type)) {
+    throw Error(kTypeMismatch, fmt::format("{} cannot be cast to {}", value.type.Name(), expr.type.Name()))
+        .At(expr.span);
+  }
+  value.span = expr.span;
+  value.name = fmt::format("{}({} AS {})", ToUpper(expr.text), value.name, ToUpper(expr.type.Name()));
+  value.named = false;
+  return expr.text == "cast" ? program().Cast(value, expr.type) : program().TryCast(value, expr.type);
+}
+
+Typed Scope::BindCase(const Expr& expr) {
+  const std::optional<Typed> subject = expr.text.empty() ? std::nullopt : std::optional(Bind(*expr.args[0]));
+  const auto args = std::span(expr.args).subspan(subject ? 1 : 0);
+  const auto is_condition = [&](size_t i) { return i % 2 == 0 && i + 1 < args.size(); };
+  Typeds parts;
+  Typeds results;
+  std::string name = "CASE";
+  for (size_t i = 0; i < args.size(); ++i) {
+    Typed part = is_condition(i) && !subject ? BindCondition(*args[i]) : Bind(*args[i]);
+    const bool compared = is_condition(i) && subject;
+    name += is_condition(i) ? " WHEN " : i % 2 == 1 ? " THEN " : " ELSE ";
+    name += compared ? fmt::format("({} = {})", subject->name, part.name) : part.name;
+    if (!is_condition(i)) results.push_back(part);
+    parts.push_back(compared ? Invoke("=", part.span, {*subject, part}) : part);
+    program().Spend(parts.back().sql.size(), expr.span);
+  }
+  const Type type = UnifiedType(results, "the results of CASE");
+  for (size_t i = 0; i < parts.size(); ++i) {
+    if (!is_condition(i)) parts[i] = program().Cast(parts[i], type);
+  }
+  Typed choice = Choice(parts);
+  choice.name = name + " END";
+  return choice;
+}
+
+Typed Scope::BindJsonPath(const Expr& expr) {
+  const Typed value = Bind(*expr.args[0]);
+  std::vector<JsonStep> steps;
+  std::string name = value.name;
+  for (const ExprPtr& step : std::span(expr.args).subspan(1)) {
+    if (step->kind == ExprKind::kStar) {
+      steps.push_back({JsonStep::Form::kEach});
+    } else if (step->type.is_numeric()) {
+      steps.push_back({JsonStep::Form::kIndex,
+                       {},
+                       static_cast<size_t>(BindConstant(*step, Kind::kBigint, "a position").integer())});
+    } else {
+      const bool bare = step->kind == ExprKind::kColumn;
+      name = bare ? step->name.parts[0] : step->text;
+      steps.push_back(
+          {bare && value.type.is(Kind::kString) ? JsonStep::Form::kKeyInAnyCase : JsonStep::Form::kKey,
+           name});
+    }
+  }
+  Typed result = ExtractPath(program(), value, steps, expr.span);
+  result.name = std::move(name);
+  result.named = true;
+  return result;
+}
+
+Typed Scope::BindSubquery(const Expr& expr) {
+  if (environment_.resolver == nullptr || lambda_depth_ > 0)
+    throw Error(kUnsupported, "a subquery cannot be used here").At(expr.span);
+  Environment inner = environment_;
+  inner.outer = this;
+  const Relation rows = BindQuery(*expr.query, inner);
+  NoteState(program(), rows, "a subquery over a stream", expr.span);
+  program().reorders = true;
+  if (expr.kind == ExprKind::kExists)
+    return {.type = Kind::kBoolean, .sql = fmt::format("(EXISTS ({}))", rows.sql), .name = "exists()"};
+  Typeds columns = rows.Values();
+  Typeds sought = expr.args.empty() ? Typeds(1) : Typeds{Bind(*expr.args[0])};
+  if (columns.size() > 1 && sought[0].type.is(Kind::kStruct)) {
+    const Typed row = std::exchange(sought, {})[0];
+    for (size_t i = 0; i < row.type.fields().size(); ++i) sought.push_back(FieldOf(row, i));
+  }
+  if (columns.size() != sought.size()) {
+    throw Error(kInvalidQuery, fmt::format("this subquery must give {}, not {}",
+                                           CountOf(sought.size(), "column"), columns.size()))
+        .At(expr.span);
+  }
+  if (expr.kind == ExprKind::kSubquery) {
+    return {.type = columns[0].type,
+            .sql = fmt::format("(SELECT {} FROM ({}))", columns[0].sql, rows.sql),
+            .name = "scalarsubquery()"};
+  }
+  Typeds equalities;
+  for (size_t i = 0; i < columns.size(); ++i) {
+    const Type type = UnifiedType({columns[i], sought[i]}, "the two sides of IN");
+    columns[i] = program().Orderable(program().Cast(columns[i], type));
+    sought[i] = program().Orderable(program().Cast(sought[i], type));
+    equalities.push_back(Native(Kind::kBoolean, "$0 = $1", {sought[i], columns[i]}));
+  }
+  // Of several columns: true if a row is equal, and otherwise NULL if a row might be.
+  const std::string sql =
+      columns.size() == 1
+          ? fmt::format("({} IN (SELECT {} FROM ({})))", sought[0].sql, columns[0].sql, rows.sql)
+          : fmt::format(
+                "(CASE WHEN EXISTS (FROM ({0}) WHERE {1}) THEN true WHEN NOT EXISTS (FROM ({0}) WHERE {1} IS "
+                "NULL) THEN false END)",
+                rows.sql, Join(SqlOf(equalities), " AND ").insert(0, "(") + ")");
+  return {.type = Kind::kBoolean, .sql = sql, .name = "in(listquery())"};
+}
+
+}  // namespace lakefold::sql

@@ -1,0 +1,109 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "lakefold/base/text.h"
+#include "lakefold/sql/binder/scope.h"
+#include "lakefold/sql/strings.h"
+
+namespace lakefold::sql {
+namespace {
+
+template <typename T>
+std::vector<T> Concatenated(std::vector<T> first, const std::vector<T>& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+// The rows are in the order of the side that is a stream, and then of the other.
+Relation Joined(Program& program, const Relation& left, JoinKind kind, const Relation& right,
+                const std::string& condition) {
+  constexpr std::array<std::string_view, 6> kWords = {"INNER", "LEFT", "RIGHT", "FULL", "SEMI", "ANTI"};
+  program.reorders = true;
+  const std::string sql = fmt::format("FROM ({}) {} JOIN ({}) ON {}", left.sql,
+                                      kWords[static_cast<size_t>(kind)], right.sql, condition);
+  if (kind >= JoinKind::kSemi) return {sql, left.columns, left.order, left.stream};
+  return {sql, Concatenated(left.columns, right.columns),
+          right.stream ? Concatenated(right.order, left.order) : Concatenated(left.order, right.order),
+          left.stream || right.stream};
+}
+
+void NoteJoinState(Program& program, const Relation& left, const From& join, const Relation& right) {
+  if (left.stream) NoteState(program, right, "a join of two streams", join.span, true);
+  const char* const name = "a join that depends on which rows a stream lacks";
+  if (join.join == JoinKind::kRight || join.join == JoinKind::kFull)
+    NoteState(program, left, name, join.span);
+  if (join.join != JoinKind::kInner && join.join != JoinKind::kRight)
+    NoteState(program, right, name, join.span, join.join == JoinKind::kSemi);
+}
+
+std::vector<Identifier> SharedNames(const Relation& left, const Relation& right, const Span& span) {
+  std::vector<Identifier> names;
+  const Typeds others = right.Values();
+  for (const Typed& value : left.Values()) {
+    if (std::ranges::any_of(others,
+                            [&](const Typed& other) { return EqualsIgnoreCase(other.name, value.name); }))
+      names.push_back({value.name, span});
+  }
+  return names;
+}
+
+// The shared columns come first, once; each side's own can still be named with its qualifier.
+Relation JoinUsing(Program& program, const Relation& left, JoinKind kind, const Relation& right,
+                   const std::vector<Identifier>& names) {
+  std::vector<std::pair<Typed, Typed>> pairs;
+  std::vector<std::string> equalities = {"true"};
+  for (const auto& [name, span] : names) {
+    const auto& [first, second] =
+        pairs.emplace_back(Scope({&program}, left.columns).Bind(*ColumnExpr(name, span)),
+                           Scope({&program}, right.columns).Bind(*ColumnExpr(name, span)));
+    const Type type = UnifiedType({first, second}, "the columns of USING");
+    equalities.push_back(program.Orderable(program.Cast(first, type)).sql + " = " +
+                         program.Orderable(program.Cast(second, type)).sql);
+  }
+  Relation rows = Joined(program, left, kind, right, Join(equalities, " AND "));
+  Columns shared;
+  for (const auto& [first, second] : pairs) {
+    const Typed& kept = kind == JoinKind::kRight ? second : first;
+    Column column =
+        *std::ranges::find_if(rows.columns, [&](const Column& c) { return c.value.sql == kept.sql; });
+    if (kind == JoinKind::kFull) {
+      const Type type = UnifiedType({first, second}, {});
+      Typed either = Native(type, "coalesce($*)", {program.Cast(first, type), program.Cast(second, type)});
+      either.name = column.value.name;
+      column.value = AddColumn(program, rows, either);
+    }
+    shared.push_back({column.value});
+    for (Column& own : rows.columns) {
+      if (own.value.sql == first.sql || own.value.sql == second.sql) own.shown = Column::Shown::kHidden;
+    }
+  }
+  rows.columns = Concatenated(shared, rows.columns);
+  return rows;
+}
+
+}  // namespace
+
+Relation JoinOn(const Environment& environment, const Relation& left, JoinKind kind, const Relation& right,
+                const ExprPtr& condition) {
+  const Columns both = Concatenated(left.columns, right.columns);
+  return Joined(*environment.program, left, kind, right,
+                condition ? Scope(environment, both).BindFilter(*condition, true) : "true");
+}
+
+Relation BindJoin(const From& join, const Environment& environment) {
+  Program& program = *environment.program;
+  const Relation left = BindFrom(*join.left, environment);
+  Scope left_scope(environment, left.columns);
+  Environment right_environment = environment;
+  if (join.right->lateral) right_environment.outer = &left_scope;
+  const Relation right = BindFrom(*join.right, right_environment);
+  NoteJoinState(program, left, join, right);
+  if (!join.natural && join.columns.empty())
+    return JoinOn(environment, left, join.join, right, join.condition);
+  return JoinUsing(program, left, join.join, right,
+                   join.natural ? SharedNames(left, right, join.span) : join.columns);
+}
+
+}  // namespace lakefold::sql

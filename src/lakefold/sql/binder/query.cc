@@ -1,0 +1,145 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <deque>
+
+#include "lakefold/base/text.h"
+#include "lakefold/sql/binder/scope.h"
+#include "lakefold/sql/strings.h"
+
+namespace lakefold::sql {
+namespace {
+
+// Casts each column of `rows` to one type, and returns new columns with the names of the first row.
+Columns UnifyRows(Program& program, std::vector<Typeds>& rows, std::string_view what, const Span& span) {
+  for (const Typeds& row : rows) {
+    if (row.size() == rows[0].size()) continue;
+    throw Error(kInvalidQuery, fmt::format("{} must be equally wide, but have {} and {} columns", what,
+                                           rows[0].size(), row.size()))
+        .At(span);
+  }
+  Columns columns;
+  for (size_t i = 0; i < rows[0].size(); ++i) {
+    Typeds cells;
+    for (Typeds& row : rows) {
+      if (!row[i].span.file) row[i].span = span;
+      cells.push_back({.type = row[i].type, .span = row[i].span});
+    }
+    const Type type = UnifiedType(cells, fmt::format("in column {}, {}", i + 1, what));
+    for (Typeds& row : rows) row[i] = program.Cast(row[i], type);
+    columns.push_back({{.type = type, .sql = program.NewName(), .name = rows[0][i].name, .named = true}});
+  }
+  return columns;
+}
+
+Relation BindValues(const Query& query, const Environment& environment) {
+  const Columns none;
+  Scope scope(environment, none);
+  std::vector<Typeds> rows;
+  for (const auto& row : query.rows) {
+    Typeds& values = rows.emplace_back();
+    for (const ExprPtr& cell : row) {
+      values.push_back(scope.Bind(*cell));
+      if (cell->kind != ExprKind::kAlias) values.back().name = fmt::format("col{}", values.size());
+    }
+  }
+  return ValuesOf(*environment.program, std::move(rows), query.span);
+}
+
+// DuckDB recurses over a chain of operations, so a union is made a balanced tree.
+std::string Combine(std::span<const std::string> operands, std::string_view operation) {
+  if (operands.size() == 1) return operands[0];
+  const size_t half = operands.size() / 2;
+  return fmt::format("({}) {} ({})", Combine(operands.first(half), operation), operation,
+                     Combine(operands.subspan(half), operation));
+}
+
+// The order of UNION ALL is that of its operands, and then their own.
+Relation BindSetOperation(const Query& query, const Environment& environment) {
+  Program& program = *environment.program;
+  std::string operation = query.kind == QueryKind::kUnion    ? "UNION"
+                          : query.kind == QueryKind::kExcept ? "EXCEPT"
+                                                             : "INTERSECT";
+  if (query.all) operation += " ALL";
+  const bool appends = operation == "UNION ALL";
+  std::vector<Relation> operands;
+  std::vector<Typeds> rows;
+  Relation result;
+  for (const QueryPtr& operand : query.operands) {
+    operands.push_back(BindQuery(*operand, environment));
+    rows.push_back(operands.back().Values());
+    result.stream |= operands.back().stream;
+    while (appends && result.order.size() <= operands.back().order.size())
+      result.order.push_back(program.NewName());
+  }
+  result.columns = UnifyRows(program, rows, "the queries of " + operation, query.span);
+  if (!appends) NoteState(program, result, operation, query.span, query.kind != QueryKind::kExcept);
+  if (!std::ranges::all_of(operands, &Relation::stream))
+    NoteState(program, result, "a union of a stream and a table", query.span, true);
+  std::vector<std::string> selects;
+  for (size_t i = 0; i < operands.size(); ++i) {
+    std::vector<std::string> list;
+    for (size_t c = 0; c < rows[i].size(); ++c)
+      list.push_back(rows[i][c].sql + " AS " + result.columns[c].value.sql);
+    std::vector<std::string> order = operands[i].order;
+    order.insert(order.begin(), std::to_string(i));
+    order.resize(result.order.size(), "0");
+    for (size_t k = 0; k < order.size(); ++k) list.push_back(order[k] + " AS " + result.order[k]);
+    selects.push_back(fmt::format("SELECT {} FROM ({})", Join(list), operands[i].sql));
+  }
+  result.sql = Combine(selects, operation);
+  return result;
+}
+
+Relation BindBody(const Query& query, const Environment& environment) {
+  if (query.kind == QueryKind::kSelect) {
+    return BindSelect(query, environment,
+                      query.select.from ? BindFrom(*query.select.from, environment) : OneRow());
+  }
+  Relation rows = query.kind == QueryKind::kValues ? BindValues(query, environment)
+                                                   : BindSetOperation(query, environment);
+  if (query.order_by.empty()) return rows;
+  Query sorted = *SelectAll(std::make_shared<From>(From{.span = query.span}));
+  sorted.order_by = query.order_by;
+  return BindSelect(sorted, environment, std::move(rows));
+}
+
+Relation Limit(Relation rows, const Query& query, Program& program) {
+  const Columns none;
+  rows.sql = fmt::format("FROM ({})", rows.sql);
+  for (const auto& [clause, expr] : {std::pair("LIMIT", query.limit), std::pair("OFFSET", query.offset)}) {
+    if (!expr) continue;
+    const int64_t count = Scope({&program}, none).BindConstant(*expr, Kind::kBigint, clause).integer();
+    if (count < 0) throw Error(kInvalidQuery, fmt::format("{} cannot be negative", clause)).At(expr->span);
+    NoteState(program, rows, clause, expr->span);
+    rows.sql += fmt::format(" {} {}", clause, count);
+  }
+  rows.linear = false;
+  return rows;
+}
+
+}  // namespace
+
+Relation ValuesOf(Program& program, std::vector<Typeds> rows, const Span& span) {
+  Relation result{.columns = UnifyRows(program, rows, "the rows of VALUES", span),
+                  .order = {program.NewName()}};
+  std::vector<std::string> tuples;
+  for (const Typeds& row : rows) tuples.push_back(fmt::format("({}, {})", Join(SqlOf(row)), tuples.size()));
+  result.sql = fmt::format("FROM (VALUES {}) AS t({}, {})", Join(tuples), Join(SqlOf(result.Values())),
+                           result.order[0]);
+  return result;
+}
+
+Relation BindQuery(const Query& query, Environment environment) {
+  Program& program = *environment.program;
+  const Descent descent(program, query.span);
+  std::deque<Definition> definitions;
+  for (const CommonTable& table : query.with) {
+    environment.definitions = &definitions.emplace_back(Definition{&table, environment.definitions});
+  }
+  Relation rows = BindBody(query, environment);
+  program.Spend(rows.sql.size(), query.span);
+  return query.limit || query.offset ? Limit(std::move(rows), query, program) : rows;
+}
+
+}  // namespace lakefold::sql

@@ -1,0 +1,200 @@
+#include "lakefold/sql/binder/relation.h"
+
+#include <arrow/type.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "lakefold/base/text.h"
+#include "lakefold/sql/errors.h"
+#include "lakefold/sql/parse.h"
+#include "lakefold/sql/strings.h"
+#include "lakefold/sql/values/cast.h"
+
+namespace lakefold::sql {
+namespace {
+
+Typed ColumnFor(const Typed& value, std::string sql) {
+  return {value.type, std::move(sql), {}, value.name, value.span, true};
+}
+
+// If two structs have the same names in another order: for each field of `to`, its position in `from`.
+std::optional<std::vector<size_t>> Reordering(const Type& from, const Type& to) {
+  if (!from.is(Kind::kStruct) || !to.is(Kind::kStruct) || from.fields().size() != to.fields().size())
+    return std::nullopt;
+  std::vector<size_t> positions;
+  for (const Field& field : to.fields()) {
+    const auto found = std::ranges::find_if(
+        from.fields(), [&](const Field& f) { return EqualsIgnoreCase(f.name, field.name); });
+    if (found == from.fields().end()) return std::nullopt;
+    positions.push_back(found - from.fields().begin());
+  }
+  return positions;
+}
+
+// `from` with its structs' fields in the order that `to` has them. Any `value` is rearranged to match.
+Type Rearranged(const Type& from, const Type& to, Value* value) {
+  if (!from.is_nested() || from.kind() != to.kind() || from.fields().size() != to.fields().size())
+    return from;
+  Values* const items =
+      value != nullptr && !value->is_null() ? &value->SetItems(value->items().size()) : nullptr;
+  if (!from.is(Kind::kStruct)) {
+    for (size_t i = 0; items != nullptr && i < items->size(); ++i)
+      Rearranged(from.element(), to.element(), &(*items)[i]);
+    const Type element = Rearranged(from.element(), to.element(), nullptr);
+    return from.is(Kind::kArray) ? Type::Array(element)
+                                 : Type::Map(element.fields()[0].type, element.fields()[1].type);
+  }
+  const auto positions = Reordering(from, to);
+  const Values before = items != nullptr ? *items : Values();
+  std::vector<Field> fields;
+  for (size_t i = 0; i < to.fields().size(); ++i) {
+    const size_t position = positions ? (*positions)[i] : i;
+    Value* const item = items != nullptr ? &((*items)[i] = before[position]) : nullptr;
+    fields.push_back(
+        {from.fields()[position].name, Rearranged(from.fields()[position].type, to.fields()[i].type, item)});
+  }
+  return Type::Struct(std::move(fields));
+}
+
+}  // namespace
+
+Descent::Descent(Program& program, const Span& span) : program_(program) {
+  constexpr int kMaxDepth = kMaxChain + 2 * kMaxNesting;
+  if (program.depth >= kMaxDepth) {
+    throw Error(kLimitExceeded,
+                fmt::format("views, queries and expressions are nested more than {} deep", kMaxDepth))
+        .At(span);
+  }
+  ++program.depth;
+}
+
+Columns Relation::Visible() const {
+  Columns visible = columns;
+  std::erase_if(visible, [](const Column& column) { return column.shown != Column::Shown::kVisible; });
+  return visible;
+}
+
+Typeds Relation::Values() const {
+  Typeds values;
+  for (Column& column : Visible()) values.push_back(std::move(column.value));
+  return values;
+}
+
+Relation OneRow() { return {"SELECT 1"}; }
+
+Relation ScanTable(Program& program, Table table) {
+  Scan scan{std::move(table), program.NewName()};
+  Relation relation{.sql = "FROM " + scan.name, .stream = scan.table.stream, .linear = true};
+  const arrow::FieldVector& fields = scan.table.schema->fields();
+  for (const FieldPtr& field : fields) {
+    const bool hidden = relation.columns.size() + scan.table.hidden_columns >= fields.size();
+    scan.column_names.push_back(program.NewName());
+    relation.columns.push_back({.value = ColumnFor({.type = FromArrow(*field->type()), .name = field->name()},
+                                                   scan.column_names.back()),
+                                .shown = hidden ? Column::Shown::kMetadata : Column::Shown::kVisible});
+  }
+  relation.order = {scan.column_names.emplace_back(program.NewName())};
+  program.plan().reads_stream |= relation.stream;
+  program.plan().scans.push_back(std::move(scan));
+  return relation;
+}
+
+// A column that is only selected keeps its name, by which it is known to be a scan's own.
+Relation Project(Program& program, const Relation& input, const Typeds& values, std::string_view clauses,
+                 bool grouped) {
+  Relation output{.stream = input.stream, .linear = input.linear && !grouped, .filtered = input.filtered};
+  std::set<std::string> available;
+  for (const Column& column : input.columns) available.insert(column.value.sql);
+  std::set<std::string> kept;
+  std::vector<std::string> list;
+  for (const Typed& value : values) {
+    const bool plain = available.contains(value.sql);
+    output.columns.push_back({ColumnFor(value, plain ? value.sql : program.NewName())});
+    if (plain) kept.insert(value.sql);
+    if (!plain) list.push_back(fmt::format("{} AS {}", value.sql, output.columns.back().value.sql));
+  }
+  for (const Column& column : input.columns) {
+    if (grouped || column.shown != Column::Shown::kMetadata) continue;
+    output.columns.push_back({column.value, {}, column.shown});
+    kept.insert(column.value.sql);
+  }
+  if (!grouped) output.order = input.order;
+  kept.insert(output.order.begin(), output.order.end());
+  list.insert(list.end(), kept.begin(), kept.end());
+  output.sql = fmt::format("SELECT {} FROM ({}){}", list.empty() ? "1" : Join(list), input.sql, clauses);
+  return output;
+}
+
+Typed AddColumn(Program& program, Relation& input, const Typed& value) {
+  Typed column = ColumnFor(value, program.NewName());
+  input.sql = fmt::format("SELECT *, {} AS {} FROM ({})", value.sql, column.sql, input.sql);
+  return column;
+}
+
+Relation Where(Relation input, const std::string& condition) {
+  input.sql = fmt::format("FROM ({}) WHERE {}", input.sql, condition);
+  input.filtered = true;
+  return input;
+}
+
+Typeds Unnest(Program& program, Relation& input, const Typed& array, bool outer) {
+  std::string list = AddColumn(program, input, array).sql;
+  if (outer) list = fmt::format("(CASE WHEN len({0}) > 0 THEN {0} ELSE [NULL] END)", list);
+  const Typed item{array.type.element(), program.NewName()};
+  std::string position;
+  if (input.stream)
+    position =
+        fmt::format(", unnest(range(len({}))) AS {}", list, input.order.emplace_back(program.NewName()));
+  input.sql = fmt::format("SELECT *, unnest({}) AS {}{} FROM ({})", list, item.sql, position, input.sql);
+  input.linear = false;
+  Typeds fields;
+  for (size_t i = 0; i < item.type.fields().size(); ++i) fields.push_back(FieldOf(item, i));
+  return fields;
+}
+
+void NoteState(Program& program, const Relation& input, std::string name, const Span& span,
+               bool only_adds_rows) {
+  auto& state = program.plan().needs_state;
+  if (input.stream && (!state || (state->only_adds_rows && !only_adds_rows)))
+    state = {std::move(name), span, only_adds_rows};
+}
+
+void Rename(Columns& columns, const std::vector<Identifier>& names) {
+  if (names.empty()) return;
+  const size_t count = std::ranges::count(columns, Column::Shown::kVisible, &Column::shown);
+  if (count != names.size()) {
+    throw Error(kInvalidQuery,
+                fmt::format("there are {} for {}", CountOf(names.size(), "name"), CountOf(count, "column")))
+        .At(names[0].span);
+  }
+  auto name = names.begin();
+  for (Column& column : columns) {
+    if (column.shown == Column::Shown::kVisible) column.value.name = name++->text;
+  }
+}
+
+Typed Assign(Program& program, const Typed& value, const Field& column) {
+  const Type arranged = Rearranged(value.type, column.type, nullptr);
+  if (!CanCastImplicitly(arranged, column.type)) {
+    throw Error(kTypeMismatch, fmt::format("`{}` is {}, and cannot be given a value of type {}", column.name,
+                                           column.type.Name(), value.type.Name()))
+        .At(value.span)
+        .Help("CAST the value, if that is what is meant");
+  }
+  Typed stored = value;
+  if (arranged != value.type) {
+    stored = program.Apply("rearrange", value.span, arranged, {value},
+                           [from = value.type, to = column.type](Args args) {
+                             Value copy = args[0];
+                             Rearranged(from, to, &copy);
+                             return copy;
+                           });
+  }
+  stored.name = column.name;
+  stored.span = value.span;
+  return program.Cast(stored, column.type);
+}
+
+}  // namespace lakefold::sql

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "lakefold/sql/binder/relation.h"
+#include "lakefold/sql/functions/function.h"
+
+namespace lakefold::sql {
+
+// Resolves expressions against the columns of one relation, and then against those of the queries around it.
+class Scope {
+ public:
+  // Which wins, where a column and an alias of the select list have one name.
+  enum class Prefer { kColumn, kAlias, kGroupedColumn };
+
+  struct Alias {
+    Typed value;
+    bool is_volatile = false;
+  };
+
+  Scope(const Environment& environment, const Columns& columns)
+      : environment_(environment), columns_(columns) {}
+
+  Typed Bind(const Expr& expr);
+  Typed BindCondition(const Expr& expr);
+  // The SQL of a WHERE or an ON, in which DuckDB can still see join keys and simple filters.
+  std::string BindFilter(const Expr& expr, bool is_join = false);
+  // One value, or those that a star stands for.
+  Typeds BindExpanded(const Expr& expr);
+  // The array of structs whose items become rows.
+  Typed BindGenerator(const Expr& call);
+  // As `key direction nulls`.
+  std::string SortSql(const Typed& value, const SortKey& key);
+  // A constant of `type`, or else throws, calling it `what`.
+  Value BindConstant(const Expr& expr, const Type& type, std::string_view what);
+  // Throws if a column was used outside the aggregates and `keys`.
+  void CheckGrouped() const;
+
+  std::vector<Alias> aliases;
+  Prefer prefer = Prefer::kColumn;
+  bool allows_aggregates = false;
+  bool allows_windows = false;
+  const std::vector<NamedWindow>* named_windows = nullptr;
+  Typeds keys;
+  std::string aggregate_filter;  // Applies to every aggregate.
+
+  std::optional<Span> first_window;
+  std::set<std::string> used_columns;
+  Typeds ungrouped;  // The columns used so far outside aggregates and `keys`.
+
+ private:
+  class Site;
+
+  Program& program() const { return *environment_.program; }
+  void ForgiveIfKey(const Typed& value, size_t ungrouped_before);
+
+  // expression.cc
+  Typed BindNode(const Expr& expr);
+  Typed BindLiteral(const Expr& expr);
+  Typed BindCast(const Expr& expr);
+  Typed BindCase(const Expr& expr);
+  Typed BindJsonPath(const Expr& expr);
+  Typed BindSubquery(const Expr& expr);
+
+  // call.cc
+  Typed BindCall(const Expr& expr, bool generates = false);
+  Typed Invoke(std::string name, const Span& span, Typeds args);
+  void CheckPlace(const Expr& expr, Role role, bool generates) const;
+
+  // names.cc
+  Typed BindColumn(const Name& name);
+  std::optional<Typed> Find(const Name& name);
+  std::optional<Typed> FindColumn(const Name& name);
+  std::optional<Typed> FindAlias(const Name& name);
+  Typed Descend(Typed value, const Name& name, size_t first_part, size_t ungrouped_before);
+  Typed BindField(const Typed& value, const std::string& field, const Span& span);
+  Typeds BindStar(const Expr& star);
+  void Except(Typeds& values, const Name& name, size_t part);
+  Typed Use(const Column& column, const Span& span);
+
+  Environment environment_;
+  const Columns& columns_;
+  Typeds lambda_parameters_;
+  int lambda_depth_ = 0;
+  bool in_aggregate_ = false;
+};
+
+// The error for a name that is none of `candidates`, with the likeliest of them.
+Error UnknownName(std::string_view kind, const Name& name, const std::vector<std::string>& candidates);
+// Spark's name for the result of a function or an operator.
+std::string DefaultName(const Expr& expr, const Typeds& args);
+bool IsGenerator(const Expr& expr);
+bool HasAggregate(const Expr& expr);
+
+}  // namespace lakefold::sql

@@ -1,0 +1,58 @@
+#include "lakefold/sql/duckdb/execution.h"
+
+#include <fmt/core.h>
+
+#include "lakefold/sql/duckdb/arrow_bridge.h"
+#include "lakefold/sql/duckdb/database.h"
+#include "lakefold/sql/strings.h"
+
+namespace lakefold::sql {
+
+Execution::Execution(std::shared_ptr<Database> database, std::shared_ptr<const Plan> plan,
+                     std::vector<Plan::Output> outputs, const std::vector<OpenColumns>& inputs)
+    : database_(std::move(database)),
+      plan_(std::move(plan)),
+      outputs_(std::move(outputs)),
+      connection_(database_->Connect(*plan_)) {
+  for (size_t i = 0; i < inputs.size(); ++i)
+    inputs_.push_back({&plan_->scans[i], inputs[i], database_.get()});
+  if (duckdb_prepare(connection_.get(), Sql().c_str(), statement_.address()) != kDuckdbSuccess) {
+    throw database_->Explain(duckdb_prepare_error(statement_.get()));
+  }
+  if (duckdb_execute_prepared_streaming(statement_.get(), result_.address()) != kDuckdbSuccess) {
+    throw database_->Explain(duckdb_result_error(result_.address()));
+  }
+}
+
+std::string Execution::Sql() const {
+  std::vector<std::string> scans;
+  for (const ScanInput& input : inputs_) scans.push_back(input.ToSql());
+  std::vector<std::string> columns;
+  for (const auto& [name, type] : outputs_)
+    columns.push_back(fmt::format("CAST({} AS {})", name, StorageType(type)));
+  return fmt::format("{}{} SELECT {} FROM ({}){}{}", scans.empty() ? "" : "WITH ", Join(scans), Join(columns),
+                     plan_->sql, plan_->order.empty() ? "" : " ORDER BY ", Join(plan_->order));
+}
+
+std::vector<ArrayPtr> Execution::Next(size_t most_rows, size_t most_bytes) {
+  std::vector<ArrayGatherer> gatherers;
+  for (const Plan::Output& output : outputs_) gatherers.emplace_back(output.type);
+  for (size_t rows = 0, bytes = 0; rows < most_rows && bytes < most_bytes && !ended_;) {
+    const Owned<duckdb_data_chunk, duckdb_destroy_data_chunk> chunk(duckdb_fetch_chunk(result_.get()));
+    if (const char* message = duckdb_result_error(result_.address())) throw database_->Explain(message);
+    ended_ = chunk.get() == nullptr;
+    if (ended_) break;
+    const size_t count = duckdb_data_chunk_get_size(chunk.get());
+    rows += count;
+    bytes = 0;
+    for (size_t i = 0; i < outputs_.size(); ++i) {
+      gatherers[i].Append(Vector(duckdb_data_chunk_get_vector(chunk.get(), i), outputs_[i].type), 0, count);
+      bytes += gatherers[i].size_bytes();
+    }
+  }
+  std::vector<ArrayPtr> arrays;
+  for (ArrayGatherer& gatherer : gatherers) arrays.push_back(std::move(gatherer).Finish());
+  return arrays;
+}
+
+}  // namespace lakefold::sql

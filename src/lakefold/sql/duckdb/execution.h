@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "lakefold/sql/duckdb/scan_function.h"
+
+namespace lakefold::sql {
+
+// One run of a plan, for some of its columns.
+class Execution {
+ public:
+  // `inputs` open the plan's scans, in their order.
+  Execution(std::shared_ptr<Database> database, std::shared_ptr<const Plan> plan,
+            std::vector<Plan::Output> outputs, const std::vector<OpenColumns>& inputs);
+
+  // The outputs of the next rows, which may be none, up to about `most_rows` and `most_bytes`.
+  std::vector<ArrayPtr> Next(size_t most_rows = SIZE_MAX, size_t most_bytes = SIZE_MAX);
+  bool ended() const { return ended_; }
+
+ private:
+  std::string Sql() const;
+
+  std::shared_ptr<Database> database_;
+  std::shared_ptr<const Plan> plan_;
+  std::vector<Plan::Output> outputs_;
+  std::vector<ScanInput> inputs_;
+  Connection connection_;
+  Owned<duckdb_prepared_statement, duckdb_destroy_prepare> statement_;
+  Owned<duckdb_result, duckdb_destroy_result> result_;
+  bool ended_ = false;
+};
+
+}  // namespace lakefold::sql

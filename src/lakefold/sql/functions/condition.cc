@@ -1,0 +1,119 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "lakefold/sql/functions/tables.h"
+#include "lakefold/sql/strings.h"
+
+namespace lakefold::sql {
+namespace {
+
+Typeds Comparable(const Call& call) {
+  Typeds values;
+  for (const Typed& arg : call.args) values.push_back(call.program.Orderable(arg));
+  return values;
+}
+
+// Structs are compared field by field, whatever their fields are called.
+Type NamedLike(const Type& type, const Type& model) {
+  if (type.kind() != model.kind() || type.fields().size() != model.fields().size()) return type;
+  if (type.is(Kind::kArray)) return Type::Array(NamedLike(type.element(), model.element()));
+  if (!type.is(Kind::kStruct)) return type;
+  std::vector<Field> fields;
+  for (const Field& field : model.fields())
+    fields.push_back({field.name, NamedLike(type.fields()[fields.size()].type, field.type)});
+  return Type::Struct(std::move(fields));
+}
+
+Typed Comparison(Call& call) {
+  for (Typed& arg : call.args) arg.type = NamedLike(arg.type, call.type(0));
+  call.args = call.Unified(call.args);
+  const Typeds values = Comparable(call);
+  if (call.name == "between") return Native(Kind::kBoolean, "$0 BETWEEN $1 AND $2", values);
+  if (call.name == "in")
+    return Native(Kind::kBoolean, "$0 IN $1",
+                  {values[0], Native(Kind::kBoolean, "$*", {values.begin() + 1, values.end()})});
+  return Native(
+      Kind::kBoolean,
+      fmt::format("$0 {} $1", IsOneOf(call.name, "<=> equal_null") ? "IS NOT DISTINCT FROM" : call.name),
+      values);
+}
+
+Typed Extreme(Call& call) {
+  Comparable(call);
+  return call.ApplyToNulls(call.type(0), [sign = call.name == "greatest" ? 1 : -1](Args args) {
+    const Value* best = args.data();
+    for (const Value& arg : args) {
+      if (!arg.is_null() && (best->is_null() || Compare(arg, *best) * sign > 0)) best = &arg;
+    }
+    return *best;
+  });
+}
+
+// decode(value, sought, result, ..., otherwise)
+Typed Decode(Call& call) {
+  Typeds results;
+  for (size_t i = 2; i < call.args.size(); i += 2) results.push_back(call.args[i]);
+  if (call.args.size() % 2 == 0) results.push_back(call.args.back());
+  results = call.Unified(results);
+  Typeds parts;
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (2 * i + 2 < call.args.size())
+      parts.push_back(call.Invoke("<=>", {call.args[0], call.args[2 * i + 1]}));
+    parts.push_back(results[i]);
+  }
+  return Choice(parts);
+}
+
+Typed NullIf(Call& call) {
+  return Choice({call.Invoke("=", call.args), call.program.Constant(call.type(0), {}), call.args[0]});
+}
+
+Typed WithZero(Call& call) {
+  return call.Invoke(call.name == "nullifzero" ? "nullif" : "coalesce",
+                     {call.args[0], call.program.Constant(Kind::kInt, 0)});
+}
+
+Typed Raise(Call& call) {
+  const Typed message =
+      call.args.size() > 1 || call.name == "raise_error"
+          ? call.args.back()
+          : call.program.Constant(Kind::kString, fmt::format("'{}' is not true!", call.args[0].name));
+  const Typed condition =
+      call.name == "raise_error" ? call.program.Constant(Kind::kBoolean, false) : call.args[0];
+  const auto raise = [](Args args) -> Value {
+    if (!args[0].is_true()) throw Error(kUserRaised, args[1].is_null() ? "NULL" : args[1].text());
+    return {};
+  };
+  return call.Apply(Kind::kVoid, {condition, message}, raise, {.sees_nulls = true});
+}
+
+const Function kConditions[] = {
+    {"= != < <= > >= <=> equal_null", "any, any", Comparison},
+    {"between", "any, any, any", Comparison},
+    {"in", "any, any, any...", Comparison},
+    {"and or", "boolean, boolean...", [](Call& c) { return Junction(c.args, c.name == "or"); }},
+    {"not", "boolean -> boolean", "NOT $0"},
+    {"isnull", "any -> boolean", "$0 IS NULL"},
+    {"isnotnull", "any -> boolean", "$0 IS NOT NULL"},
+    {"isnan", "double ~> boolean",
+     [](Args a) -> Value { return !a[0].is_null() && std::isnan(a[0].real()); }},
+    {"nanvl", "double, double -> double", "CASE WHEN isnan($0) THEN $1 ELSE $0 END"},
+    {"coalesce", "T, T... -> T", "coalesce($*)"},
+    {"nvl ifnull", "T, T -> T", "coalesce($*)"},
+    {"nvl2", "any, T, T -> T", "CASE WHEN $0 IS NOT NULL THEN $1 ELSE $2 END"},
+    {"if iff", "boolean, T, T -> T", "CASE WHEN $0 THEN $1 ELSE $2 END"},
+    {"nullif", "any, any", NullIf},
+    {"nullifzero zeroifnull", "any", WithZero},
+    {"greatest least", "T, T, T...", Extreme},
+    {"decode", "any, any, any, any...", Decode},
+    {"raise_error", "string", Raise},
+    {"assert_true", "boolean, string?", Raise},
+};
+
+}  // namespace
+
+Functions ConditionFunctions() { return kConditions; }
+
+}  // namespace lakefold::sql

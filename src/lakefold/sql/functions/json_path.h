@@ -1,0 +1,16 @@
+#pragma once
+
+#include <vector>
+
+#include "lakefold/sql/functions/program.h"
+#include "lakefold/sql/values/json.h"
+
+namespace lakefold::sql {
+
+// `value:path`, which gives a variant from a variant, and text from JSON text.
+Typed ExtractPath(Program& program, const Typed& value, const std::vector<JsonStep>& steps, const Span& span);
+
+// What get_json_object gives.
+Value GetJsonObject(std::string_view text, std::string_view path);
+
+}  // namespace lakefold::sql

@@ -1,0 +1,226 @@
+#include "lakefold/sql/functions/program.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "lakefold/sql/errors.h"
+#include "lakefold/sql/strings.h"
+#include "lakefold/sql/values/cast.h"
+#include "lakefold/sql/values/number.h"
+
+namespace lakefold::sql {
+namespace {
+
+constexpr size_t kMaxTranslatedBytes = size_t{256} << 20;
+
+std::string LiteralSql(const Type& type, const Value& value) {
+  if (value.is_null()) return "NULL";
+  if (type.is(Kind::kBinary)) return fmt::format("unhex('{}')", ToHex(value.text()));
+  if (value.form() == Value::Form::kText)
+    return ReplaceAll(Quote(value.text(), '\''), {"\0", 1}, "' || chr(0) || '");
+  return Quote(
+      type.is_floating() ? FormatDouble(value.real()) : FormatPlain(DigitsOf(value.number(), type.scale())),
+      '\'');
+}
+
+// Whether DuckDB's cast is Spark's, and cannot fail.
+bool CastsNatively(const Type& from, const Type& to) {
+  if (from.is_integer() && (to.is_integer() || to.is_floating())) return to.kind() > from.kind();
+  if (to.is(Kind::kDecimal) && (from.is_integer() || from.is(Kind::kDecimal)))
+    return CommonType(from, to) == to && to.scale() >= from.scale();
+  return (from.is(Kind::kFloat) && to.is(Kind::kDouble)) || (from.is_integer() && to.is(Kind::kString));
+}
+
+// Whether only names differ.
+bool HasSameValues(const Type& from, const Type& to) {
+  if (from.is_nested())
+    return from.kind() == to.kind() &&
+           std::ranges::equal(from.fields(), to.fields(), HasSameValues, &Field::type, &Field::type);
+  return from == to || (from.is_timestamp() && to.is_timestamp());
+}
+
+Typed InPlaceOf(const Typed& original, Typed result) {
+  result.name = original.name;
+  result.named = original.named;
+  result.span = original.span;
+  return result;
+}
+
+Typed Combined(const Type& type, std::string sql, const Typeds& args) {
+  return {.type = type, .sql = std::move(sql), .fallible = std::ranges::any_of(args, &Typed::fallible)};
+}
+
+std::optional<Value> AllConstant(const Typeds& args) {
+  Values values;
+  for (const Typed& arg : args) {
+    if (!arg.constant) return std::nullopt;
+    values.push_back(*arg.constant);
+  }
+  return Value(std::move(values));
+}
+
+// A failure is left for the rows that reach the call, of which there may be none.
+std::optional<Value> Fold(const Kernel& kernel, const Typeds& args) {
+  const auto values = AllConstant(args);
+  if (!values) return std::nullopt;
+  try {
+    return kernel.Call(values->items());
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
+void Program::Spend(size_t bytes, const Span& span) {
+  constexpr size_t kOverheadBytes = 64;
+  spent_bytes_ += bytes + kOverheadBytes;
+  if (spent_bytes_ <= kMaxTranslatedBytes) return;
+  throw Error(kLimitExceeded,
+              "the query is too large once its views, WITH tables and aliases are written out")
+      .At(span);
+}
+
+Typed Program::Constant(const Type& type, const Value& value) {
+  if (type.is_nested() && !value.is_null())
+    return Apply(OrderKey(value), {}, type, {}, [value](Args) { return value; });
+  return {type, fmt::format("CAST({} AS {})", LiteralSql(type, value), StorageType(type)), value};
+}
+
+Typed Program::Apply(std::string_view label, const Span& span, const Type& type, const Typeds& args,
+                     std::function<Value(Args)> apply, KernelOptions options) {
+  Kernel kernel{{}, type, options.sees_nulls, std::move(apply), span};
+  std::string key = fmt::format("{} {} {}", label, type.Name(), options.is_volatile ? ++volatile_calls : 0);
+  std::string passed;
+  for (const Typed& arg : args) {
+    kernel.inputs.push_back({arg.type, arg.constant});
+    key += arg.type.Name() + arg.sql;
+    if (!arg.constant) passed += ", " + arg.sql;
+  }
+  Spend(key.size(), span);
+  const std::optional<Value> constant = options.is_volatile ? std::nullopt : Fold(kernel, args);
+  if (constant && (!type.is_nested() || constant->is_null())) return Constant(type, *constant);
+  const Kernel*& interned = kernels_[key];
+  if (interned == nullptr) interned = &plan_->kernels.emplace_back(std::move(kernel));
+  const std::string runner = (options.is_volatile ? "volatile " : "kernel ") + StorageType(type);
+  plan_->runners.try_emplace(runner, KernelRunner{type, options.is_volatile});
+  plan_->deterministic = plan_->deterministic && !options.is_volatile;
+  return {.type = type,
+          .sql = fmt::format("\"{}\"({}::bigint{})", runner, reinterpret_cast<intptr_t>(interned), passed),
+          .constant = constant,
+          .fallible = !constant};
+}
+
+Typed Program::Cast(const Typed& value, const Type& type) {
+  if (HasSameValues(value.type, type)) {
+    Typed same = value;
+    same.type = type;
+    return same;
+  }
+  if (!value.constant && CastsNatively(value.type, type))
+    return InPlaceOf(value, Native(type, "$0", {value}));
+  const auto cast = [from = value.type, type](Args args) { return CastOrThrow(args[0], from, type); };
+  return InPlaceOf(value, Apply("cast", value.span, type, {value}, cast));
+}
+
+Typed Program::TryCast(const Typed& value, const Type& type) {
+  const auto cast = [from = value.type, type](Args args) {
+    return CastValue(args[0], from, type, true).value_or(Value());
+  };
+  return InPlaceOf(value, Apply("try_cast", value.span, type, {value}, cast));
+}
+
+Typed Program::Orderable(const Typed& value) {
+  if (value.type.Contains(Kind::kMap) || value.type.Contains(Kind::kVariant)) {
+    throw Error(kTypeMismatch, fmt::format("values of type {} cannot be compared", value.type.Name()))
+        .At(value.span);
+  }
+  if (!value.type.is_nested()) return value;
+  Typed key =
+      Apply("order", value.span, Kind::kBinary, {value}, [](Args args) { return Value(OrderKey(args[0])); });
+  key.fallible = value.fallible;
+  return key;
+}
+
+std::vector<std::string> SqlOf(const Typeds& values) {
+  std::vector<std::string> texts;
+  for (const Typed& value : values) texts.push_back(value.sql);
+  return texts;
+}
+
+std::string FillIn(std::string_view pattern, const Typeds& args) {
+  const auto pieces = Split(pattern, "$");
+  std::string sql(pieces[0]);
+  for (const std::string_view piece : std::span(pieces).subspan(1)) {
+    sql.append(piece[0] == '*' ? Join(SqlOf(args)) : args.at(DigitValue(piece[0])).sql)
+        .append(piece.substr(1));
+  }
+  return sql;
+}
+
+Typed Native(const Type& type, std::string_view pattern, const Typeds& args) {
+  const std::string sql = FillIn(pattern, args);
+  // DuckDB finds a join's keys only in bare comparisons, whose type is sure anyway.
+  return Combined(
+      type, type.is(Kind::kBoolean) ? "(" + sql + ")" : fmt::format("CAST({} AS {})", sql, StorageType(type)),
+      args);
+}
+
+Typed StructOf(const Typeds& fields) {
+  if (fields.empty()) throw Error(kUnsupported, "a struct with no fields is not supported");
+  std::vector<Field> types;
+  std::vector<std::string> parts;
+  for (const Typed& field : fields) {
+    types.push_back({field.name, field.type});
+    parts.push_back(fmt::format("f{} := {}", parts.size(), field.sql));
+  }
+  Typed result =
+      Combined(Type::Struct(std::move(types)), fmt::format("struct_pack({})", Join(parts)), fields);
+  result.constant = AllConstant(fields);
+  return result;
+}
+
+Typed FieldOf(const Typed& value, size_t index) {
+  const auto& [name, type] = value.type.fields()[index];
+  Typed field{
+      type,          fmt::format("struct_extract({}, 'f{}')", value.sql, index), {}, name, value.span, true,
+      value.fallible};
+  if (value.constant) field.constant = value.is_null() ? Value() : value.constant->items()[index];
+  return field;
+}
+
+Typed Junction(const Typeds& operands, bool is_or) {
+  std::string sql = "(" + Join(SqlOf(operands), is_or ? " OR " : " AND ") + ")";
+  if (std::any_of(operands.begin() + 1, operands.end(), std::mem_fn(&Typed::fallible))) {
+    std::string guards;
+    for (const Typed& operand : std::span(operands).first(operands.size() - 1))
+      guards += fmt::format("WHEN {0} IS {1} THEN {1} ", operand.sql, is_or);
+    sql = fmt::format("(CASE {}ELSE {} END)", guards, sql);
+  }
+  return Combined(Kind::kBoolean, std::move(sql), operands);
+}
+
+Typed Choice(const Typeds& parts) {
+  std::string sql = "(CASE";
+  for (size_t i = 0; i < parts.size(); ++i)
+    sql.append(i % 2 == 1 ? " THEN " : i + 1 < parts.size() ? " WHEN " : " ELSE ").append(parts[i].sql);
+  return Combined(parts[1].type, sql + " END)", parts);
+}
+
+Type UnifiedType(const Typeds& values, std::string_view what) {
+  Type type;
+  for (const Typed& value : values) {
+    const auto common = CommonType(type, value.type);
+    if (!common) {
+      throw Error(kTypeMismatch,
+                  fmt::format("{} have no type in common: {} and {}", what, type.Name(), value.type.Name()))
+          .At(value.span)
+          .Help("CAST one to the type of the other");
+    }
+    type = *common;
+  }
+  return type;
+}
+
+}  // namespace lakefold::sql

@@ -1,0 +1,213 @@
+#include "lakefold/base/text.h"
+#include "lakefold/sql/syntax/parser.h"
+
+namespace lakefold::sql {
+
+Parser::FromNode Parser::Extend(size_t start, FromPtr left, From extension) {
+  NoteHeight(tallest_ + 1);
+  extension.left = std::move(left);
+  extension.span = SpanFrom(start);
+  return std::make_shared<From>(std::move(extension));
+}
+
+Parser::FromNode Parser::ReadFrom() {
+  const size_t start = position();
+  FromNode from = ReadJoins();
+  while (true) {
+    if (Accept(",")) {
+      from = Extend(start, from, {.kind = FromKind::kJoin, .right = ReadJoins()});
+    } else if (Is("LATERAL VIEW")) {
+      from = Extend(start, from, ReadLateralView());
+    } else {
+      return from;
+    }
+  }
+}
+
+Parser::FromNode Parser::ReadJoins() {
+  const size_t start = position();
+  FromNode from = ReadRelation();
+  while (true) {
+    std::optional<From> extension = Is("PIVOT (")   ? ReadPivot()
+                                    : Is("UNPIVOT") ? ReadUnpivot()
+                                                    : AcceptJoin();
+    if (!extension) return from;
+    from = Extend(start, from, std::move(*extension));
+  }
+}
+
+std::optional<From> Parser::AcceptJoin() {
+  if (!IsAny("JOIN NATURAL INNER CROSS LEFT RIGHT FULL SEMI ANTI")) return std::nullopt;
+  From join{.kind = FromKind::kJoin, .natural = Accept("NATURAL")};
+  if (Accept("LEFT")) join.join = JoinKind::kLeft;
+  if (Accept("RIGHT")) join.join = JoinKind::kRight;
+  if (Accept("FULL")) join.join = JoinKind::kFull;
+  if (join.join <= JoinKind::kLeft && Accept("SEMI")) join.join = JoinKind::kSemi;
+  if (join.join <= JoinKind::kLeft && Accept("ANTI")) join.join = JoinKind::kAnti;
+  AcceptAny(join.join == JoinKind::kInner ? "INNER CROSS" : "OUTER");
+  Expect("JOIN");
+  join.right = ReadRelation();
+  if (join.natural) return join;
+  if (Accept("ON")) {
+    join.condition = ReadExpr();
+  } else if (Accept("USING")) {
+    join.columns = ReadIdentifiers();
+  }
+  return join;
+}
+
+From Parser::ReadLateralView() {
+  Expect("LATERAL VIEW");
+  From view{.kind = FromKind::kLateralView, .join = Accept("OUTER") ? JoinKind::kLeft : JoinKind::kInner};
+  const size_t start = position();
+  view.args = {ReadCall(start, ExpectName())};
+  if (IsAlias()) view.alias = ExpectIdentifier();
+  if (Accept("AS") || IsAlias()) view.column_aliases = List([&] { return ExpectIdentifier(); });
+  return view;
+}
+
+From Parser::ReadPivot() {
+  Expect("PIVOT (");
+  From pivot{.kind = FromKind::kPivot, .args = List([&]() -> ExprPtr { return ReadAliased(); })};
+  Expect("FOR");
+  pivot.columns = Is("(") ? ReadIdentifiers() : std::vector{ExpectIdentifier()};
+  Expect("IN (");
+  pivot.values = List([&]() -> ExprPtr { return ReadAliased(); });
+  Expect(") )");
+  AcceptAlias(pivot);
+  return pivot;
+}
+
+From Parser::ReadUnpivot() {
+  Expect("UNPIVOT");
+  From unpivot{.kind = FromKind::kUnpivot};
+  if (!Accept("EXCLUDE NULLS") && Accept("INCLUDE NULLS")) unpivot.join = JoinKind::kLeft;
+  Expect("(");
+  for (Identifier& name : Is("(") ? ReadIdentifiers() : std::vector{ExpectIdentifier()}) {
+    unpivot.args.push_back(ColumnExpr(std::move(name.text), std::move(name.span)));
+  }
+  Expect("FOR");
+  unpivot.columns = {ExpectIdentifier()};
+  Expect("IN (");
+  unpivot.values = List([&]() -> ExprPtr { return ReadAliased(); });
+  Expect(") )");
+  AcceptAlias(unpivot);
+  return unpivot;
+}
+
+Parser::FromNode Parser::ReadRelation() {
+  const size_t start = position();
+  const bool lateral = !Is("LATERAL VIEW") && Accept("LATERAL");
+  auto from = std::make_shared<From>(ReadSource());
+  from->lateral = lateral;
+  from->span = SpanFrom(start);
+  ReadTableSuffixes(*from);
+  AcceptAlias(*from);
+  ReadTableSuffixes(*from);
+  return from;
+}
+
+From Parser::ReadSource() {
+  const Nested nested(*this);
+  if (Is("VALUES") && IsQuery()) return ReadValues();
+  if (Is("(") && IsQuery(1))
+    return {.kind = FromKind::kSubquery, .query = Bracketed([&] { return ReadQuery(); })};
+  if (Is("(")) return *Bracketed([&] { return ReadFrom(); });
+  const size_t start = position();
+  if (Accept("STREAM")) {
+    if (Is("(") || IsAlias()) {
+      From from = ReadSource();
+      if (from.kind != FromKind::kTable && from.kind != FromKind::kFunction) {
+        Invalid(start, "STREAM goes before a table or a function such as read_files");
+      }
+      from.stream = true;
+      return from;
+    }
+    return {.name = {{TextFrom(start)}, SpanFrom(start)}};
+  }
+  if (!IsName() || IsAny("SELECT WHERE")) Expected("a table");
+  From from{.name = ExpectName()};
+  if (Is("(")) {
+    from.kind = FromKind::kFunction;
+    from.args = ReadCall(start, from.name)->args;
+  }
+  return from;
+}
+
+From Parser::ReadValues() {
+  const size_t start = position();
+  Expect("VALUES");
+  auto values = std::make_shared<Query>(Query{.kind = QueryKind::kValues});
+  for (const ExprPtr& row : ReadExprs()) {
+    const bool several = row->kind == ExprKind::kOperator && row->text == "struct";
+    values->rows.push_back(several ? row->args : std::vector{row});
+  }
+  values->span = SpanFrom(start);
+  return {.kind = FromKind::kSubquery, .query = values};
+}
+
+void Parser::ReadTableSuffixes(From& from) {
+  while (true) {
+    const bool is_table = from.kind == FromKind::kTable;
+    if (is_table && Is("FOR") && Is("AS OF", 2)) Advance();
+    if (is_table && (Accept("VERSION AS OF") || Accept("SYSTEM_VERSION AS OF"))) {
+      from.version = ReadUnary();
+    } else if (is_table && (Accept("TIMESTAMP AS OF") || Accept("SYSTEM_TIME AS OF"))) {
+      from.timestamp = ReadExpr();
+    } else if (is_table && Accept("@")) {
+      const size_t start = position();
+      const std::string version = ToLower(ExpectIdentifier().text);
+      if (!version.starts_with('v')) Invalid(start, "a version is written as in `@v12`");
+      from.version = Literal(start, Kind::kBigint, version.substr(1));
+    } else if (Is("WITH (") && (is_table || from.kind == FromKind::kFunction)) {
+      Advance();
+      for (Option& option : ReadOptions()) from.options.push_back(std::move(option));
+    } else if (Accept("WATERMARK")) {  // No row is ever too late here, so this bounds nothing.
+      ReadAliased();
+      Expect("DELAY OF");
+      ReadPrimary();
+    } else {
+      if (Is("TABLESAMPLE")) Refuse("TABLESAMPLE");
+      return;
+    }
+  }
+}
+
+bool Parser::IsAlias() const {
+  if (IsAny("GROUP ORDER SORT CLUSTER DISTRIBUTE SEQUENCE")) return !Is("BY", 1);
+  if (IsAny("LIMIT OFFSET WINDOW WATERMARK DELAY IGNORE"))
+    return IsAny(", ) FROM", 1) || Peek(1).kind == TokenKind::kEnd;
+  if (Is("KEYS (")) return false;
+  return IsName() &&
+         !IsAny(
+             "FROM WHERE HAVING QUALIFY UNION INTERSECT EXCEPT MINUS JOIN NATURAL INNER CROSS LEFT "
+             "RIGHT FULL SEMI ANTI ON USING LATERAL PIVOT UNPIVOT TABLESAMPLE WITH AS FOR SET WHEN "
+             "SELECT CREATE APPLY");
+}
+
+void Parser::AcceptAlias(From& from) {
+  if (!Accept("AS") && !IsAlias()) return;
+  from.alias = ExpectIdentifier();
+  if (Is("(")) from.column_aliases = ReadIdentifiers();
+}
+
+std::vector<Identifier> Parser::ReadIdentifiers() {
+  return Bracketed([&] { return List([&] { return ExpectIdentifier(); }); });
+}
+
+std::vector<Option> Parser::ReadOptions() {
+  const auto read_option = [&] {
+    const size_t start = position();
+    Option option{IsString() ? Advance().text : ExpectName().ToString(), "true"};
+    if (AcceptAny("= == =>") || !IsAny(", )")) {
+      const Node literal = AcceptLiteral();
+      option.value = literal ? literal->text : ExpectName().ToString();
+    }
+    option.span = SpanFrom(start);
+    return option;
+  };
+  if (Accept("( )")) return {};
+  return Bracketed([&] { return List(read_option); });
+}
+
+}  // namespace lakefold::sql

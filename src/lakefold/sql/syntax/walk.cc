@@ -1,0 +1,43 @@
+#include "lakefold/sql/syntax/walk.h"
+
+namespace lakefold::sql {
+namespace {
+
+void AddAll(std::vector<ExprPtr>& all, const std::vector<ExprPtr>& more) {
+  for (const ExprPtr& expr : more) {
+    if (expr) all.push_back(expr);
+  }
+}
+
+void AddKeys(std::vector<ExprPtr>& all, const std::vector<SortKey>& keys) {
+  for (const SortKey& key : keys) all.push_back(key.expr);
+}
+
+void AddWindow(std::vector<ExprPtr>& all, const Window& window) {
+  AddAll(all, window.partition_by);
+  AddKeys(all, window.order_by);
+}
+
+}  // namespace
+
+std::vector<ExprPtr> PartsOf(const Expr& expr) {
+  std::vector<ExprPtr> parts = expr.args;
+  if (!expr.clauses) return parts;
+  AddAll(parts, {expr.clauses->filter});
+  AddKeys(parts, expr.clauses->within_group);
+  if (expr.clauses->over) AddWindow(parts, *expr.clauses->over);
+  return parts;
+}
+
+std::vector<ExprPtr> ExpressionsOf(const Query& query) {
+  const Select& select = query.select;
+  std::vector<ExprPtr> all = select.items;
+  AddAll(all, {select.where, select.having, select.qualify, query.limit, query.offset});
+  if (select.group_by) AddAll(all, select.group_by->keys);
+  for (const NamedWindow& named : select.windows) AddWindow(all, named.window);
+  for (const auto& row : query.rows) AddAll(all, row);
+  AddKeys(all, query.order_by);
+  return all;
+}
+
+}  // namespace lakefold::sql

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "lakefold/sql/type.h"
+#include "lakefold/sql/values/date_pattern.h"
+#include "lakefold/sql/values/json.h"
+#include "lakefold/sql/values/value.h"
+
+// Between JSON and typed values.
+namespace lakefold::sql {
+
+// The options of from_json, to_json and from_csv.
+struct TextOptions {
+  std::optional<DatePattern> date_format;
+  std::optional<DatePattern> timestamp_format;
+  bool fail_fast = false;
+  bool ignore_null_fields = true;
+  std::string separator = ",";
+};
+
+// Reads a date or a timestamp by the options.
+std::optional<Value> ParseDatetime(std::string_view text, const Type& type, const TextOptions& options);
+
+// As from_json does: a field that does not fit is NULL, and clears `fits`.
+Value FromJson(const Json& json, const Type& type, const TextOptions& options, bool& fits);
+Json ToJson(const Value& value, const Type& type, const TextOptions& options);
+
+// The text of a variant, whose keys are sorted. Nothing if an object has a key twice.
+std::optional<std::string> ToVariant(Json json);
+// As CAST does. If `lenient`, items that do not fit are NULL.
+std::optional<Value> CastVariant(const Json& json, const Type& type, bool lenient);
+
+}  // namespace lakefold::sql
