@@ -1,5 +1,6 @@
 #include "lakefold/base/context.h"
 
+#include <malloc.h>
 #include <sched.h>
 #include <unistd.h>
 
@@ -12,6 +13,11 @@ namespace lakefold {
 int64_t SystemTimeUs() {
   const auto since_epoch = std::chrono::system_clock::now().time_since_epoch();
   return std::chrono::duration_cast<std::chrono::microseconds>(since_epoch).count();
+}
+
+void KeepFreedMemory() {
+  mallopt(M_MMAP_THRESHOLD, 16 << 20);
+  mallopt(M_TRIM_THRESHOLD, 64 << 20);
 }
 
 int AvailableCores() {

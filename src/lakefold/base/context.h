@@ -15,6 +15,10 @@ int AvailableCores();
 // Half of the memory of the machine, or of the container if that has less.
 int64_t DefaultMemoryLimitBytes();
 
+// Has malloc keep the buffers that one slice frees for the next, instead of faulting them in again: a
+// tenth of a load's time. For the start of a program.
+void KeepFreedMemory();
+
 // What the engine may use of the world outside it.
 struct Context {
   Storage* storage = nullptr;

@@ -112,7 +112,7 @@ bool Slice::NextKey(KeyRecords& records) {
     } else {
       records.marks.push_back(MarkAt(item - marks_from_));
     }
-  } while (next_ < order_.size() && sort_keys_[order_[next_]] == key);
+  } while (next_ < order_.size() && CompareKeys(sort_keys_[order_[next_]], key) == 0);
 
   SortByPlace(universe_, records.rows);
   SortByPlace(universe_, records.marks);

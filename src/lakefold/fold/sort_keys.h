@@ -1,6 +1,8 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
+#include <cstring>
 #include <span>
 #include <string>
 #include <string_view>
@@ -9,6 +11,23 @@
 #include "lakefold/base/arrow.h"
 
 namespace lakefold::fold {
+
+// Eight bytes as a number that compares as they do.
+inline uint64_t LoadDigits(const char* bytes) {
+  static_assert(std::endian::native == std::endian::little);
+  uint64_t digits = 0;
+  std::memcpy(&digits, bytes, sizeof digits);
+  return __builtin_bswap64(digits);
+}
+
+// a.compare(b), without a call for keys of the commonest sizes.
+inline int CompareKeys(std::string_view a, std::string_view b) {
+  if (a.size() != b.size() || a.size() < 8 || a.size() > 16) return a.compare(b);
+  const size_t offset = LoadDigits(a.data()) == LoadDigits(b.data()) ? a.size() - 8 : 0;
+  const uint64_t x = LoadDigits(a.data() + offset);
+  const uint64_t y = LoadDigits(b.data() + offset);
+  return static_cast<int>(x > y) - static_cast<int>(x < y);
+}
 
 // Rows as byte strings that compare as the rows do: column by column, NULL first, NaN last, 0.0 equal to
 // -0.0, and maps whatever the order of their entries. No row's bytes are a prefix of another's.

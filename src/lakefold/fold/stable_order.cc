@@ -1,11 +1,8 @@
 // A radix sort on eight bytes of the key at a time. Rows that agree on those are then sorted on the next
 // eight in which they differ, so long common prefixes cost one comparison each.
 
-#include <arrow/util/endian.h>
-
 #include <algorithm>
 #include <array>
-#include <cstring>
 #include <numeric>
 
 #include "lakefold/fold/sort_keys.h"
@@ -21,28 +18,26 @@ struct Digits {
   int32_t row;
 };
 
+// Padded with zeros past the key's end.
 uint64_t DigitsAt(std::string_view key, size_t offset) {
+  if (key.size() >= offset + 8) return LoadDigits(key.data() + offset);
+  if (key.size() <= offset) return 0;
+  if (key.size() >= 8) return LoadDigits(key.data() + key.size() - 8) << 8 * (offset + 8 - key.size());
   uint64_t digits = 0;
-  if (key.size() >= offset + sizeof digits) {
-    std::memcpy(&digits, key.data() + offset, sizeof digits);
-  } else if (key.size() > offset) {
-    std::memcpy(&digits, key.data() + offset, key.size() - offset);
-  }
-  return arrow::bit_util::FromBigEndian(digits);
+  for (size_t i = offset; i < key.size(); ++i)
+    digits |= uint64_t{static_cast<uint8_t>(key[i])} << 8 * (7 + offset - i);
+  return digits;
 }
 
-// The length of the prefix that the keys of all `rows` share, given that it is at least `known`.
-size_t CommonPrefix(const SortKeys& keys, std::span<const int32_t> rows, size_t known) {
-  const std::string_view first = keys[rows.front()];
-  size_t common = first.size();
-  for (const int32_t row : rows) {
-    const std::string_view key = keys[row];
-    size_t same = known;
-    while (same < common && key[same] == first[same]) ++same;
-    common = same;
-    if (common == known) break;
+// The length of the prefix that the keys of all `rows` share, given that it is at least `offset`.
+size_t CommonPrefix(const SortKeys& keys, std::span<const int32_t> rows, size_t offset) {
+  for (const std::string_view first = keys[rows.front()]; offset < first.size(); offset += 8) {
+    const uint64_t digits = DigitsAt(first, offset);
+    uint64_t varying = 0;
+    for (const int32_t row : rows) varying |= DigitsAt(keys[row], offset) ^ digits;
+    if (varying != 0) return offset + std::countl_zero(varying) / 8;
   }
-  return common;
+  return offset;
 }
 
 void SortByDigits(std::vector<Digits>& items) {

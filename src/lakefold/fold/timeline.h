@@ -23,7 +23,7 @@ class Timeline {
   std::string_view KeyOf(Moment moment) const {
     return moment == kNever ? std::string_view() : keys_[moment];
   }
-  int Compare(Moment a, Moment b) const { return a == b ? 0 : KeyOf(a).compare(KeyOf(b)); }
+  int Compare(Moment a, Moment b) const { return a == b ? 0 : CompareKeys(KeyOf(a), KeyOf(b)); }
   bool Same(Moment a, Moment b) const { return Compare(a, b) == 0; }
   ArrayPtr Gather(std::span<const Moment> moments) const { return Take(values_, moments); }
 

@@ -2,9 +2,12 @@
 
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
+#include <fmt/core.h>
 
 #include "lakefold/base/parallel.h"
+#include "lakefold/base/text.h"
 #include "lakefold/base/types.h"
+#include "lakefold/delta/errors.h"
 #include "lakefold/target/cdc_plan.h"
 #include "lakefold/target/keyed_writer.h"
 #include "lakefold/target/sorter.h"
@@ -14,6 +17,22 @@ namespace {
 
 SetFormat StateFormat(const Transaction& transaction, const SchemaPtr& schema, const std::vector<int>& keys) {
   return {transaction.state_folder(), {schema, schema, schema}, keys};
+}
+
+std::optional<arrow::Compression::type> ChosenCodec(const delta::TableConfig& config) {
+  constexpr std::string_view kProperty = "delta.parquet.compression.codec";
+  static const std::map<std::string, arrow::Compression::type> codecs = {
+      {"gzip", arrow::Compression::GZIP},
+      {"lz4_raw", arrow::Compression::LZ4},
+      {"none", arrow::Compression::UNCOMPRESSED},
+      {"snappy", arrow::Compression::SNAPPY},
+      {"uncompressed", arrow::Compression::UNCOMPRESSED},
+      {"zstd", arrow::Compression::ZSTD}};
+  const auto name = config.Property(kProperty);
+  if (!name) return std::nullopt;
+  if (const auto codec = codecs.find(ToLower(*name)); codec != codecs.end()) return codec->second;
+  throw Error(delta::kInvalidProperty, fmt::format("{} cannot be '{}'", kProperty, *name))
+      .Help("use lz4_raw, snappy, zstd, gzip or none");
 }
 
 std::string KeyTypes(const fold::Layout& layout) {
@@ -34,6 +53,7 @@ CdcFiles::CdcFiles(Transaction& transaction)
                       {layout_.rows(), config.schema(), config.physical_schema()},
                       layout_.key_columns(),
                       true};
+  sets.rows.format.codec = ChosenCodec(config).value_or(sets.rows.format.codec);
   for (const delta::AddFile& file : transaction.files) {
     const auto order = state.row_files.find(file.path);
     sets.rows.files.push_back(

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <arrow/util/type_fwd.h>
+
 #include <optional>
 #include <string>
 #include <vector>
@@ -46,6 +48,8 @@ struct SetFormat {
   Columns columns;
   std::vector<int> keys;   // Among `columns.folded`.
   bool is_public = false;  // Other engines read it, and so want statistics.
+  // Fetching a record decompresses its pages, which LZ4 does three times as fast as Snappy or Zstandard.
+  arrow::Compression::type codec = arrow::Compression::LZ4;
 };
 
 // The key of every `stride`-th row of a file, kept in its footer.

@@ -101,7 +101,8 @@ template <typename Action>
 void KeyedReader::WithFile(uint32_t file, Action action) const {
   const std::string path = delta::ResolvePath(format_.root, files_[file].file.path);
   try {
-    action(OpenFile(*context_.storage, path));
+    if (!opened_[file]) opened_[file] = std::make_shared<OpenFile>(*context_.storage, path);
+    action(*opened_[file]);
   } catch (...) {
     throw CurrentError().While("reading " + path);
   }

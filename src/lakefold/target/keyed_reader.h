@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <span>
 #include <string_view>
@@ -18,7 +19,8 @@ struct Address {
   uint32_t row = 0;
 };
 
-// Finds and reads records in the files of one set. Safe to use from several threads.
+// Finds and reads records in the files of one set. It keeps the footers that it has read, so each slice has
+// its own.
 class KeyedReader {
  public:
   KeyedReader(const Context& context, const SetFormat& format, std::span<const KeyedFile> files);
@@ -57,6 +59,7 @@ class KeyedReader {
   const SetFormat& format_;
   const Columns key_columns_;
   const std::span<const KeyedFile> files_;
+  mutable std::map<uint32_t, std::shared_ptr<OpenFile>> opened_;
 };
 
 }  // namespace lakefold::target

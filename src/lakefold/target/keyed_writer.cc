@@ -1,6 +1,7 @@
 #include "lakefold/target/keyed_writer.h"
 
 #include <arrow/record_batch.h>
+#include <parquet/arrow/schema.h>
 
 #include "lakefold/delta/data_file_writer.h"
 #include "lakefold/fold/sort_keys.h"
@@ -8,13 +9,29 @@
 
 namespace lakefold::target {
 
+namespace {
+
+// That is half the size of compressed plain integers, and several times quicker to write and to read.
+void UseDeltasForIntegers(const arrow::Schema& schema, parquet::WriterProperties::Builder& builder) {
+  std::shared_ptr<parquet::SchemaDescriptor> columns;
+  Check(parquet::arrow::ToParquetSchema(&schema, *builder.build(), &columns));
+  for (int leaf = 0; leaf < columns->num_columns(); ++leaf) {
+    const parquet::ColumnDescriptor& column = *columns->Column(leaf);
+    if (column.physical_type() == parquet::Type::INT32 || column.physical_type() == parquet::Type::INT64) {
+      builder.encoding(column.path(), parquet::Encoding::DELTA_BINARY_PACKED);
+    }
+  }
+}
+
+}  // namespace
+
 KeyedWriter::KeyedWriter(const Context& context, const SetFormat& format, int64_t run, int number)
     : context_(context), format_(format), number_(number), index_{Sizes(context).page_rows}, order_{run} {}
 
 KeyedWriter::~KeyedWriter() = default;
 
 void KeyedWriter::Open(int64_t row_bytes) {
-  delta::FileOptions options{.number = number_, .statistics = format_.is_public};
+  delta::FileOptions options{.number = number_, .statistics = format_.is_public, .codec = format_.codec};
   // Whole pages, so that the index's strides and the pages stay aligned.
   options.row_group_rows = index_.stride * (1 + Sizes(context_).slice_bytes / (row_bytes * index_.stride));
   options.tune = [this](parquet::WriterProperties::Builder& builder) {
@@ -22,6 +39,7 @@ void KeyedWriter::Open(int64_t row_bytes) {
         ->encoding(parquet::Encoding::PLAIN)
         ->max_rows_per_page(index_.stride)
         ->enable_write_page_index();
+    UseDeltasForIntegers(*format_.columns.physical, builder);
   };
   writer_ =
       std::make_unique<delta::DataFileWriter>(context_, format_.root, format_.columns.physical, options);

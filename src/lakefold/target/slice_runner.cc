@@ -25,11 +25,36 @@ struct PartResult {
   fold::Counts counts;
 };
 
-void ReadFound(const CdcFiles& files, SliceInput& input) {
-  for (int set = 0; set < fold::kSetCount; ++set) {
-    input.stored[set] = files.sets[set].Reader(files.transaction().context()).Read(input.addresses[set]);
+// Finds and then reads the stored records of one slice.
+class SliceReader {
+ public:
+  explicit SliceReader(const CdcFiles& files)
+      : readers_{files.sets.rows.Reader(files.transaction().context()),
+                 files.sets.marks.Reader(files.transaction().context()),
+                 files.sets.hidden.Reader(files.transaction().context())} {}
+
+  // Takes keys or a range of them. Returns the size of what it found.
+  template <typename Keys>
+  int64_t Find(const Keys& keys) {
+    int64_t bytes = 0;
+    for (int set = 0; set < fold::kSetCount; ++set) {
+      input_.addresses[set] = readers_[set].Find(keys);
+      bytes += readers_[set].SizeInBytes(input_.addresses[set]);
+    }
+    return bytes;
   }
-}
+
+  SliceInput Read(const BatchPtr& records) && {
+    input_.records = records;
+    for (int set = 0; set < fold::kSetCount; ++set)
+      input_.stored[set] = readers_[set].Read(input_.addresses[set]);
+    return std::move(input_);
+  }
+
+ private:
+  fold::Sets<KeyedReader> readers_;
+  SliceInput input_;
+};
 
 // Works through the slices of one part, sharing nothing with other parts.
 class PartRunner {
@@ -45,32 +70,27 @@ class PartRunner {
                  {context_, files.sets.marks.format, run, number},
                  {context_, files.sets.hidden.format, run, number}} {}
 
-  void RunAllKeys(const BatchPtr& records, const KeyRange& range) {
-    SliceInput input = ReadAllIn(files_, range);
-    input.records = records;
-    Run(input);
-  }
+  void RunAllKeys(const BatchPtr& records, const KeyRange& range) { Run(ReadAllIn(files_, range, records)); }
 
   void RunSortedKeys(const BatchPtr& records) {
     if (records->num_rows() == 0) return;
-    SliceInput input{records};
-    if (!files_.sets.rows.files.empty() || !files_.sets.marks.files.empty()) {
-      const fold::SortKeys keys(*records, files_.layout().key_columns());
-      const std::vector<int32_t> order = fold::StableOrder(keys);
-      std::vector<std::string_view> distinct;
-      for (const int32_t row : order) {
-        if (distinct.empty() || distinct.back() != keys[row]) distinct.push_back(keys[row]);
-      }
-      if (Find(distinct, input) > kLargestOvershoot * Sizes(context_).slice_bytes && distinct.size() > 1) {
-        const auto half = std::ranges::partition_point(
-            order, [&](int32_t row) { return keys[row] < distinct[distinct.size() / 2]; });
-        input = {};
-        RunSortedKeys(Take(records, {order.begin(), half}));
-        return RunSortedKeys(Take(records, {half, order.end()}));
-      }
+    SliceReader reader(files_);
+    if (files_.sets.rows.files.empty() && files_.sets.marks.files.empty())
+      return Run(std::move(reader).Read(records));
+
+    const fold::SortKeys keys(*records, files_.layout().key_columns());
+    const std::vector<int32_t> order = fold::StableOrder(keys);
+    std::vector<std::string_view> distinct;
+    for (const int32_t row : order) {
+      if (distinct.empty() || distinct.back() != keys[row]) distinct.push_back(keys[row]);
     }
-    ReadFound(files_, input);
-    Run(input);
+    if (reader.Find(distinct) <= kLargestOvershoot * Sizes(context_).slice_bytes || distinct.size() == 1) {
+      return Run(std::move(reader).Read(records));
+    }
+    const auto half = std::ranges::partition_point(
+        order, [&](int32_t row) { return keys[row] < distinct[distinct.size() / 2]; });
+    RunSortedKeys(Take(records, {order.begin(), half}));
+    RunSortedKeys(Take(records, {half, order.end()}));
   }
 
   PartResult Finish() {
@@ -80,17 +100,6 @@ class PartRunner {
   }
 
  private:
-  // Returns the size of what it found.
-  int64_t Find(std::span<const std::string_view> keys, SliceInput& input) const {
-    int64_t bytes = 0;
-    for (int set = 0; set < fold::kSetCount; ++set) {
-      const KeyedReader reader = files_.sets[set].Reader(context_);
-      input.addresses[set] = reader.Find(keys);
-      bytes += reader.SizeInBytes(input.addresses[set]);
-    }
-    return bytes;
-  }
-
   void Run(const SliceInput& input) {
     const fold::Outcome outcome = fold_(rules_, input);
     CheckNotNull(*outcome.edits.rows.added, *transaction_.config().schema(), transaction_.definition().name);
@@ -108,7 +117,8 @@ class PartRunner {
   void WriteChanges(const BatchPtr& changes) {
     if (!changes_) {
       changes_.emplace(context_, transaction_.root(), WithChangeType(transaction_.config().physical_schema()),
-                       delta::FileOptions{std::string(delta::kChangeDataFolder), number_, false});
+                       delta::FileOptions{std::string(delta::kChangeDataFolder), number_, false,
+                                          files_.sets.rows.format.codec});
     }
     changes_->Write(Conform(changes, WithChangeType(transaction_.config().schema())));
     changes_->EndRowGroup();
@@ -152,13 +162,10 @@ int64_t ForgetDeletesBeforeUs(const Transaction& transaction, int64_t now_us) {
 
 }  // namespace
 
-SliceInput ReadAllIn(const CdcFiles& files, const KeyRange& range) {
-  SliceInput input;
-  for (int set = 0; set < fold::kSetCount; ++set) {
-    input.addresses[set] = files.sets[set].Reader(files.transaction().context()).Find(range);
-  }
-  ReadFound(files, input);
-  return input;
+SliceInput ReadAllIn(const CdcFiles& files, const KeyRange& range, const BatchPtr& records) {
+  SliceReader reader(files);
+  reader.Find(range);
+  return std::move(reader).Read(records);
 }
 
 std::vector<KeySample> StoredSamples(const CdcFiles& files) {
@@ -188,7 +195,10 @@ fold::Counts RunSlices(CdcFiles& files, const Sorter& sorter, Reach reach, fold:
   std::vector<PartResult> results(parts.size());
   ParallelFor(parts.size(), context.threads, [&](size_t part) {
     PartRunner runner(files, rules, fold, run, static_cast<int>(part));
-    for (const KeyRange& range : parts[part]) {
+    sorter.WillRead(parts[part].front());
+    for (size_t slice = 0; slice < parts[part].size(); ++slice) {
+      if (slice + 1 < parts[part].size()) sorter.WillRead(parts[part][slice + 1]);
+      const KeyRange& range = parts[part][slice];
       reach == Reach::kAllKeys ? runner.RunAllKeys(sorter.Read(range), range)
                                : runner.RunSortedKeys(sorter.Read(range));
     }

@@ -27,7 +27,7 @@ fold::Counts RunSlices(CdcFiles& files, const Sorter& sorter, Reach reach, fold:
                        const SliceFold& fold);
 
 // Every stored record of the keys in `range`.
-SliceInput ReadAllIn(const CdcFiles& files, const KeyRange& range);
+SliceInput ReadAllIn(const CdcFiles& files, const KeyRange& range, const BatchPtr& records = nullptr);
 // Samples of every stored record.
 std::vector<KeySample> StoredSamples(const CdcFiles& files);
 

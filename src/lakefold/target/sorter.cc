@@ -111,12 +111,25 @@ BatchPtr Sorter::ReadRuns(Runs runs, const KeyRange& range) const {
   return Concatenate(schema_, pieces);
 }
 
-void Sorter::ReadRun(const Run& run, const KeyRange& range, std::vector<BatchPtr>& pieces) const {
+void Sorter::WillRead(const KeyRange& range) const {
+  for (const Run& run : Runs(runs_).first(spilled_runs_)) {
+    for (const Block& block : BlocksIn(run, range)) spill_file_->WillRead(block.location);
+  }
+}
+
+std::span<const Sorter::Block> Sorter::BlocksIn(const Run& run, const KeyRange& range) {
   auto first = std::ranges::lower_bound(run.blocks, range.begin, {}, &Block::key);
   if (first != run.blocks.begin()) --first;
   const auto end =
       range.end ? std::ranges::lower_bound(run.blocks, *range.end, {}, &Block::key) : run.blocks.end();
-  if (first >= end) return;
+  return {first, std::max(first, end)};
+}
+
+void Sorter::ReadRun(const Run& run, const KeyRange& range, std::vector<BatchPtr>& pieces) const {
+  const std::span<const Block> blocks = BlocksIn(run, range);
+  if (blocks.empty()) return;
+  const auto first = blocks.begin();
+  const auto end = blocks.end();
 
   // Only the first and last blocks can hold keys outside the range.
   const auto rows_before = [&](const BatchPtr& block, std::string_view key) {

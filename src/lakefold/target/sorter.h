@@ -24,6 +24,8 @@ class Sorter {
   BatchPtr Read(const KeyRange& range) const;
   // The same rows in key order.
   BatchPtr ReadSorted(const KeyRange& range) const;
+  // Has the disk start on a range that will be read soon.
+  void WillRead(const KeyRange& range) const;
 
  private:
   struct Block : KeySample {
@@ -41,6 +43,7 @@ class Sorter {
   void Spill();
   Run SortIntoRun(const BatchPtr& batch) const;
   static std::vector<KeySample> SamplesOf(Runs runs);
+  static std::span<const Block> BlocksIn(const Run& run, const KeyRange& range);
   BatchPtr ReadRuns(Runs runs, const KeyRange& range) const;
   void ReadRun(const Run& run, const KeyRange& range, std::vector<BatchPtr>& pieces) const;
 

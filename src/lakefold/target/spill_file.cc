@@ -60,6 +60,10 @@ BatchPtr SpillFile::Read(Location location) const {
       arrow::ipc::ReadRecordBatch(schema_, &no_dictionaries, arrow::ipc::IpcReadOptions::Defaults(), &input));
 }
 
+void SpillFile::WillRead(Location location) const {
+  posix_fadvise(descriptor_, location.offset, location.length, POSIX_FADV_WILLNEED);
+}
+
 void SpillFile::Fail() const {
   throw Error(kIoError,
               fmt::format("cannot spill to {}: {}", folder_, std::generic_category().message(errno)))

@@ -24,6 +24,8 @@ class SpillFile {
 
   Location Write(const arrow::RecordBatch& batch);
   BatchPtr Read(Location location) const;
+  // Has the disk start on a batch that will be read soon.
+  void WillRead(Location location) const;
 
  private:
   // Calls `transfer(bytes_done)` until `length` bytes are done.

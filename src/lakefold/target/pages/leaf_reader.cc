@@ -3,6 +3,7 @@
 #include <arrow/io/memory.h>
 #include <parquet/column_page.h>
 #include <parquet/column_reader.h>
+#include <parquet/encoding.h>
 #include <parquet/metadata.h>
 #include <parquet/page_index.h>
 
@@ -37,7 +38,8 @@ class PageCursor {
     }
   }
 
-  void Start(const parquet::DataPage& page) {
+  // No more than its first `rows` rows will be asked for.
+  void Start(const parquet::DataPage& page, int64_t rows) {
     values_ = BytesOf(page);
     entry_ = 0;
     bit_ = 0;
@@ -49,10 +51,15 @@ class PageCursor {
     }
     if (max_definition_ > 0) definitions_ = Levels(max_definition_);
     uses_dictionary_ = page.encoding() == parquet::Encoding::RLE_DICTIONARY;
-    Require(uses_dictionary_ || page.encoding() == parquet::Encoding::PLAIN, "a keyed file has plain pages");
     if (uses_dictionary_) {
       const auto bit_width = static_cast<uint8_t>(Consume(values_, 1).front());
       indices_ = RunDecoder(values_, bit_width);
+    } else if (page.encoding() == parquet::Encoding::DELTA_BINARY_PACKED) {
+      const auto most = static_cast<int>(repetitions_.empty() ? rows : page.num_values());
+      type_ == parquet::Type::INT32 ? UndoDeltas<parquet::Int32Type>(page, most)
+                                    : UndoDeltas<parquet::Int64Type>(page, most);
+    } else {
+      Require(page.encoding() == parquet::Encoding::PLAIN, "a keyed file has a known encoding");
     }
   }
 
@@ -99,6 +106,18 @@ class PageCursor {
     return {ConsumeSized(values_), static_cast<int>(std::bit_width(max_level))};
   }
 
+  // Each value depends on all before it, so the first `most` are decoded and then read as plain ones.
+  template <typename Type>
+  void UndoDeltas(const parquet::DataPage& page, int most) {
+    if (!deltas_) deltas_ = parquet::MakeDecoder(type_, parquet::Encoding::DELTA_BINARY_PACKED, leaf_.column);
+    auto& decoder = dynamic_cast<parquet::TypedDecoder<Type>&>(*deltas_);
+    decoder.SetData(page.num_values(), reinterpret_cast<const uint8_t*>(values_.data()),
+                    static_cast<int>(values_.size()));
+    decoded_.resize(std::max<size_t>(decoded_.size(), most));
+    const int count = decoder.Decode(reinterpret_cast<typename Type::c_type*>(decoded_.data()), most);
+    values_ = {reinterpret_cast<const char*>(decoded_.data()), count * width_};
+  }
+
   // Moves over the levels of `rows` rows, and returns how many values they have.
   template <typename Visit>
   int64_t MoveLevels(int64_t rows, Visit visit) {
@@ -140,62 +159,24 @@ class PageCursor {
   RunDecoder definitions_;
   bool uses_dictionary_ = false;
   RunDecoder indices_;
+  std::unique_ptr<parquet::Decoder> deltas_;
+  std::vector<int64_t> decoded_;
   std::string_view values_;
   int64_t bit_ = 0;  // Of booleans, in `values_`.
 };
 
-// The pages that hold some wanted rows: which rows each has, and which bytes of the file they take.
-struct WantedPages {
-  void AddBytes(int64_t offset, int64_t length) {
-    if (!bytes.empty() && bytes.back().offset + bytes.back().length == offset) {
-      bytes.back().length += length;
-    } else {
-      bytes.push_back({offset, length});
-    }
-    total_bytes += length;
-  }
-
-  std::vector<RowRange> rows;
-  std::vector<arrow::io::ReadRange> bytes;
-  int64_t total_bytes = 0;
-};
-
-WantedPages FindPages(arrow::io::RandomAccessFile& file, const parquet::ColumnChunkMetaData& chunk,
-                      int64_t rows, std::span<const RowRange> ranges) {
-  const auto location = chunk.GetOffsetIndexLocation();
-  Require(location.has_value(), "a keyed file has a page index");
-  const BufferPtr stored = Unwrap(file.ReadAt(location->offset, location->length));
-  const auto index =
-      parquet::OffsetIndex::Make(stored->data(), stored->size(), parquet::default_reader_properties());
-  const auto& pages = index->page_locations();
-
-  WantedPages wanted;
-  if (chunk.has_dictionary_page()) {
-    wanted.AddBytes(chunk.dictionary_page_offset(), pages.at(0).offset - chunk.dictionary_page_offset());
-  }
-  auto range = ranges.begin();
-  for (size_t i = 0; i < pages.size(); ++i) {
-    const RowRange page{pages[i].first_row_index, i + 1 < pages.size() ? pages[i + 1].first_row_index : rows};
-    while (range != ranges.end() && range->end <= page.begin) ++range;
-    if (range == ranges.end() || range->begin >= page.end) continue;
-    wanted.rows.push_back(page);
-    wanted.AddBytes(pages[i].offset, pages[i].compressed_page_size);
-  }
-  return wanted;
-}
-
-// Parquet's own reader then parses and decompresses them, as if they were a whole chunk.
-std::unique_ptr<parquet::PageReader> OpenPages(arrow::io::RandomAccessFile& file,
-                                               const parquet::ColumnChunkMetaData& chunk,
-                                               const parquet::ColumnDescriptor& column,
-                                               const WantedPages& wanted) {
-  const BufferPtr pages = Unwrap(arrow::AllocateBuffer(wanted.total_bytes));
+// Parquet's own reader parses and decompresses the pages, as if they were a whole chunk.
+std::unique_ptr<parquet::PageReader> OpenPages(arrow::io::RandomAccessFile& file, const ChunkPlan& plan,
+                                               const parquet::ColumnDescriptor& column) {
+  int64_t size = 0;
+  for (const arrow::io::ReadRange& range : plan.bytes) size += range.length;
+  const BufferPtr pages = Unwrap(arrow::AllocateBuffer(size));
   int64_t filled = 0;
-  for (const auto& [offset, length] : wanted.bytes)
+  for (const auto& [offset, length] : plan.bytes)
     filled += Unwrap(file.ReadAt(offset, length, pages->mutable_data() + filled));
-  if (filled != wanted.total_bytes) throw Error(kInvalidData, "the Parquet file ends too soon");
-  return parquet::PageReader::Open(std::make_shared<arrow::io::BufferReader>(pages), chunk.num_values(),
-                                   chunk.compression(), parquet::default_reader_properties(), column);
+  if (filled != size) throw Error(kInvalidData, "the Parquet file ends too soon");
+  return parquet::PageReader::Open(std::make_shared<arrow::io::BufferReader>(pages), plan.value_count,
+                                   plan.codec, parquet::default_reader_properties(), column);
 }
 
 template <typename Page>
@@ -208,18 +189,46 @@ std::shared_ptr<Page> NextPage(parquet::PageReader& reader, parquet::PageType::t
 
 }  // namespace
 
-void ReadLeaf(arrow::io::RandomAccessFile& file, const parquet::ColumnChunkMetaData& chunk, int64_t rows,
-              std::span<const RowRange> ranges, Leaf& leaf) {
-  const WantedPages wanted = FindPages(file, chunk, rows, ranges);
-  const auto reader = OpenPages(file, chunk, *leaf.column, wanted);
+ChunkPlan::ChunkPlan(arrow::io::RandomAccessFile& file, const parquet::ColumnChunkMetaData& chunk,
+                     int64_t rows, std::span<const RowRange> ranges)
+    : ranges(ranges),
+      has_dictionary(chunk.has_dictionary_page()),
+      value_count(chunk.num_values()),
+      codec(chunk.compression()) {
+  const auto location = chunk.GetOffsetIndexLocation();
+  Require(location.has_value(), "a keyed file has a page index");
+  const BufferPtr stored = Unwrap(file.ReadAt(location->offset, location->length));
+  const auto index =
+      parquet::OffsetIndex::Make(stored->data(), stored->size(), parquet::default_reader_properties());
+  const auto& pages = index->page_locations();
+
+  if (has_dictionary)
+    bytes.push_back({chunk.dictionary_page_offset(), pages.at(0).offset - chunk.dictionary_page_offset()});
+  auto range = ranges.begin();
+  for (size_t i = 0; i < pages.size(); ++i) {
+    const RowRange page{pages[i].first_row_index, i + 1 < pages.size() ? pages[i + 1].first_row_index : rows};
+    while (range != ranges.end() && range->end <= page.begin) ++range;
+    if (range == ranges.end() || range->begin >= page.end) continue;
+    page_rows.push_back(page);
+    if (bytes.empty() || bytes.back().offset + bytes.back().length != pages[i].offset)
+      bytes.push_back({pages[i].offset, 0});
+    bytes.back().length += pages[i].compressed_page_size;
+  }
+}
+
+void ReadLeaf(arrow::io::RandomAccessFile& file, const ChunkPlan& plan, Leaf& leaf) {
+  const auto reader = OpenPages(file, plan, *leaf.column);
   PageCursor cursor(leaf);
-  if (chunk.has_dictionary_page()) {
+  if (plan.has_dictionary) {
     cursor.SetDictionary(*NextPage<parquet::DictionaryPage>(*reader, parquet::PageType::DICTIONARY_PAGE));
   }
+  const std::span<const RowRange> ranges = plan.ranges;
   auto range = ranges.begin();
-  for (const RowRange& rows_of_page : wanted.rows) {
+  for (const RowRange& rows_of_page : plan.page_rows) {
     const auto page = NextPage<parquet::DataPage>(*reader, parquet::PageType::DATA_PAGE);
-    cursor.Start(*page);
+    const auto last =
+        std::ranges::lower_bound(range, ranges.end(), rows_of_page.end, {}, &RowRange::begin) - 1;
+    cursor.Start(*page, std::min(last->end, rows_of_page.end) - rows_of_page.begin);
     for (int64_t row = rows_of_page.begin; range != ranges.end() && range->begin < rows_of_page.end;
          ++range) {
       const int64_t begin = std::max(range->begin, row);

@@ -1,7 +1,8 @@
 #pragma once
 
 #include <arrow/buffer_builder.h>
-#include <arrow/io/type_fwd.h>
+#include <arrow/io/interfaces.h>
+#include <arrow/util/type_fwd.h>
 #include <parquet/type_fwd.h>
 
 #include <cstdint>
@@ -30,10 +31,22 @@ struct Leaf {
   std::vector<int32_t> ends = {0};          // Cuts `bytes`, for byte arrays.
 };
 
-// Appends the ascending `ranges` of a column chunk of `rows` rows to `leaf`. It reads only the pages that
-// hold them, and decodes only their values. It knows what KeyedWriter writes: a page index, version 1
-// pages, and plain or dictionary encoding.
-void ReadLeaf(arrow::io::RandomAccessFile& file, const parquet::ColumnChunkMetaData& chunk, int64_t rows,
-              std::span<const RowRange> ranges, Leaf& leaf);
+// Some rows of one column chunk, and the pages that hold them.
+struct ChunkPlan {
+  // `ranges` ascend, within the chunk's `rows`. Reads the chunk's page index.
+  ChunkPlan(arrow::io::RandomAccessFile& file, const parquet::ColumnChunkMetaData& chunk, int64_t rows,
+            std::span<const RowRange> ranges);
+
+  std::span<const RowRange> ranges;
+  std::vector<RowRange> page_rows;
+  std::vector<arrow::io::ReadRange> bytes;  // Of the dictionary, if there is one, and of those pages.
+  bool has_dictionary;
+  int64_t value_count;
+  arrow::Compression::type codec;
+};
+
+// Appends the planned rows to `leaf`, decoding only their values. It knows what KeyedWriter writes:
+// version 1 pages, in plain, dictionary or integer delta encoding.
+void ReadLeaf(arrow::io::RandomAccessFile& file, const ChunkPlan& plan, Leaf& leaf);
 
 }  // namespace lakefold::target

@@ -27,7 +27,11 @@ std::vector<RowRange> Within(std::span<const RowRange> ranges, RowRange window) 
 }  // namespace
 
 SparseFile::SparseFile(Storage& storage, const std::string& path)
-    : file_(storage.Open(path)), metadata_(parquet::ReadMetaData(file_)), first_leaves_{0}, first_rows_{0} {
+    : storage_(storage),
+      path_(path),
+      metadata_(parquet::ReadMetaData(storage.Open(path))),
+      first_leaves_{0},
+      first_rows_{0} {
   Check(parquet::arrow::FromParquetSchema(metadata_->schema(), &schema_));
   for (const FieldPtr& field : schema_->fields())
     first_leaves_.push_back(first_leaves_.back() + LeafCount(*field->type()));
@@ -43,6 +47,19 @@ std::string SparseFile::Footer(std::string_view key) const {
   return Unwrap(metadata_->key_value_metadata()->Get(key));
 }
 
+std::vector<ChunkPlan> SparseFile::PlanLeaf(arrow::io::RandomAccessFile& file, int leaf,
+                                            const std::vector<std::vector<RowRange>>& by_group) const {
+  std::vector<ChunkPlan> plans;
+  for (int group = 0; group < std::ssize(by_group); ++group) {
+    if (by_group[group].empty()) continue;
+    const auto row_group = metadata_->RowGroup(group);
+    Check(file.WillNeed(
+        plans.emplace_back(file, *row_group->ColumnChunk(leaf), row_group->num_rows(), by_group[group])
+            .bytes));
+  }
+  return plans;
+}
+
 BatchPtr SparseFile::Read(const SchemaPtr& wanted, std::span<const RowRange> ranges) const {
   std::vector<std::vector<RowRange>> by_group;
   for (size_t group = 0; group + 1 < first_rows_.size(); ++group) {
@@ -51,20 +68,24 @@ BatchPtr SparseFile::Read(const SchemaPtr& wanted, std::span<const RowRange> ran
   int64_t row_count = 0;
   for (const RowRange& range : ranges) row_count += range.end - range.begin;
 
-  arrow::FieldVector fields;
-  arrow::ArrayVector columns;
+  // All pages are asked for before the first is read, so that a cold disk can fetch many at once.
+  const auto file = storage_.Open(path_);
+  std::vector<int> chosen;
+  std::vector<std::vector<ChunkPlan>> plans(first_leaves_.back());
   for (int field = 0; field < schema_->num_fields(); ++field) {
     if (!FindField(wanted->fields(), schema_->field(field)->name())) continue;
-    std::vector<Leaf> leaves(first_leaves_[field + 1] - first_leaves_[field]);
-    int column = first_leaves_[field];
-    for (Leaf& leaf : leaves) {
-      leaf.column = metadata_->schema()->Column(column);
-      for (int group = 0; group < std::ssize(by_group); ++group) {
-        if (by_group[group].empty()) continue;
-        const auto row_group = metadata_->RowGroup(group);
-        ReadLeaf(*file_, *row_group->ColumnChunk(column), row_group->num_rows(), by_group[group], leaf);
-      }
-      ++column;
+    chosen.push_back(field);
+    for (int leaf = first_leaves_[field]; leaf < first_leaves_[field + 1]; ++leaf)
+      plans[leaf] = PlanLeaf(*file, leaf, by_group);
+  }
+
+  arrow::FieldVector fields;
+  arrow::ArrayVector columns;
+  for (const int field : chosen) {
+    std::vector<Leaf> leaves;
+    for (int leaf = first_leaves_[field]; leaf < first_leaves_[field + 1]; ++leaf) {
+      leaves.emplace_back().column = metadata_->schema()->Column(leaf);
+      for (const ChunkPlan& plan : plans[leaf]) ReadLeaf(*file, plan, leaves.back());
     }
     fields.push_back(schema_->field(field));
     columns.push_back(Assemble(*fields.back(), leaves));

@@ -26,7 +26,11 @@ class SparseFile {
   BatchPtr Read(const SchemaPtr& wanted, std::span<const RowRange> ranges) const;
 
  private:
-  std::shared_ptr<arrow::io::RandomAccessFile> file_;
+  std::vector<ChunkPlan> PlanLeaf(arrow::io::RandomAccessFile& file, int leaf,
+                                  const std::vector<std::vector<RowRange>>& by_group) const;
+
+  Storage& storage_;
+  std::string path_;  // Open only while it is read, so that a table may have any number of files.
   std::shared_ptr<parquet::FileMetaData> metadata_;
   SchemaPtr schema_;
   std::vector<int> first_leaves_;    // By field, and then the total.
