@@ -102,10 +102,10 @@ class FileSource final : public Source {
 
   void Infer(const SchemaPtr& known, std::span<const InputFile> files) {
     if (!format_) format_ = &FormatOfFiles(files);
-    columns_ = InferColumns(context_, *format_, options_, known, files);
+    columns_ = InferColumns(context_, *format_, options_, known, files, warnings_);
     if (columns_->num_fields() > 0) return;
     throw Error(kCannotInferSchema, fmt::format("there is no {} at {} from which to infer a schema",
-                                                files.empty() ? "file" : "record", path_))
+                                                files.empty() ? "file with content" : "record", path_))
         .Help("add a file, or give the option schema");
   }
 

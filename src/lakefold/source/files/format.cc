@@ -1,5 +1,6 @@
 #include "lakefold/source/files/format.h"
 
+#include <arrow/type.h>
 #include <fmt/core.h>
 
 #include <array>
@@ -29,6 +30,14 @@ const Format* FormatOfName(std::string_view path) {
 }
 
 }  // namespace
+
+std::vector<std::string> FileTask::ExpectedNames() const {
+  std::vector<std::string> names = columns->field_names();
+  for (const auto& folder : file.partition) {
+    std::erase_if(names, [&](const std::string& name) { return EqualsIgnoreCase(name, folder.first); });
+  }
+  return names;
+}
 
 const Format& FormatCalled(std::string_view name) {
   for (const auto& [extension, format] : kExtensions) {

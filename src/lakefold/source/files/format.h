@@ -24,6 +24,9 @@ struct FileTask {
   // A format may leave out the others.
   SchemaPtr wanted;
   std::shared_ptr<Tally> tally;
+
+  // The columns that the file itself should have, as its folders do not give them.
+  std::vector<std::string> ExpectedNames() const;
 };
 
 struct Format {

@@ -100,15 +100,16 @@ TypePtr PartitionColumns(std::span<const InputFile> files, const ReaderOptions& 
 // The columns of each file.
 std::vector<TypePtr> InferEach(const Context& context, const Format& format,
                                const std::shared_ptr<const ReaderOptions>& options, const TypePtr& known,
-                               std::span<const InputFile> files) {
+                               std::span<const InputFile> files, std::vector<std::string>& warnings) {
   const SchemaPtr columns = arrow::schema(known->fields());
-  const auto unreported = std::make_shared<Tally>();
+  const auto tally = std::make_shared<Tally>();
   std::vector<TypePtr> types(files.size());
   ParallelFor(files.size(), context.threads, [&](size_t index) {
-    const TypePtr found =
-        format.infer({context.storage, options, files[index], columns, columns, unreported});
+    const TypePtr found = format.infer({context.storage, options, files[index], columns, columns, tally});
     types[index] = WithoutRescueColumns(found->fields(), *options);
   });
+  // The reading reports the rest.
+  std::ranges::move(tally->Warnings(*context.storage, Finding::kInferredText), std::back_inserter(warnings));
   return types;
 }
 
@@ -137,7 +138,7 @@ std::string TypeText(const arrow::DataType& type) {
 
 SchemaPtr InferColumns(const Context& context, const Format& format,
                        const std::shared_ptr<const ReaderOptions>& options, const SchemaPtr& known,
-                       std::span<const InputFile> files) {
+                       std::span<const InputFile> files, std::vector<std::string>& warnings) {
   const SchemaPtr& start = options->schema ? options->schema : known;
   TypePtr columns = WithoutRescueColumns(start ? start->fields() : arrow::FieldVector(), *options);
   std::vector<std::string> added;
@@ -145,13 +146,13 @@ SchemaPtr InferColumns(const Context& context, const Format& format,
     // Hints alone are no reason to take a row for the header.
     const TypePtr expected = start || format.sorts_columns ? WithHints(columns, *options, 1) : columns;
     TypePtr found = format.typed ? columns : arrow::struct_(arrow::FieldVector());
-    for (const TypePtr& type : InferEach(context, format, options, expected, files))
+    for (const TypePtr& type : InferEach(context, format, options, expected, files, warnings))
       found = format.merge(found, type);
     found = Settled(found, format.sorts_columns);
     columns = format.typed && IsStruct(found) ? found : WithNewFields(columns, found, "", added);
   } else if (options->evolution == Evolution::kFailOnNewColumns) {
     columns = WithHints(columns, *options);
-    RefuseNewColumns(columns, InferEach(context, format, options, columns, files), files);
+    RefuseNewColumns(columns, InferEach(context, format, options, columns, files, warnings), files);
   }
   columns = WithHints(WithNewFields(columns, PartitionColumns(files, *options), "", added), *options);
   return arrow::schema(columns->fields());

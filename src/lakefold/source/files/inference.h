@@ -14,7 +14,7 @@ namespace lakefold::source {
 // for rescued data and corrupt records are not among them.
 SchemaPtr InferColumns(const Context& context, const Format& format,
                        const std::shared_ptr<const ReaderOptions>& options, const SchemaPtr& known,
-                       std::span<const InputFile> files);
+                       std::span<const InputFile> files, std::vector<std::string>& warnings);
 
 // As sql::ParseSchema() reads it.
 std::string SchemaText(const arrow::Schema& schema);

@@ -5,13 +5,15 @@
 namespace lakefold::source {
 namespace {
 
-// Whether the text starts with an array, or with an object that goes on after a line's opening or comma.
-bool LooksIndented(std::string_view text) {
+// Whether the text starts with an array or with an object that goes on in the next line, or has only CRs
+// between its lines.
+bool NeedsBrackets(std::string_view text) {
   text = Trim(text);
   const size_t line_end = std::min(text.find('\n'), text.size());
   const std::string_view first = Trim(text.substr(0, line_end));
   const bool continues = first.ends_with('{') || first.ends_with('[') || first.ends_with(',');
-  return text.starts_with('[') || (continues && Trim(text.substr(line_end)).starts_with('"'));
+  return text.starts_with('[') || first.find('\r') != std::string_view::npos ||
+         (continues && Trim(text.substr(line_end)).starts_with('"'));
 }
 
 // The length of the object that starts `text`, if it closes there.
@@ -41,7 +43,7 @@ JsonRecords::JsonRecords(const FileTask& task, int64_t begin, int64_t end)
   if (begin > 0) {
     input_.Skip(input_.PeekLine().size());
   } else {
-    by_lines_ = !task.options->multi_line && !LooksIndented(input_.window());
+    by_lines_ = !task.options->multi_line && !NeedsBrackets(input_.window());
   }
 }
 

@@ -2,13 +2,12 @@
 
 #include <arrow/array/builder_binary.h>
 #include <arrow/array/builder_nested.h>
-#include <arrow/util/base64.h>
 
 #include <unordered_map>
 
-#include "lakefold/base/json_text.h"
 #include "lakefold/base/text.h"
 #include "lakefold/base/time_text.h"
+#include "lakefold/sql/values/base64.h"
 
 namespace lakefold::source {
 
@@ -119,8 +118,8 @@ class JsonRows::Column {
   bool TryAppendScalar(const JsonNode& node) {
     constexpr int64_t kMostSeconds = 253'402'300'799;
     if (type_->id() == arrow::Type::BINARY) {
-      const std::string bytes = Base64Bytes(node.text);
-      return arrow::util::base64_encode(bytes) == node.text && TryAppendText(bytes);
+      const auto bytes = sql::FromBase64(node.text);
+      return bytes && sql::ToBase64(*bytes) == node.text && TryAppendText(*bytes);
     }
     if (type_->id() == arrow::Type::TIMESTAMP && node.kind == JsonNode::Kind::kNumber &&
         !patterns().timestamp) {
@@ -129,10 +128,6 @@ class JsonRows::Column {
              TryAppendText(FormatTimestamp(*seconds * 1'000'000));
     }
     return TryAppendText(node.text);
-  }
-
-  static std::string Base64Bytes(std::string_view text) {
-    return arrow::Result<std::string>(arrow::util::base64_decode(text)).ValueOr("");
   }
 
   bool TryAppendText(std::string_view text) { return AppendText(text, *type_, patterns(), *builder_); }

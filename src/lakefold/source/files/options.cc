@@ -3,6 +3,7 @@
 #include <arrow/type.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <limits>
 #include <sstream>
 
@@ -25,6 +26,13 @@ char Character(OptionReader& reader, std::string_view name, char otherwise) {
   const auto text = reader.Text(name);
   if (text && text->size() > 1) throw InvalidOption(name, "one ASCII character", *text);
   return text ? text->c_str()[0] : otherwise;
+}
+
+std::optional<sql::DatePattern> Pattern(const std::optional<std::string>& text) {
+  if (!text) return std::nullopt;
+  sql::DatePattern pattern(*text);
+  pattern.CheckParsable();
+  return pattern;
 }
 
 int64_t ByteCount(OptionReader& reader, std::string_view name) {
@@ -107,6 +115,7 @@ void ReadRescueOptions(OptionReader& reader, ReaderOptions& options) {
       reader.Text("rescuedDataColumn").value_or(rescues ? "_rescued_data" : if_declared("_rescued_data"));
   options.corrupt_column = reader.Text("columnNameOfCorruptRecord").value_or(if_declared("_corrupt_record"));
   const auto mode = reader.Choice("mode", {"PERMISSIVE", "DROPMALFORMED", "FAILFAST"});
+  options.rescues_ragged_rows = !options.rescued_column.empty() && mode.value_or(0) == 0;
   options.bad_records = mode                             ? static_cast<BadRecords>(*mode)
                         : options.corrupt_column.empty() ? BadRecords::kFail
                                                          : BadRecords::kKeep;
@@ -143,6 +152,11 @@ void IgnoreHarmless(OptionReader& reader) {
 
 }  // namespace
 
+bool ReaderOptions::IsHinted(std::string_view column) const {
+  return std::ranges::any_of(hints,
+                             [&](const SchemaHint& hint) { return EqualsIgnoreCase(hint.path[0], column); });
+}
+
 ReaderOptions ParseReaderOptions(const FileRead& read) {
   OptionReader reader(read.options);
   ReaderOptions options;
@@ -159,10 +173,8 @@ ReaderOptions ParseReaderOptions(const FileRead& read) {
   if (EqualsIgnoreCase(options.encoding, "UTF-8") || EqualsIgnoreCase(options.encoding, "UTF8"))
     options.encoding = "";
   options.multi_line = reader.Flag("multiLine").value_or(false);
-  if (const auto text = reader.Text("dateFormat")) options.patterns.date.emplace(*text);
-  if (const auto text = Either(reader.Text("timestampFormat"), reader.Text("timestampNTZFormat"))) {
-    options.patterns.timestamp.emplace(*text);
-  }
+  options.patterns = {Pattern(reader.Text("dateFormat")),
+                      Pattern(Either(reader.Text("timestampFormat"), reader.Text("timestampNTZFormat")))};
   options.csv = ReadCsvOptions(reader);
   if (!options.csv.header && !options.schema) options.csv.header = read.syntax != FileSyntax::kFormatPath;
 

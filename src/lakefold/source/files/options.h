@@ -57,6 +57,7 @@ struct ReaderOptions {
   std::string rescued_column;  // Empty for none, here and below.
   std::string corrupt_column;
   BadRecords bad_records = BadRecords::kFail;
+  bool rescues_ragged_rows = false;
 
   std::string encoding;  // Empty for UTF-8.
   bool multi_line = false;
@@ -64,6 +65,8 @@ struct ReaderOptions {
   CsvOptions csv;
 
   std::vector<std::string> warnings;
+
+  bool IsHinted(std::string_view column) const;
 };
 
 ReaderOptions ParseReaderOptions(const FileRead& read);

@@ -100,7 +100,23 @@ class ConvertingReader {
   JsonRows objects_;
 };
 
+// A given schema may be meant to choose columns, but may as well have a misspelling.
+void NoteUnmatchedColumns(const FileTask& task, const ParquetFile& file) {
+  const auto note = [&](Finding finding, const std::string& detail, int64_t count) {
+    task.tally->Count(finding, [&] { return Tally::Example{{file.path()}, detail}; }, count);
+  };
+  for (const std::string& name : task.ExpectedNames()) {
+    if (!FindField(file.schema()->fields(), name))
+      note(Finding::kMissingColumn, fmt::format("it has no `{}`", name), 1);
+  }
+  for (const std::string& name : file.schema()->field_names()) {
+    if (FindField(task.columns->fields(), name) || !task.options->rescued_column.empty()) continue;
+    note(Finding::kIgnoredValue, fmt::format("there is no column `{}`", name), file.rows());
+  }
+}
+
 Stream ReadRowGroups(const FileTask& task, const ParquetFile& file, int begin, int end) {
+  if (begin == 0 && task.options->evolution != Evolution::kAddNewColumns) NoteUnmatchedColumns(task, file);
   const bool rescues = !task.options->rescued_column.empty();
   std::vector<int> wanted;
   std::vector<int> relevant;

@@ -16,6 +16,8 @@ constexpr int32_t kBatchRows = 128 << 10;
 constexpr size_t kBatchBytes = 16 << 20;
 // An empty cell takes memory too.
 constexpr size_t kCellBytes = 4;
+// Rescued data has a whole record under this key.
+constexpr std::string_view kCorruptRecordKey = "_corrupt_record";
 
 constexpr std::string_view kRescueHelp =
     "mend the file or the schema, or keep such values with rescuedDataColumn => '_rescued_data'";
@@ -79,12 +81,15 @@ void RowBuilder::Unknown(std::string_view name, std::string_view json) {
   task_.tally->Count(Finding::kRescuedValue, example);
 }
 
-void RowBuilder::Ragged(size_t found, size_t expected) {
+void RowBuilder::Ragged(std::string_view record, size_t found, size_t expected) {
   const std::string problem =
       fmt::format("the row has {} where {} are expected", CountOf(found, "cell"), expected);
-  if (found > expected && options_.bad_records == BadRecords::kKeep) return;
+  if (options_.rescues_ragged_rows) {
+    Rescue(kCorruptRecordKey, JsonString(Trim(record)));
+    return Note(Finding::kRaggedRow, problem);
+  }
   Reject(
-      Finding::kShortRow, problem,
+      Finding::kRaggedRow, problem,
       "check its separators and quotes; mode => 'PERMISSIVE' keeps such rows and 'DROPMALFORMED' drops them");
 }
 
@@ -92,7 +97,7 @@ void RowBuilder::Malformed(std::string_view record, std::string_view reason) {
   Reject(Finding::kKeptRecord, fmt::format("{}: {}", reason, Excerpt(record)), MalformedHelp(reason));
   const std::string text = IsUtf8(record) ? std::string(Trim(record)) : Excerpt(record);
   if (options_.corrupt_column.empty() && !options_.rescued_column.empty())
-    Rescue("_corrupt_record", JsonString(text));
+    Rescue(kCorruptRecordKey, JsonString(text));
   for (int index = 0; index < task_.columns->num_fields(); ++index) Check(column(index).AppendNull());
   EndRow(text);
 }

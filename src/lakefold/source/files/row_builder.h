@@ -34,7 +34,7 @@ class RowBuilder {
   // The record has already given a value for this column.
   void Repeated(std::string_view name, std::string_view json);
   // The record has too few or too many cells. The latter follow as unknown values.
-  void Ragged(size_t found, size_t expected);
+  void Ragged(std::string_view record, size_t found, size_t expected);
   void EndRow(std::string_view record);
 
   // In place of all the above, for a record that cannot be taken apart.

@@ -21,16 +21,19 @@ std::string Summary(Finding finding, int64_t count) {
       return fmt::format("read {} as NULLs", CountOf(count, "malformed record"));
     case Finding::kDroppedRecord:
       return fmt::format("dropped {}", CountOf(count, "malformed record"));
-    case Finding::kShortRow:
-      return fmt::format("filled {} with NULLs", CountOf(count, "short row"));
+    case Finding::kRaggedRow:
+      return fmt::format("kept {} with too few or too many cells", CountOf(count, "row"));
     case Finding::kSkippedTitle:
       return fmt::format("skipped {} above the header", CountOf(count, "line"));
     case Finding::kMissingColumn:
-      return fmt::format("read NULL for a column that is missing from {}", CountOf(count, "file"));
+      return "read NULL for a column that a file lacks";
     case Finding::kIgnoredHeader:
       return fmt::format("matched the columns of {} by position", CountOf(count, "file"));
     case Finding::kCutTimestamp:
       return "cut timestamps down to microseconds";
+    case Finding::kInferredText:
+      return "took what looks like numbers or times for text; schemaHints, dateFormat, timestampFormat and "
+             "nullValue can change that";
   }
   return "";
 }
@@ -44,10 +47,11 @@ void Tally::Count(Finding finding, const std::function<Example()>& example, int6
   total += count;
 }
 
-std::vector<std::string> Tally::Warnings(Storage& storage) const {
+std::vector<std::string> Tally::Warnings(Storage& storage, std::optional<Finding> only) const {
   const std::lock_guard lock(mutex_);
   std::vector<std::string> warnings;
   for (const auto& [finding, found] : findings_) {
+    if (only && finding != only) continue;
     const auto& [count, example] = found;
     warnings.push_back(
         fmt::format("{} ({}: {})", Summary(finding, count), example.place.Describe(storage), example.detail));

@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,11 +20,12 @@ enum class Finding {
   kIgnoredValue,
   kKeptRecord,
   kDroppedRecord,
-  kShortRow,
+  kRaggedRow,
   kSkippedTitle,
   kMissingColumn,
   kIgnoredHeader,
   kCutTimestamp,
+  kInferredText,
 };
 
 // The progress and the findings of one reading of a batch, from all of its threads.
@@ -36,7 +38,7 @@ class Tally {
 
   // `example` is called only for the first of its kind.
   void Count(Finding finding, const std::function<Example()>& example, int64_t count = 1);
-  std::vector<std::string> Warnings(Storage& storage) const;
+  std::vector<std::string> Warnings(Storage& storage, std::optional<Finding> only = std::nullopt) const;
   void Reset();
 
   std::atomic<int64_t> pieces = 0;

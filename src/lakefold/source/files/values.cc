@@ -55,13 +55,10 @@ std::optional<arrow::Decimal128> ParseDecimal(std::string_view text, const arrow
   return number.FitsInPrecision(type.precision()) ? std::optional(number) : std::nullopt;
 }
 
-// With the year first, slashes are as clear as dashes.
-std::optional<int64_t> ParseTime(std::string_view text, const std::optional<TimePattern>& pattern) {
+std::optional<int64_t> ParseTime(std::string_view text, const std::optional<sql::DatePattern>& pattern) {
   if (const auto time_us = pattern ? pattern->Parse(text) : std::nullopt) return time_us;
-  if (text.size() <= 4 || text[4] != '/') return ParseTimestamp(text);
-  std::string dashed(text);
-  std::ranges::replace(dashed, '/', '-');
-  return ParseTimestamp(dashed);
+  if (const auto time_us = ParseTimestamp(text)) return time_us;
+  return pattern ? std::nullopt : ParseSpeltTime(text);
 }
 
 std::optional<int32_t> ParseDate(std::string_view text, const TimePatterns& patterns) {
@@ -166,6 +163,20 @@ bool AppendText(std::string_view text, const arrow::DataType& type, const TimePa
   }
 }
 
+std::optional<int64_t> ParseSpeltTime(std::string_view text) {
+  static const std::vector<sql::DatePattern> spellings = [] {
+    std::vector<sql::DatePattern> patterns;
+    for (const std::string date : {"yyyy/M/d", "d.M.yyyy", "d MMM yyyy", "d-MMM-yyyy", "MMM d, yyyy"}) {
+      patterns.emplace_back(date + "[ H:mm[:ss[.SSSSSS]]]");
+    }
+    return patterns;
+  }();
+  for (const sql::DatePattern& spelling : spellings) {
+    if (const auto time_us = spelling.Parse(text)) return time_us;
+  }
+  return std::nullopt;
+}
+
 const TypePtr& GuessType(std::string_view text, const TimePatterns& patterns) {
   static const TypePtr timestamp = TimestampType();
   text = Trim(text);
@@ -174,7 +185,7 @@ const TypePtr& GuessType(std::string_view text, const TimePatterns& patterns) {
   if (patterns.timestamp && patterns.timestamp->Parse(text)) return timestamp;
   if (ParseNumber<double>(text)) return GuessNumberType(text);
   if (ParseBoolean(text)) return arrow::boolean();
-  if (ParseTime(text, std::nullopt)) return text.size() <= kDateLength ? arrow::date32() : timestamp;
+  if (ParseTimestamp(text)) return text.size() <= kDateLength ? arrow::date32() : timestamp;
   return arrow::utf8();
 }
 

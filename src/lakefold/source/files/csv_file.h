@@ -1,0 +1,55 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "lakefold/source/files/csv_scanner.h"
+#include "lakefold/source/files/row_builder.h"
+
+namespace lakefold::source {
+
+// Walks the filled rows of one CSV file that follow its header.
+class CsvFile {
+ public:
+  explicit CsvFile(const FileTask& task);
+
+  RowBuilder& rows() { return rows_; }
+  Place place() { return input_.place(); }
+  // Empty if there is none.
+  const std::vector<std::string>& header() const { return header_; }
+  // As in Spark, an empty name is PositionalName(), and a repeated one gets its position added.
+  std::vector<std::string> ColumnNames() const;
+
+  // Moves to the next row. As in Spark, one that repeats the header is none.
+  bool NextRow();
+
+  std::string_view record() const { return record_; }
+  // Why the row is malformed, or empty.
+  std::string_view problem() const { return IsUtf8(record_) ? scanner_.problem() : kNotUtf8; }
+  const std::vector<CsvCell>& cells() const { return scanner_.cells(); }
+  size_t width() const { return scanner_.width(); }
+  bool IsNull(const CsvCell& cell) const {
+    return cell.text == options_.null_value || (cell.text.empty() && !cell.quoted);
+  }
+
+ private:
+  bool NextRecord();
+  void ReadHeader(const std::string& separator);
+
+  CsvOptions options_;
+  TextInput input_;
+  RowBuilder rows_;
+  CsvScanner scanner_;
+  std::string_view record_;
+  std::vector<std::string> header_;
+  std::string header_line_;
+};
+
+// `_c0`, `_c1` and so on.
+std::string PositionalName(size_t index);
+
+// A struct of the file's columns, as Format::infer gives it.
+TypePtr InferCsv(const FileTask& task);
+
+}  // namespace lakefold::source

@@ -1,0 +1,336 @@
+#include "lakefold/source/file_source.h"
+
+#include <arrow/io/compressed.h>
+#include <arrow/util/compression.h>
+
+#include <filesystem>
+
+#include "lakefold/base/forwarding_storage.h"
+#include "lakefold/delta/data_file_writer.h"
+#include "lakefold/source/errors.h"
+#include "tests/source/flow_reader.h"
+
+namespace lakefold::source {
+namespace {
+
+using arrow::field;
+using test::ErrorOf;
+using testing::AllOf;
+using testing::HasSubstr;
+
+struct FileSourceTest : testing::Test, FlowReader {
+  // Each file is a second younger than the one before.
+  void Land(const std::string& name, std::string_view bytes) {
+    const std::string path = sandbox.Path("in/" + name);
+    sandbox.context.storage->Replace(path, bytes);
+    std::filesystem::last_write_time(path, clock += std::chrono::seconds(1));
+  }
+
+  void LandParquet(const arrow::FieldVector& fields, std::string_view rows) {
+    delta::DataFileWriter writer(sandbox.context, sandbox.Path("in"), arrow::schema(fields),
+                                 {.number = files++});
+    writer.Write(test::BatchOf(arrow::schema(fields), rows));
+    writer.Close();
+  }
+
+  std::string Read(std::vector<std::string> columns = {}) {
+    return Drain(*OpenFiles(sandbox.context, {syntax, path, sandbox.Path(path), options}, position()),
+                 std::move(columns));
+  }
+
+  // One file, outside a stream.
+  std::string ReadOne(const std::string& name, std::string_view bytes) {
+    Land(name, bytes);
+    return Drain(
+        *OpenFiles(sandbox.context, {syntax, name, sandbox.Path("in/" + name), options}, std::nullopt));
+  }
+
+  std::string Failure(const std::string& name, std::string_view bytes) {
+    const Error error = ErrorOf([&] { ReadOne(name, bytes); });
+    return error.message() + "\n" + error.help();
+  }
+
+  test::Sandbox sandbox;
+  FileSyntax syntax = FileSyntax::kReadFiles;
+  std::string path = "in";
+  Options options = {{"schema", "id INT, name STRING"}};
+  std::filesystem::file_time_type clock = std::filesystem::file_time_type::clock::now();
+  int files = 0;
+};
+
+TEST_F(FileSourceTest, EachFileIsReadOnceInOrderOfTime) {
+  options["maxFilesPerTrigger"] = "2";
+  for (const char* name : {"c.json", "a.json", "sub/b.json"})
+    Land(name, fmt::format(R"({{"name": "{}"}})", name));
+  for (const char* name : {"_SUCCESS", ".partial.json", "_temporary/x.json"}) Land(name, "junk");
+  Land("late.json", "");
+  EXPECT_EQ(Read({"name"}), R"(["c.json"]["a.json"]|["sub/b.json"])");
+  path = "./in/";
+  EXPECT_EQ(Read(), "");
+  Land("late.json", R"({"id": 4})");
+  EXPECT_EQ(Read(), "[4,null]");
+}
+
+TEST_F(FileSourceTest, WithNothingNewNoFileIsOpened) {
+  struct Unreadable : ForwardingStorage {
+    using ForwardingStorage::ForwardingStorage;
+    std::shared_ptr<arrow::io::RandomAccessFile> Open(const std::string&) override {
+      throw Error(kIoError, "opened");
+    }
+  } unreadable(*sandbox.context.storage);
+  options = {};
+  Land("1.json", R"({"a `b`": {"c": [1.5]}})");
+  Read();
+  sandbox.context.storage = &unreadable;
+  EXPECT_EQ(Read(), "");
+  EXPECT_EQ(schema, "struct<a `b`:struct<c:array<double>>,_rescued_data:string>");
+}
+
+TEST_F(FileSourceTest, AnOverwrittenFileIsWarnedOfOrReadAgain) {
+  Land("1.json", R"({"id": 1})");
+  Read();
+  Land("1.json", R"({"id": 22})");
+  EXPECT_EQ(Read(), "");
+  EXPECT_THAT(warnings, HasSubstr("allowOverwrites"));
+  options["cloudFiles.allowOverwrites"] = "TRUE";
+  EXPECT_EQ(Read(), "[22,null]");
+  EXPECT_EQ(Read(), "");
+}
+
+TEST_F(FileSourceTest, ExistingFilesCanBeLeftOut) {
+  options["includeExistingFiles"] = "false";
+  Land("1.json", R"({"id": 1})");
+  EXPECT_EQ(Read(), "");
+  Land("2.json", R"({"id": 2})");
+  EXPECT_EQ(Read(), "[2,null]");
+}
+
+TEST_F(FileSourceTest, GlobsPartitionFoldersAndMetadata) {
+  options = {{"schemaEvolutionMode", "none"}};
+  path = "in/day=*/{a,b}*.csv";
+  Land("day=2026-01-31/a1.csv", "id\n1");
+  Land("day=__HIVE_DEFAULT_PARTITION__/b1.csv", "id\n2");
+  Land("day=2026-01-31/c1.csv", "id\n3");
+  const auto source = OpenFiles(sandbox.context, {syntax, path, sandbox.Path(path), options}, std::nullopt);
+  EXPECT_THAT(Drain(*source, {"_metadata"}),
+              HasSubstr(R"("file_path":"in/day=2026-01-31/a1.csv","file_name":"a1.csv","file_size":4)"));
+  offset.reset();
+  EXPECT_EQ(Read(), R"([1,"2026-01-31"][2,null])");
+  EXPECT_EQ(schema, "struct<id:int,day:date>");
+}
+
+TEST_F(FileSourceTest, BadPathsAndOptionsAreNamed) {
+  EXPECT_EQ(Read(), "");
+  EXPECT_THAT(warnings, HasSubstr("does not exist"));
+  options = {{"heder", "true"}};
+  EXPECT_EQ(ErrorOf([&] { Read(); }).code(), kPathNotFound);
+  ReadOne("1.csv", "a\n1");
+  EXPECT_THAT(warnings, HasSubstr("did you mean `header`"));
+  options = {{"mode", "LAX"}};
+  EXPECT_THAT(Failure("1.csv", "a"), HasSubstr("FAILFAST"));
+  options = {{"format", "xml"}};
+  EXPECT_THAT(Failure("1.csv", "a"), HasSubstr("'xml' is not supported"));
+  options = {};
+  Land("table/_delta_log/0.json", "{}");
+  EXPECT_THAT(ErrorOf([&] { Read(); }).message(), HasSubstr("is a Delta table"));
+}
+
+TEST_F(FileSourceTest, JsonAsPeopleSaveIt) {
+  for (const char* text :
+       {"{\"id\":1,\"name\":\"é\"}\n{\"id\":2}\n",
+        "\xEF\xBB\xBF{\"NAME\":\"\\u00e9\",\"Id\":1.0}\r\n\r\n  \n {\"id\":\"2\",\"name\":null}",
+        "[{\"id\":1,\"name\":\"é\"},{\"id\":2}]",
+        "[\n  {\n    \"id\": 1,\n    \"name\": \"é\"\n  },\n  {\"id\": 2}\n]\n",
+        "{\n \"id\": 1,\n \"name\": \"é\"\n}\n{\n \"id\": 2\n}"}) {
+    EXPECT_EQ(ReadOne("1.json", text), R"([1,"é"][2,null])") << text;
+    EXPECT_EQ(warnings, "");
+  }
+}
+
+TEST_F(FileSourceTest, JsonOfEveryType) {
+  options["schema"] =
+      "d DECIMAL(38,2), b BINARY, m MAP<INT,ARRAY<BOOLEAN>>, s STRUCT<day:DATE>, t TIMESTAMP, f FLOAT, x "
+      "STRING";
+  EXPECT_EQ(
+      ReadOne(
+          "1.json",
+          R"({"d": 123456789012345678901234567890.125, "b": "AAE=", "m": {"1": [true, null]}, )"
+          R"("s": {"day": "2026-1-31"}, "t": "1970-01-01T01:00:00.000001+01:00", "f": NaN, "x": {"k": [1.50]}})"),
+      R"([123456789012345678901234567890.13,"AAE=",{"1":[true,null]},{"day":"2026-01-31"},)"
+      R"("1970-01-01T00:00:00.000001Z","NaN","{\"k\":[1.50]}"])");
+}
+
+TEST_F(FileSourceTest, ABadJsonLineFailsByFileAndLine) {
+  const std::string deep = R"({"name":)" + std::string(100, '[') + std::string(100, ']') + "}";
+  for (const std::string line :
+       {R"({"id": 2)", R"({"id": 2} {"id": 3})", R"({"name": tru})", R"({"name": 1x})", "7", R"({"name":})",
+        R"({"other": [1,]})", R"({"id": "two"})", R"({"id": 2.5})", R"({"id": 3000000000})",
+        R"({"id": 1, "ID": 2})", "{\"name\": \"\xE9\"}", deep.c_str()}) {
+    EXPECT_THAT(Failure("1.json", "{\"id\": 1}\n\n" + line + "\n{}"), HasSubstr("1.json, line 3")) << line;
+  }
+  EXPECT_THAT(Failure("1.json", "[\n{\"id\": 1},"), HasSubstr("line 2"));
+}
+
+TEST_F(FileSourceTest, ABigJsonFileIsReadInPiecesInOrder) {
+  constexpr int kRows = 9000;
+  std::string text;
+  std::string rows;
+  for (int id = 0; id < kRows; ++id) {
+    text += fmt::format("{:1023}\n", fmt::format(R"({{"id": {}}})", id));  // A line starts each piece.
+    rows += fmt::format("[{},null]", id);
+  }
+  EXPECT_EQ(ReadOne("1.json", text), rows);
+  EXPECT_EQ(ReadOne("1.json", " " + text), rows);
+  EXPECT_THAT(Failure("1.json", text + "{"), HasSubstr(fmt::format("line {}", kRows + 1)));
+}
+
+TEST_F(FileSourceTest, ModesKeepOrDropBadRecordsAndSaySo) {
+  const std::string text = "{\"id\": 1, \"more\": 0}\nbroken\n{\"id\": \"x\", \"name\": \"c\"}";
+  options["mode"] = "DROPMALFORMED";
+  EXPECT_EQ(ReadOne("1.json", text), "[1,null]");
+  EXPECT_THAT(warnings, AllOf(HasSubstr("dropped 2 malformed records"), HasSubstr("no column `more`")));
+  options["mode"] = "permissive";
+  EXPECT_EQ(ReadOne("1.json", text), R"([1,null][null,null][null,"c"])");
+  EXPECT_THAT(warnings, AllOf(HasSubstr("line 2"), HasSubstr("line 3")));
+  options = {{"schema", "id INT, bad STRING"}, {"columnNameOfCorruptRecord", "bad"}};
+  EXPECT_EQ(ReadOne("1.json", "broken\n{\"id\": 1}"), R"([null,"broken"][1,null])");
+}
+
+TEST_F(FileSourceTest, AnInferredSchemaIsKeptAndGrows) {
+  options = {{"schemaHints", "home.zip STRING, at DATE"}};
+  Land("1.json", R"({"n": 1, "home": {"zip": 7}, "none": null})");
+  Read();
+  EXPECT_EQ(schema, "struct<at:date,home:struct<zip:string>,n:bigint,none:string,_rescued_data:string>");
+  Land("2.json", R"({"N": "many", "home": {"town": "Oslo"}, "b": true})");
+  EXPECT_EQ(Read({"n", "b", "_rescued_data"}),
+            R"([null,true,"{\"n\":\"many\",\"_file_path\":\"in/2.json\"}"])");
+  EXPECT_THAT(schema, HasSubstr("home:struct<zip:string,town:string>,n:bigint,none:string,b:boolean"));
+
+  Land("3.json", R"({"c": [1]})");
+  options["schemaEvolutionMode"] = "failOnNewColumns";
+  EXPECT_THAT(ErrorOf([&] { Read(); }).message(), HasSubstr("3.json has the new column `c`"));
+  options["schemaEvolutionMode"] = "rescue";
+  EXPECT_THAT(Read({"_rescued_data"}), HasSubstr(R"({\"c\":[1],)"));
+}
+
+TEST_F(FileSourceTest, EachSpellingHasItsDefaults) {
+  options = {};
+  const std::string text =
+      "i,l,d,b,day,t,zip,none\n1,3000000000,1,true,2026-01-31,2026-01-31,007,\n2,1,1.5,FALSE,,2026-01-31 "
+      "08:00,1,";
+  ReadOne("1.csv", text);
+  EXPECT_EQ(schema,
+            "struct<i:int,l:bigint,d:double,b:boolean,day:date,t:timestamp,zip:string,none:string,_rescued_"
+            "data:string>");
+  syntax = FileSyntax::kCloudFiles;
+  EXPECT_EQ(ReadOne("1.csv", "a\n1"), R"(["1",null])");
+  EXPECT_EQ(ReadOne("1.json", R"({"a": {"b": 1}})"), R"(["{\"b\":1}",null])");
+  syntax = FileSyntax::kFormatPath;
+  EXPECT_EQ(ReadOne("1.csv", "a,b\n1,2"), R"(["a","b"]["1","2"])");
+  EXPECT_EQ(schema, "struct<_c0:string,_c1:string>");
+  EXPECT_EQ(ReadOne("1.txt", "a\r\n\nb"), R"(["a"][""]["b"])");
+}
+
+TEST_F(FileSourceTest, CsvAsPeopleSaveIt) {
+  for (const char* text :
+       {"id,name\n1,\"a, \"\"b\"\"\"\n2,\n", "\xEF\xBB\xBFid;name\r\n1;\"a, \"\"b\"\"\"\r\n;\r\n\r\n2;",
+        "id\tname\r1\ta, \"b\"\r2\t\r", "id, name\n 1, \"a, \\\"b\\\"\" \nid, name\n2,\"\"",
+        "Members, by id\n\nid|name\n1|a, \"b\"\n2|", "Report,,\n,,\nid,name,\n1,\"a, \"\"b\"\"\",\n2,,"}) {
+    options = {{"schema", "id INT, name STRING"}, {"header", "true"}};
+    EXPECT_EQ(ReadOne("1.csv", text), R"([1,"a, \"b\""][2,null])") << text;
+    options = {{"schemaEvolutionMode", "none"}};
+    EXPECT_EQ(ReadOne("1.csv", text), R"([1,"a, \"b\""][2,null])") << text;
+    EXPECT_EQ(schema, "struct<id:int,name:string>");
+  }
+}
+
+TEST_F(FileSourceTest, CsvColumnsMatchByNameOrElseByPosition) {
+  options["schema"] = "id INT, full_name STRING";
+  EXPECT_EQ(ReadOne("1.csv", "Full Name,ID\n\"a\nb\",1"), R"([1,"a\u000ab"])");
+  EXPECT_EQ(ReadOne("1.csv", "1;a,b,c\n2;id"), R"([1,"a,b,c"][2,"id"])");
+  options["header"] = "true";
+  EXPECT_EQ(ReadOne("1.csv", "x,y\n1,a"), R"([1,"a"])");
+  EXPECT_THAT(warnings, HasSubstr("by position"));
+  EXPECT_EQ(ReadOne("1.csv", "id,town\n1,a"), "[1,null]");
+  EXPECT_THAT(warnings, AllOf(HasSubstr("no `full_name`"), HasSubstr("no column `town`")));
+  EXPECT_THAT(Failure("1.csv", "x,y,z\n1,2,3"), HasSubstr("names no column"));
+}
+
+TEST_F(FileSourceTest, ABadCsvRowFailsByFileAndLine) {
+  for (const std::string row : {"2", "2,b,c", "two,b", "2,\"b", "2,\"b\"c", "2,\xE9"}) {
+    EXPECT_THAT(Failure("1.csv", "1,\"a\nb\"\n" + row + "\n3,c\n"), HasSubstr("1.csv, line 3")) << row;
+  }
+}
+
+TEST_F(FileSourceTest, ARaggedRowIsRescuedWhole) {
+  options = {};
+  EXPECT_THAT(ReadOne("1.csv", "a,b\n1,2\n3\n4,5,6\n7,8"),
+              AllOf(HasSubstr(R"([3,null,"{\"_corrupt_record\":\"3\")"), HasSubstr(R"(\"_c2\":\"6\")")));
+  EXPECT_THAT(warnings, HasSubstr("kept 2 rows with too few or too many cells"));
+}
+
+TEST_F(FileSourceTest, OnlyDatesThatLeaveNoDoubtNeedNoPattern) {
+  options["schema"] = "id INT, day DATE";
+  for (const std::string day :
+       {"2026-2-1", "2026/02/01", "01.02.2026", "1 Feb 2026", "2026-02-01 00:00:00"}) {
+    EXPECT_EQ(ReadOne("1.csv", "1," + day), R"([1,"2026-02-01"])") << day;
+  }
+  for (const std::string day : {"01/02/2026", "2026-02-30", "2026-02-01 08:00", "46054"}) {
+    EXPECT_THAT(Failure("1.csv", "1," + day), HasSubstr("dateFormat")) << day;
+  }
+}
+
+TEST_F(FileSourceTest, NumbersAndTimesInferredAsTextAreWarnedOf) {
+  options = {};
+  for (const std::string value : {"01/02/2026", "1234,5", "n/a\n2;7"}) {
+    ReadOne("1.csv", "id;x\n1;" + value);
+    EXPECT_THAT(warnings, HasSubstr("line 2: `x` has")) << value;
+  }
+  ReadOne("1.csv", "id;x\n1;Oslo");
+  EXPECT_EQ(warnings, "");
+}
+
+TEST_F(FileSourceTest, CsvOptions) {
+  options = {{"schema", "day DATE, at TIMESTAMP, name STRING"},
+             {"sep", "||"},
+             {"skipRows", "1"},
+             {"comment", "#"},
+             {"nullValue", "NA"},
+             {"quote", "'"},
+             {"encoding", "windows-1252"}};
+  const std::string text = "skipped\n# note\n01/02/2026||3 Feb 26 12:05:06.000007 AM||'\xE9||'\nNA||NA||''";
+  EXPECT_THAT(Failure("1.csv", text),
+              AllOf(HasSubstr("line 3"), HasSubstr("01/02/2026"), HasSubstr("dateFormat")));
+  options["dateFormat"] = "dd/MM/yyyy";
+  options["timestampFormat"] = "d MMM yy hh:mm[:ss.SSSSSS] a[XXX]";
+  EXPECT_EQ(ReadOne("1.csv", text), R"(["2026-02-01","2026-02-03T00:05:06.000007Z","é||"][null,null,""])");
+}
+
+TEST_F(FileSourceTest, CompressedFilesAreReadAndACutOneFails) {
+  std::string text;
+  for (int id = 0; id < 40'000; ++id) text += fmt::format("{},\"a\r\nb\"\r\n", id);
+  const std::string rows = ReadOne("1.csv", text);
+  EXPECT_THAT(rows, testing::EndsWith(R"(b"][39999,"a\u000d\u000ab"])"));
+  const auto codec = Unwrap(arrow::util::Codec::Create(arrow::Compression::GZIP));
+  const auto output = Unwrap(arrow::io::CompressedOutputStream::Make(
+      codec.get(), sandbox.context.storage->Create(sandbox.Path("gz"))));
+  Check(output->Write(text));
+  Check(output->Close());
+  const std::string bytes = sandbox.context.storage->Read(sandbox.Path("gz"));
+  EXPECT_EQ(ReadOne("1.csv.gz", bytes), rows);
+  EXPECT_THAT(Failure("1.csv.gz", bytes.substr(0, bytes.size() - 20)), HasSubstr("1.csv.gz"));
+}
+
+TEST_F(FileSourceTest, ParquetColumnsWidenAndOtherwiseAreRescued) {
+  options = {};
+  LandParquet({field("id", arrow::int32()), field("n", arrow::int64())}, "[[1, 1]]");
+  EXPECT_EQ(Read(), "[1,1,null]");
+  LandParquet({field("N", arrow::utf8()), field("id", arrow::int64())}, R"([["2", 5000000000], ["x", 3]])");
+  EXPECT_THAT(Read(), testing::StartsWith(R"([5000000000,2,null][3,null,"{\"n\":\"x\")"));
+  EXPECT_THAT(warnings, HasSubstr("row 2"));
+  Land("cut.parquet", "PAR1 not whole");
+  EXPECT_THAT(ErrorOf([&] { Read(); }).message(), HasSubstr("cut.parquet"));
+}
+
+}  // namespace
+}  // namespace lakefold::source
