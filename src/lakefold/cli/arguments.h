@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "lakefold/cli/rows.h"
+#include "lakefold/pipeline/project/project.h"
+
+namespace lakefold::cli {
+
+enum class ExitStatus { kDone = 0, kFailed = 1, kWrongArguments = 2 };
+
+enum class Verb { kRun, kDryRun, kSql, kInit };
+
+// The command line. What is empty or zero was not given.
+struct Arguments {
+  Verb verb = Verb::kRun;
+  std::string warehouse;
+  int64_t memory_limit_bytes = 0;
+  int threads = 0;
+  Format format = Format::kTable;
+  pipeline::ProjectOptions project;
+  pipeline::Parameters mounts;
+
+  std::optional<bool> continuous;
+  std::vector<std::string> refresh;
+  std::vector<std::string> full_refresh;
+  bool full_refresh_all = false;
+
+  std::optional<std::string> statement;
+  std::string new_project;
+};
+
+// Gives an exit status instead once it has printed help, the version, or what is wrong with the arguments.
+std::variant<Arguments, ExitStatus> ParseArguments(int argc, const char* const* argv, const std::string& version);
+
+}  // namespace lakefold::cli

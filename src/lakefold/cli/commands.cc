@@ -1,0 +1,105 @@
+#include "lakefold/cli/commands.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <iostream>
+#include <iterator>
+
+#include "lakefold/cli/console.h"
+#include "lakefold/cli/diagnostic.h"
+#include "lakefold/cli/stop_signal.h"
+#include "lakefold/cli/summary.h"
+#include "lakefold/cli/terminal.h"
+#include "lakefold/pipeline/run.h"
+#include "lakefold/pipeline/statements/session.h"
+#include "lakefold/sql/parse.h"
+
+namespace lakefold::cli {
+namespace {
+
+// In a subfolder of a project that has no warehouse of its own, the project's is meant.
+std::string ChooseWarehouse(Storage& storage, const Arguments& arguments) {
+  const std::string here = "warehouse";
+  if (!arguments.warehouse.empty()) return arguments.warehouse;
+  if (storage.Stat(here)) return here;
+  const std::optional<std::string> spec = pipeline::FindSpec(storage);
+  return spec && pipeline::ParentFolder(*spec) != "." ? JoinPath(pipeline::ParentFolder(*spec), here) : here;
+}
+
+Context MakeContext(Storage& storage, const Arguments& arguments, const std::string& warehouse) {
+  return {.storage = &storage,
+          .threads = arguments.threads > 0 ? arguments.threads : AvailableCores(),
+          .memory_limit_bytes = arguments.memory_limit_bytes > 0 ? arguments.memory_limit_bytes : DefaultMemoryLimitBytes(),
+          .spill_folder = JoinPath(warehouse, ".spill")};
+}
+
+pipeline::Mounts MakeMounts(const Arguments& arguments, const std::string& project_folder) {
+  pipeline::Mounts mounts;
+  for (const auto& [prefix, folder] : arguments.mounts) mounts.Add(prefix, folder);
+  mounts.SetProjectFolder(project_folder);
+  return mounts;
+}
+
+bool RunProject(const Context& context, const std::string& warehouse, const Arguments& arguments) {
+  const bool dry_run = arguments.verb == Verb::kDryRun;
+  const pipeline::Project project = pipeline::LoadProject(*context.storage, arguments.project);
+  pipeline::RunOptions options{dry_run, arguments.refresh, arguments.full_refresh, arguments.full_refresh_all};
+  if (!dry_run && arguments.continuous.value_or(project.continuous)) {
+    CatchStopSignals();
+    options.wait_for_stop = WaitForStopSignal;
+  }
+  Console console({project.name, arguments.format == Format::kJson, dry_run});
+  for (const Error& warning : project.warnings) console.Warn(warning);
+  pipeline::Workspace workspace(context, warehouse, MakeMounts(arguments, project.folder));
+  const pipeline::Pipeline pipeline(project, workspace.catalog, context.now_us());
+  return pipeline::RunPipeline(workspace, pipeline, options, console);
+}
+
+sql::SourcePtr ReadScript(const Arguments& arguments) {
+  if (arguments.statement) return sql::MakeSource("statement", *arguments.statement);
+  if (isatty(STDIN_FILENO) != 0) WriteMessage("Type SQL statements, and end with Ctrl-D.\n");
+  return sql::MakeSource("stdin", {std::istreambuf_iterator<char>(std::cin), {}});
+}
+
+void RunSql(const Context& context, const std::string& warehouse, const Arguments& arguments) {
+  pipeline::Namespace names;
+  if (!arguments.project.catalog.empty()) names.catalog = arguments.project.catalog;
+  if (!arguments.project.schema.empty()) names.schema = arguments.project.schema;
+  pipeline::Workspace workspace(context, warehouse, MakeMounts(arguments, ""));
+  pipeline::RunStatements(workspace, ReadScript(arguments), names, arguments.project.configuration,
+                          {[&](const Stream& rows) { PrintRows(rows, arguments.format); },
+                           [](const Error& warning) { WriteMessage(RenderDiagnostic(warning, Severity::kWarning)); }});
+}
+
+bool Dispatch(const Arguments& arguments) {
+  const std::unique_ptr<Storage> storage = MakeLocalStorage();
+  if (arguments.verb == Verb::kInit) {
+    pipeline::CreateProject(*storage, arguments.new_project);
+    WriteResult(fmt::format("Created {0}. To try it:\n  cd {0}\n  lakefold run\n  lakefold sql 'SELECT * FROM users'\n", arguments.new_project));
+    return true;
+  }
+  const std::string warehouse = ChooseWarehouse(*storage, arguments);
+  if (warehouse.find("://") != std::string::npos) {
+    throw Error(kUnsupported, fmt::format("the warehouse must be a local folder, which {} is not", warehouse));
+  }
+  const Context context = MakeContext(*storage, arguments, warehouse);
+  if (arguments.verb != Verb::kSql) return RunProject(context, warehouse, arguments);
+  RunSql(context, warehouse, arguments);
+  return true;
+}
+
+}  // namespace
+
+ExitStatus RunCommand(const Arguments& arguments) {
+  try {
+    return Dispatch(arguments) ? ExitStatus::kDone : ExitStatus::kFailed;
+  } catch (...) {
+    const Error error = CurrentError();
+    WriteMessage(RenderDiagnostic(error, Severity::kError));
+    if (arguments.verb != Verb::kSql && arguments.format == Format::kJson) std::cout << FailureJson(error);
+    return ExitStatus::kFailed;
+  }
+}
+
+}  // namespace lakefold::cli

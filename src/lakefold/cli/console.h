@@ -1,0 +1,42 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "lakefold/cli/progress_bar.h"
+#include "lakefold/pipeline/report.h"
+
+namespace lakefold::cli {
+
+// Shows a run: the summary on standard output; progress, warnings and errors on standard error.
+// After the first round, tables with nothing to do are left out.
+class Console final : public pipeline::Listener {
+ public:
+  struct Options {
+    std::string pipeline;
+    bool json = false;
+    bool dry_run = false;
+  };
+
+  explicit Console(Options options) : options_(std::move(options)) {}
+
+  void RoundStarted(const std::vector<std::string>& tables) override;
+  void TableStarted(const std::string& table) override;
+  void RowsRead(int64_t rows, double fraction_of_batch) override { bar_.Advance(rows, fraction_of_batch); }
+  void Warn(const Error& warning) override;
+  void TableEnded(const pipeline::TableReport& report) override;
+  void RoundEnded(const std::vector<pipeline::TableReport>& reports) override;
+
+ private:
+  bool IsNews(const pipeline::TableReport& report) const;
+  std::string Summary(const std::vector<pipeline::TableReport>& reports) const;
+
+  const Options options_;
+  ProgressBar bar_;
+  int64_t rounds_ = 0;
+  int64_t started_us_ = 0;
+  size_t name_width_ = 0;
+  std::vector<Error> warnings_;
+};
+
+}  // namespace lakefold::cli

@@ -1,0 +1,177 @@
+#include "lakefold/cli/value_text.h"
+
+#include <arrow/array/array_binary.h>
+#include <arrow/array/array_decimal.h>
+#include <arrow/array/array_nested.h>
+#include <arrow/array/array_primitive.h>
+#include <arrow/util/base64.h>
+#include <arrow/util/decimal.h>
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "lakefold/base/error.h"
+#include "lakefold/base/time_text.h"
+#include "lakefold/base/types.h"
+
+namespace lakefold::cli {
+namespace {
+
+template <typename ArrayType>
+auto ValueAt(const arrow::Array& values, int64_t row) {
+  return static_cast<const ArrayType&>(values).Value(row);
+}
+
+// The shortest text that reads back as the same number, and never as an integer.
+template <typename Float>
+std::string FloatText(Float value) {
+  if (std::isnan(value)) return "NaN";
+  if (std::isinf(value)) return value > 0 ? "Infinity" : "-Infinity";
+  const std::string text = fmt::format("{}", value);
+  return text.find_first_of(".e") == std::string::npos ? text + ".0" : text;
+}
+
+// Arrow's own text turns to an exponent for small values.
+std::string DecimalText(const arrow::Array& values, int64_t row) {
+  const size_t scale = static_cast<const arrow::DecimalType&>(*values.type()).scale();
+  const arrow::Decimal128 value(ValueAt<arrow::Decimal128Array>(values, row));
+  std::string digits = arrow::Decimal128(arrow::Decimal128::Abs(value)).ToIntegerString();
+  if (digits.size() <= scale) digits.insert(0, scale + 1 - digits.size(), '0');
+  if (scale > 0) digits.insert(digits.size() - scale, ".");
+  return value.IsNegative() ? "-" + digits : digits;
+}
+
+// With only as much of a fraction as it has.
+std::string TimestampText(const arrow::Array& values, int64_t row, char separator) {
+  std::string text = FormatTimestamp(ValueAt<arrow::TimestampArray>(values, row), separator);
+  text.erase(text.find_last_not_of('0') + 1);
+  if (text.ends_with('.')) text.pop_back();
+  return text;
+}
+
+std::string IsoTimestamp(const arrow::Array& values, int64_t row) {
+  const bool has_zone = values.type()->Equals(TimestampType());
+  return TimestampText(values, row, 'T') + (has_zone ? "Z" : "");
+}
+
+// Appends `count` items, separated by commas, between two brackets.
+template <typename AppendItem>
+void AppendItems(std::string_view brackets, int64_t count, std::string& out, const AppendItem& append) {
+  out += brackets.front();
+  for (int64_t i = 0; i < count; ++i) {
+    if (i > 0) out += ',';
+    append(i);
+  }
+  out += brackets.back();
+}
+
+void AppendMember(std::string_view name, const arrow::Array& values, int64_t row, std::string& out) {
+  AppendJsonString(name, out);
+  out += ':';
+  AppendJson(values, row, out);
+}
+
+void AppendList(const arrow::ListArray& lists, int64_t row, std::string& out) {
+  AppendItems("[]", lists.value_length(row), out,
+              [&](int64_t i) { AppendJson(*lists.values(), lists.value_offset(row) + i, out); });
+}
+
+void AppendMap(const arrow::MapArray& maps, int64_t row, std::string& out) {
+  const auto& entries = static_cast<const arrow::StructArray&>(*maps.values());
+  AppendItems("{}", maps.value_length(row), out, [&](int64_t i) {
+    const int64_t entry = maps.value_offset(row) + i;
+    AppendMember(PlainText(*entries.field(0), entry), *entries.field(1), entry, out);
+  });
+}
+
+void AppendStruct(const arrow::StructArray& structs, int64_t row, std::string& out) {
+  AppendItems("{}", structs.num_fields(), out,
+              [&](int i) { AppendMember(structs.type()->field(i)->name(), *structs.field(i), row, out); });
+}
+
+void AppendFloat(const std::string& text, std::string& out) {
+  if (text == "NaN" || text.ends_with("Infinity")) return AppendJsonString(text, out);
+  out += text;
+}
+
+}  // namespace
+
+void AppendJsonString(std::string_view text, std::string& out) {
+  out += '"';
+  for (const char byte : text) {
+    if (static_cast<unsigned char>(byte) < 0x20) {
+      out += byte == '\n' ? "\\n" : fmt::format("\\u{:04x}", static_cast<int>(byte));
+      continue;
+    }
+    if (byte == '"' || byte == '\\') out += '\\';
+    out += byte;
+  }
+  out += '"';
+}
+
+void AppendJson(const arrow::Array& values, int64_t row, std::string& out) {
+  if (values.IsNull(row)) {
+    out += "null";
+    return;
+  }
+  switch (values.type_id()) {
+    case arrow::Type::LIST:
+      return AppendList(static_cast<const arrow::ListArray&>(values), row, out);
+    case arrow::Type::MAP:
+      return AppendMap(static_cast<const arrow::MapArray&>(values), row, out);
+    case arrow::Type::STRUCT:
+      return AppendStruct(static_cast<const arrow::StructArray&>(values), row, out);
+    case arrow::Type::STRING:
+      return AppendJsonString(ValueAt<arrow::StringArray>(values, row), out);
+    case arrow::Type::TIMESTAMP:
+      return AppendJsonString(IsoTimestamp(values, row), out);
+    case arrow::Type::BINARY:
+    case arrow::Type::DATE32:
+      return AppendJsonString(PlainText(values, row), out);
+    case arrow::Type::FLOAT:
+    case arrow::Type::DOUBLE:
+      return AppendFloat(PlainText(values, row), out);
+    default:
+      out += PlainText(values, row);
+  }
+}
+
+std::string PlainText(const arrow::Array& values, int64_t row) {
+  switch (values.type_id()) {
+    case arrow::Type::BOOL:
+      return ValueAt<arrow::BooleanArray>(values, row) ? "true" : "false";
+    case arrow::Type::INT8:
+      return std::to_string(ValueAt<arrow::Int8Array>(values, row));
+    case arrow::Type::INT16:
+      return std::to_string(ValueAt<arrow::Int16Array>(values, row));
+    case arrow::Type::INT32:
+      return std::to_string(ValueAt<arrow::Int32Array>(values, row));
+    case arrow::Type::INT64:
+      return std::to_string(ValueAt<arrow::Int64Array>(values, row));
+    case arrow::Type::FLOAT:
+      return FloatText(ValueAt<arrow::FloatArray>(values, row));
+    case arrow::Type::DOUBLE:
+      return FloatText(ValueAt<arrow::DoubleArray>(values, row));
+    case arrow::Type::DECIMAL128:
+      return DecimalText(values, row);
+    case arrow::Type::STRING:
+      return std::string(ValueAt<arrow::StringArray>(values, row));
+    case arrow::Type::BINARY:
+      return arrow::util::base64_encode(ValueAt<arrow::BinaryArray>(values, row));
+    case arrow::Type::DATE32:
+      return FormatDate(ValueAt<arrow::Date32Array>(values, row));
+    case arrow::Type::TIMESTAMP:
+      return TimestampText(values, row, ' ');
+    case arrow::Type::LIST:
+    case arrow::Type::MAP:
+    case arrow::Type::STRUCT: {
+      std::string json;
+      AppendJson(values, row, json);
+      return json;
+    }
+    default:
+      throw Error(kUnsupported, "cannot print a value of type " + values.type()->ToString());
+  }
+}
+
+}  // namespace lakefold::cli

@@ -1,0 +1,138 @@
+#include "lakefold/pipeline/definitions.h"
+
+#include <fmt/core.h>
+
+#include <charconv>
+
+#include "lakefold/base/text.h"
+#include "lakefold/pipeline/errors.h"
+#include "lakefold/sql/parse.h"
+
+namespace lakefold::pipeline {
+namespace {
+
+constexpr std::string_view kTriggerInterval = "pipelines.trigger.interval";
+constexpr int64_t kDefaultTriggerIntervalUs = 5'000'000;
+constexpr double kMaxTriggerIntervalUs = 366 * 86'400e6;
+
+// As in "5 seconds" or "1 hour".
+int64_t ParseTriggerInterval(std::string_view text, const Span& span) {
+  static const std::map<std::string, double> kUnits{
+      {"millisecond", 1e3}, {"second", 1e6}, {"minute", 60e6}, {"hour", 3'600e6}, {"day", 86'400e6}};
+  text = Trim(text);
+  double count = -1;
+  std::string unit = ToLower(Trim({std::from_chars(text.begin(), text.end(), count).ptr, text.end()}));
+  if (unit.ends_with('s')) unit.pop_back();
+  const auto found = kUnits.find(unit);
+  if (found != kUnits.end() && count >= 0 && count * found->second <= kMaxTriggerIntervalUs) {
+    return static_cast<int64_t>(count * found->second);
+  }
+  throw Error(kInvalidDefinition, fmt::format("'{}' is not a valid {}", text, kTriggerInterval))
+      .At(span)
+      .Help("give a number of milliseconds, seconds, minutes, hours or days, up to a year, as in '5 seconds'");
+}
+
+// Takes the statements of one file in turn.
+class FileReader {
+ public:
+  FileReader(const Project& project, Definitions& definitions)
+      : project_(project), definitions_(definitions), names_(project.defaults), parameters_(project.configuration) {}
+
+  void Read(const sql::Statement& statement) {
+    span_ = statement.span;
+    std::visit([this](const auto& node) { Add(node); }, statement.node);
+  }
+
+ private:
+  void Add(const sql::Set& set) {
+    if (set.value) parameters_[set.key] = *set.value;
+  }
+
+  void Add(const sql::Use& use) { names_ = AfterUse(names_, use); }
+
+  void Add(const sql::CreateDataset& syntax) {
+    if (syntax.kind == sql::DatasetKind::kTable) {
+      throw Error(kInvalidDefinition, "a pipeline cannot define a plain table")
+          .At(syntax.name.span)
+          .Help("write CREATE STREAMING TABLE or CREATE MATERIALIZED VIEW, or run this with `lakefold sql`");
+    }
+    CheckColumnsSupported(syntax);
+    Dataset dataset{.names = names_, .syntax = syntax, .text = Text()};
+    dataset.name = (dataset.is_temporary_view() ? project_.defaults : names_).Qualify(syntax.name.parts, syntax.name.span);
+    dataset.trigger_interval_us = TriggerInterval(dataset);
+    definitions_.datasets.push_back(std::move(dataset));
+    if (syntax.query) Add(sql::CreateFlow{.target = syntax.name, .append = syntax.query, .span = syntax.name.span});
+    if (syntax.flow) Add(*syntax.flow);
+  }
+
+  void Add(const sql::CreateFlow& syntax) {
+    const sql::Name& name = syntax.name ? *syntax.name : syntax.target;
+    Flow flow{.name = names_.Qualify(name.parts, name.span),
+              .names = names_,
+              .span = name.span,
+              .text = Text(),
+              .once = syntax.once,
+              .source = {syntax.auto_cdc ? syntax.auto_cdc->source : syntax.append},
+              .auto_cdc = syntax.auto_cdc};
+    definitions_.flows.push_back({std::move(flow), syntax.target});
+  }
+
+  void Add(const auto& /*other*/) {
+    throw Error(kInvalidDefinition, "a pipeline cannot hold this statement")
+        .At(span_)
+        .Note("it defines streaming tables, materialized views, views and flows, and may SET and USE")
+        .Help("run other statements with `lakefold sql`");
+  }
+
+  std::string Text() const {
+    const std::string_view written = std::string_view(span_.file->text).substr(span_.begin, span_.end - span_.begin);
+    std::string text = fmt::format("{}\n{}.{}", written, names_.catalog, names_.schema);
+    for (const auto& [key, value] : parameters_) {
+      if (text.find(key + '}') != std::string::npos) text += fmt::format("\n{}={}", key, value);
+    }
+    return text;
+  }
+
+  int64_t TriggerInterval(const Dataset& dataset) const {
+    if (const auto own = dataset.Property(kTriggerInterval)) return ParseTriggerInterval(*own, dataset.span());
+    const auto set = parameters_.find(std::string(kTriggerInterval));
+    return set == parameters_.end() ? kDefaultTriggerIntervalUs : ParseTriggerInterval(set->second, {});
+  }
+
+  const Project& project_;
+  Definitions& definitions_;
+  Namespace names_;
+  Parameters parameters_;
+  Span span_;  // Of the statement being read.
+};
+
+}  // namespace
+
+Definitions ReadDefinitions(const Project& project) {
+  Definitions definitions;
+  for (const sql::SourcePtr& file : project.files) {
+    FileReader reader(project, definitions);
+    sql::Parameters parameters(project.configuration.begin(), project.configuration.end());
+    for (const sql::Statement& statement : sql::ParseScript(file, parameters)) reader.Read(statement);
+  }
+  return definitions;
+}
+
+Namespace AfterUse(Namespace names, const sql::Use& use) {
+  std::vector<std::string> parts = use.name.parts;
+  if (use.catalog) parts.push_back(names.schema);
+  parts.emplace_back("table");
+  const TableName inside = names.Qualify(std::move(parts), use.name.span);
+  return {inside.catalog, inside.schema};
+}
+
+void CheckColumnsSupported(const sql::CreateDataset& syntax) {
+  for (const sql::ColumnDefinition& column : syntax.columns) {
+    if (!column.identity) continue;
+    throw Error(kUnsupported, "identity columns are not supported")
+        .At(column.name.span)
+        .Help("derive a key from the row, as in `GENERATED ALWAYS AS (xxhash64(id))`");
+  }
+}
+
+}  // namespace lakefold::pipeline

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "lakefold/base/error.h"
+
+namespace lakefold::pipeline {
+
+inline constexpr ErrorCode kInvalidProject{"INVALID_PROJECT"};
+inline constexpr ErrorCode kPathNotMounted{"PATH_NOT_MOUNTED"};
+inline constexpr ErrorCode kInvalidName{"INVALID_NAME"};
+inline constexpr ErrorCode kTableNotFound{"TABLE_OR_VIEW_NOT_FOUND"};
+inline constexpr ErrorCode kAlreadyExists{"TABLE_OR_VIEW_ALREADY_EXISTS"};
+inline constexpr ErrorCode kDuplicateDefinition{"DUPLICATE_DEFINITION"};
+inline constexpr ErrorCode kInvalidDefinition{"INVALID_DEFINITION"};
+inline constexpr ErrorCode kCircularDependency{"CIRCULAR_DEPENDENCY"};
+inline constexpr ErrorCode kInvalidCdcClause{"INVALID_CDC_CLAUSE"};
+inline constexpr ErrorCode kUnknownColumn{"UNRESOLVED_COLUMN"};
+inline constexpr ErrorCode kExpectationViolation{"EXPECTATION_VIOLATION"};
+inline constexpr ErrorCode kResetNotAllowed{"RESET_NOT_ALLOWED"};
+inline constexpr ErrorCode kFlowChanged{"FLOW_CHANGED"};
+inline constexpr ErrorCode kInvalidStatement{"INVALID_STATEMENT"};
+inline constexpr ErrorCode kConcurrentWrites{"CONCURRENT_WRITES"};
+inline constexpr ErrorCode kStopped{"STOPPED"};  // Unwinds a batch when a continuous run is told to stop.
+
+// Warnings.
+inline constexpr ErrorCode kIgnored{"IGNORED"};
+inline constexpr ErrorCode kSourceWarning{"SOURCE"};
+inline constexpr ErrorCode kTiedEvents{"TIED_EVENTS"};
+inline constexpr ErrorCode kNullKey{"NULL_KEY"};
+inline constexpr ErrorCode kUnknownSentColumn{"UNKNOWN_COLUMN_TO_UPDATE"};
+
+}  // namespace lakefold::pipeline

@@ -1,0 +1,109 @@
+#include "lakefold/pipeline/flow/batch.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "lakefold/pipeline/errors.h"
+#include "lakefold/pipeline/flow/auto_cdc.h"
+#include "lakefold/target/append.h"
+#include "lakefold/target/apply_changes.h"
+#include "lakefold/target/replace_rows.h"
+
+namespace lakefold::pipeline {
+namespace {
+
+constexpr std::string_view kRetainedFolder = "_stream_state";
+// With this many events in a flow's state, they move to the event log's folder.
+constexpr size_t kMaxCarriedEvents = 16;
+
+// Flows are sequenced by current_timestamp(), so a batch's time is after the last one's, whatever the clock says.
+Evaluator EvaluatorFor(const FlowTask& task, const FlowState& state) {
+  const int64_t now_us = std::max(task.update.now_us(), state.time_us + 1);
+  return {task.update.workspace.engine, {now_us, task.flow.names.catalog, task.flow.names.schema}};
+}
+
+bool ReplacesRows(TableKind kind) { return kind == TableKind::kMaterializedView || kind == TableKind::kAggregate; }
+
+}  // namespace
+
+FlowBatch::FlowBatch(const FlowTask& task, const Sources& sources, const FlowState& state)
+    : task_(task),
+      sources_(sources),
+      before_(state),
+      kind_(task.dataset.kind()),
+      binder_(sources, EvaluatorFor(task, state)),
+      retained_(task.table.context(), JoinPath(JoinPath(task.table.definition().path, kRetainedFolder), task.flow.name.table),
+                state.retained, state.batches == 0) {
+  const BoundQuery source = BindSource();
+  deterministic_ = source.deterministic;
+  const sql::CreateDataset& syntax = task.dataset.syntax;
+  const std::string name = task.dataset.name.ToString();
+  if (task.flow.auto_cdc) {
+    BoundCdc bound = BindCdc(source.run(), *task.flow.auto_cdc, syntax, name, binder_.evaluator(), binder_.expectations());
+    cdc_ = std::move(bound.flow);
+    rows_ = std::move(bound.events);
+    return;
+  }
+  rows_ = NameAsDeclared(source.run(), syntax);
+  CheckColumnNames(*rows_.schema, task.flow.source.query->span);
+  rows_ = binder_.expectations().Check(FitToDeclared(rows_, syntax, binder_.evaluator()), syntax, name, binder_.evaluator());
+}
+
+// A query that can take rows back replaces its table, unless its changed rows are AUTO CDC events.
+BoundQuery FlowBatch::BindSource() {
+  const LinkedQuery& query = task_.flow.source;
+  BoundQuery source = binder_.Bind(query);
+  if (!source.state) return source;
+  const bool replaces = !source.state->only_adds_rows && !task_.flow.auto_cdc;
+  if (replaces && task_.dataset.flows.size() > 1) {
+    throw Error(kInvalidDefinition, fmt::format("{} over a stream changes earlier rows, so its flow cannot share `{}`",
+                                                source.state->name, task_.table.definition().name))
+        .At(source.state->span)
+        .Help("give it a streaming table of its own");
+  }
+  if (replaces) kind_ = TableKind::kAggregate;
+  return replaces || before_.batches == 0 ? binder_.BindOverAll(query, retained_) : binder_.BindAdded(query, retained_);
+}
+
+SchemaPtr FlowBatch::Plan() const {
+  if (cdc_) return target::PlanChanges(task_.table, *cdc_, rows_.schema);
+  return (ReplacesRows(kind_) ? target::PlanReplacement : target::PlanAppend)(task_.table, rows_.schema);
+}
+
+bool FlowBatch::CommitDefinition() { return Write(StreamOf(rows_.schema, {}), {task_.flow.name.table}); }
+
+bool FlowBatch::Commit(FlowState& state) {
+  if (state.events.size() >= kMaxCarriedEvents) StoreBatchEvents(task_.update.workspace, std::exchange(state.events, {}));
+  const auto record = [&](const fold::Counts& counts) { return Record(state, counts); };
+  if (!Write(rows_, {task_.flow.name.table, record, sources_.Seen()})) return false;
+  retained_.Release();
+  return true;
+}
+
+bool FlowBatch::Write(const Stream& rows, const target::Progress& progress) {
+  if (cdc_) return target::ApplyChanges(task_.table, *cdc_, rows, progress).has_value();
+  if (ReplacesRows(kind_)) return target::ReplaceRows(task_.table, rows, progress).has_value();
+  return target::Append(task_.table, rows, progress).has_value();
+}
+
+std::string FlowBatch::Record(FlowState& state, const fold::Counts& counts) {
+  if (kind_ == TableKind::kMaterializedView && counts.changed_rows() == 0 && state.definition == before_.definition &&
+      state.inputs == before_.inputs) {
+    return before_.Format();
+  }
+  metrics_ = {sources_.NewFiles(), counts};
+  binder_.expectations().AddTo(*metrics_);
+  for (std::string& event : BatchEvents(task_.update.origin(task_.dataset, task_.flow), state.batches++,
+                                        task_.update.now_us(), kind_, *metrics_)) {
+    state.events.push_back(std::move(event));
+  }
+  state.time_us = binder_.evaluator().session.now_us;
+  state.replaces_rows = ReplacesRows(kind_);
+  state.deterministic = deterministic_;
+  state.sources = sources_.offsets();
+  state.retained = retained_.Record();
+  return state.Format();
+}
+
+}  // namespace lakefold::pipeline

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+
+#include "lakefold/pipeline/flow/flow_run.h"
+#include "lakefold/pipeline/read/binder.h"
+
+namespace lakefold::pipeline {
+
+// The way of the sources' current batch to the flow's table. Making it checks the flow and reads no rows.
+class FlowBatch {
+ public:
+  FlowBatch(const FlowTask& task, const Sources& sources, const FlowState& state);
+
+  TableKind kind() const { return kind_; }
+  // The columns that the table has after the batch.
+  SchemaPtr Plan() const;
+
+  // Both return false if another writer came first.
+  // Creates the table or brings it in line with its definition, if it is not, and leaves the flow where it is.
+  [[nodiscard]] bool CommitDefinition();
+  // Commits the rows with `state`, which it completes. A recomputation that changes neither the rows nor
+  // the fingerprints commits nothing.
+  [[nodiscard]] bool Commit(FlowState& state);
+
+  // Of a committed batch.
+  const std::optional<Metrics>& metrics() const { return metrics_; }
+
+ private:
+  BoundQuery BindSource();
+  bool Write(const Stream& rows, const target::Progress& progress);
+  std::string Record(FlowState& state, const fold::Counts& counts);
+
+  const FlowTask& task_;
+  const Sources& sources_;
+  const FlowState before_;
+  TableKind kind_;
+  Binder binder_;
+  RetainedRows retained_;
+  bool deterministic_ = true;
+  std::optional<target::CdcFlow> cdc_;
+  Stream rows_;
+  std::optional<Metrics> metrics_;
+};
+
+}  // namespace lakefold::pipeline

@@ -1,0 +1,109 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "lakefold/base/text.h"
+#include "lakefold/pipeline/errors.h"
+#include "lakefold/pipeline/flow/auto_cdc.h"
+#include "lakefold/target/errors.h"
+
+namespace lakefold::pipeline {
+namespace {
+
+void RefuseIf(bool condition, const Span& span, std::string message, std::string help) {
+  if (condition) throw Error(kInvalidCdcClause, std::move(message)).At(span).Help(std::move(help));
+}
+
+std::set<std::string> KeySet(const sql::AutoCdc& clauses) {
+  std::set<std::string> keys;
+  for (const sql::Name& key : clauses.keys) keys.insert(ToLower(key.parts.back()));
+  return keys;
+}
+
+// The first that is present.
+Span FirstSpan(const Span& span, const Span& otherwise) { return span.file ? span : otherwise; }
+
+Error AtNullSequence(const Error& error, const sql::Expr& sequence) {
+  return error.At(sequence.span, error.label())
+      .Help(fmt::format("to leave such events out, add `WHERE {} IS NOT NULL` to the flow's source", sequence.sql));
+}
+
+}  // namespace
+
+void CheckClauses(const sql::AutoCdc& clauses, const Span& flow) {
+  if (clauses.from_snapshot) throw Error(kUnsupported, "AUTO CDC FROM SNAPSHOT is not supported").At(flow);
+  const bool is_scd1 = clauses.stored_as == sql::Storing::kScd1;
+  const bool is_bitemporal = clauses.stored_as == sql::Storing::kBitemporal;
+  RefuseIf(clauses.keys.empty(), flow, "the flow has no KEYS", "name the columns that identify a row: KEYS (id)");
+  RefuseIf(KeySet(clauses).size() < clauses.keys.size(), clauses.keys_span, "KEYS names a column twice", "list each once");
+  RefuseIf(!clauses.sequence_by, flow, "the flow has no SEQUENCE BY",
+           "name what orders the events of a key: SEQUENCE BY updated_at");
+  RefuseIf(is_bitemporal && !clauses.system_sequence_by, clauses.stored_as_span,
+           "STORED AS BITEMPORAL needs SYSTEM SEQUENCE BY", "name when each event became known");
+  if (clauses.system_sequence_by) {
+    RefuseIf(!is_bitemporal, clauses.system_sequence_by->span, "SYSTEM SEQUENCE BY needs STORED AS BITEMPORAL",
+             "store the target so, or leave the clause out");
+  }
+  if (clauses.truncate_when) {
+    RefuseIf(!is_scd1, clauses.truncate_when->span, "APPLY AS TRUNCATE WHEN works only with SCD TYPE 1",
+             "a history needs a delete for each key");
+  }
+  if (clauses.track_history) {
+    RefuseIf(is_scd1, clauses.track_history->span, "TRACK HISTORY ON does not work with SCD TYPE 1",
+             "add STORED AS SCD TYPE 2, or leave the clause out");
+  }
+  if (clauses.columns_to_update) {
+    RefuseIf(clauses.ignore_null_updates.has_value(), clauses.columns_to_update->span,
+             "COLUMNS TO UPDATE cannot be used with IGNORE NULL UPDATES", "each says which cells were sent: keep one");
+    RefuseIf(is_bitemporal, clauses.columns_to_update->span,
+             "COLUMNS TO UPDATE cannot be used with STORED AS BITEMPORAL", "send whole rows");
+  }
+}
+
+void CheckSameTarget(const sql::AutoCdc& first, const sql::AutoCdc& second, const std::string& table) {
+  if (KeySet(first) != KeySet(second)) {
+    throw Error(target::kKeySchemaDrift, fmt::format("the flows into `{}` have different KEYS", table)).At(second.keys_span);
+  }
+  if (first.stored_as != second.stored_as) {
+    throw Error(target::kStoredAsChanged, fmt::format("the flows into `{}` differ in STORED AS", table))
+        .At(FirstSpan(second.stored_as_span, first.stored_as_span));
+  }
+}
+
+Error AtClause(const Error& error, const sql::AutoCdc& clauses) {
+  const ErrorCode code = error.code();
+  if (code == target::kNullSequence) return AtNullSequence(error, *clauses.sequence_by);
+  if (code == target::kNullSystemSequence) return AtNullSequence(error, *clauses.system_sequence_by);
+  if (code == target::kKeySchemaDrift) return error.At(clauses.keys_span, error.label());
+  if (code == target::kStoredAsChanged) return error.At(clauses.stored_as_span, error.label());
+  if (code == target::kSequenceTypeChanged) return error.At(clauses.sequence_by->span, error.label());
+  if (code == target::kTrackedColumnsChanged && clauses.track_history) {
+    return error.At(clauses.track_history->span, error.label());
+  }
+  return error;
+}
+
+std::vector<Error> CdcWarnings(const target::CdcCounts& counts, const sql::AutoCdc& clauses, const std::string& table) {
+  std::vector<Error> warnings;
+  if (counts.tied_events > 0) {
+    warnings.push_back(Error(kTiedEvents, fmt::format("{} for `{}` tied with a different event of the same key",
+                                                      CountOf(counts.tied_events, "event"), table))
+                           .At(clauses.sequence_by->span, "the same value in both; the later arrival counts as later")
+                           .Help("to decide ties yourself, sequence by several columns: SEQUENCE BY struct(a, b)"));
+  }
+  if (counts.null_key_events > 0) {
+    warnings.push_back(
+        Error(kNullKey, fmt::format("{} for `{}` had a NULL key", CountOf(counts.null_key_events, "event"), table))
+            .At(clauses.keys_span, "NULL matches NULL, so such events change the same row"));
+  }
+  if (counts.unknown_sent_names > 0) {
+    warnings.push_back(Error(kUnknownSentColumn, fmt::format("{} in COLUMNS TO UPDATE matched no column of `{}`",
+                                                             CountOf(counts.unknown_sent_names, "name"), table))
+                           .At(clauses.columns_to_update->span,
+                               fmt::format("the first was '{}'", counts.first_unknown_sent_name)));
+  }
+  return warnings;
+}
+
+}  // namespace lakefold::pipeline

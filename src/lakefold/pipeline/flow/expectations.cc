@@ -1,0 +1,104 @@
+#include "lakefold/pipeline/flow/expectations.h"
+
+#include <arrow/array/array_primitive.h>
+#include <arrow/record_batch.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "lakefold/base/describe_row.h"
+#include "lakefold/pipeline/errors.h"
+
+namespace lakefold::pipeline {
+namespace {
+
+bool IsTrueAt(const arrow::Array& flags, int64_t row) {
+  return flags.IsValid(row) && static_cast<const arrow::BooleanArray&>(flags).Value(row);
+}
+
+std::vector<int32_t> UpsertRows(const arrow::RecordBatch& batch) {
+  const ArrayPtr deletes = batch.GetColumnByName(std::string(target::kIsDeleteColumn));
+  const ArrayPtr truncates = batch.GetColumnByName(std::string(target::kIsTruncateColumn));
+  std::vector<int32_t> rows;
+  for (int32_t row = 0; row < batch.num_rows(); ++row) {
+    if (!(deletes && IsTrueAt(*deletes, row)) && !(truncates && IsTrueAt(*truncates, row))) rows.push_back(row);
+  }
+  return rows;
+}
+
+Error Violation(const sql::Expectation& expectation, const std::string& dataset, const arrow::RecordBatch& batch,
+                int64_t row) {
+  std::vector<int> shown;
+  for (int i = 0; i < batch.num_columns(); ++i) {
+    if (!batch.column_name(i).starts_with(kInternalPrefix)) shown.push_back(i);
+  }
+  return Error(kExpectationViolation, fmt::format("a row of `{}` violates the expectation `{}`", dataset, expectation.name.text))
+      .At(expectation.condition->span, "not true where " + DescribeRow(*Unwrap(batch.SelectColumns(shown)), row))
+      .Help("correct the input, or change FAIL UPDATE to DROP ROW");
+}
+
+}  // namespace
+
+// The counts of one pass over a dataset's rows.
+struct Expectations::Tally {
+  std::vector<sql::Expectation> expectations;
+  sql::Projector conditions;
+  Metrics metrics;
+  int64_t rows = 0;
+
+  BatchPtr Check(const BatchPtr& batch) {
+    const std::vector<int32_t> upserts = UpsertRows(*batch);
+    const BatchPtr checked = std::ssize(upserts) == batch->num_rows() ? batch : Take(batch, upserts);
+    const BatchPtr results = conditions.Apply(checked);
+    std::vector<bool> dropped(batch->num_rows());
+    for (size_t i = 0; i < expectations.size(); ++i) {
+      ExpectationCount& count = metrics.expectations[i];
+      const ArrayPtr holds = results->column(static_cast<int>(i));
+      for (int64_t row = 0; row < holds->length(); ++row) {
+        const bool passed = IsTrueAt(*holds, row);
+        ++(passed ? count.passed : count.failed);
+        if (passed || count.action == OnViolation::kWarn) continue;
+        if (count.action == OnViolation::kFailUpdate) throw Violation(expectations[i], count.dataset, *checked, row);
+        dropped[upserts[row]] = true;
+      }
+    }
+    rows += batch->num_rows();
+    return Without(batch, dropped);
+  }
+
+  BatchPtr Without(const BatchPtr& batch, const std::vector<bool>& dropped) {
+    std::vector<int32_t> kept;
+    for (int32_t row = 0; row < batch->num_rows(); ++row) {
+      if (!dropped[row]) kept.push_back(row);
+    }
+    metrics.dropped_rows += batch->num_rows() - std::ssize(kept);
+    return kept.size() == dropped.size() ? batch : Take(batch, kept);
+  }
+};
+
+Stream Expectations::Check(Stream rows, const sql::CreateDataset& dataset, const std::string& name,
+                           const Evaluator& evaluator) {
+  if (dataset.expectations.empty()) return rows;
+  std::vector<sql::Projection> conditions;
+  Metrics metrics;
+  for (const sql::Expectation& expectation : dataset.expectations) {
+    conditions.push_back({expectation.condition, expectation.name.text, arrow::boolean()});
+    metrics.expectations.push_back({expectation.name.text, name, expectation.on_violation});
+  }
+  const SchemaPtr schema = rows.schema;
+  const auto tally = std::make_shared<Tally>(
+      Tally{dataset.expectations, evaluator.engine.CompileProjector(schema, conditions, evaluator.session), metrics});
+  const std::lock_guard lock(mutex_);
+  tallies_.emplace(name, tally);
+  return Transform(std::move(rows), schema, [tally](const BatchPtr& batch) { return tally->Check(batch); });
+}
+
+void Expectations::AddTo(Metrics& metrics) const {
+  for (auto first = tallies_.begin(); first != tallies_.end();) {
+    const auto end = tallies_.upper_bound(first->first);
+    metrics += std::ranges::max_element(first, end, {}, [](const auto& entry) { return entry.second->rows; })->second->metrics;
+    first = end;
+  }
+}
+
+}  // namespace lakefold::pipeline

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "lakefold/pipeline/flow/columns.h"
+#include "lakefold/pipeline/report.h"
+
+namespace lakefold::pipeline {
+
+// Checks the expectations that one batch meets, on its target and on views, and keeps their counts.
+class Expectations {
+ public:
+  // Counts violations, drops rows and throws kExpectationViolation, as `dataset` says. A NULL result is a
+  // violation. Deletes and truncates are not checked.
+  Stream Check(Stream rows, const sql::CreateDataset& dataset, const std::string& name, const Evaluator& evaluator);
+
+  // Once the streams have ended. A view that was read several times counts once.
+  void AddTo(Metrics& metrics) const;
+
+ private:
+  struct Tally;
+
+  std::mutex mutex_;
+  std::multimap<std::string, std::shared_ptr<Tally>> tallies_;  // By dataset.
+};
+
+}  // namespace lakefold::pipeline

@@ -1,0 +1,139 @@
+#include "lakefold/pipeline/flow/flow_run.h"
+
+#include <fmt/core.h>
+
+#include "lakefold/pipeline/errors.h"
+#include "lakefold/pipeline/flow/auto_cdc.h"
+#include "lakefold/pipeline/flow/batch.h"
+
+namespace lakefold::pipeline {
+namespace {
+
+constexpr int kMaxLostRaces = 1'000;
+constexpr int64_t kMicrosecondsPerDay = 86'400'000'000;
+
+std::string Digest(const std::string& text) { return fmt::format("{:016x}", std::hash<std::string>()(text)); }
+
+std::string TextWithViews(const LinkedQuery& query) {
+  std::string text = query.query->sql;
+  for (const Input& input : query.inputs) {
+    if (input.kind != Input::Kind::kView) continue;
+    text += (input.dataset ? input.dataset->text : "") + TextWithViews(input.view);
+    for (const std::string& column : input.view_columns) text += column + ',';
+  }
+  return text;
+}
+
+// One pass over what has arrived since the flow's committed state.
+class FlowPass {
+ public:
+  FlowPass(const FlowTask& task, FlowState state)
+      : task_(task),
+        state_(std::move(state)),
+        sources_(
+            task.opener, task.flow.source, state_.sources, [&task] { return task.table.Seen(task.flow.name.table); },
+            [&update = task.update](int64_t rows, double fraction) {
+              if (update.is_stopping()) throw Error(kStopped, "the run was told to stop");
+              update.listener.RowsRead(rows, fraction);
+            }),
+        definition_(Digest(task.dataset.text + task.flow.text + TextWithViews(task.flow.source))),
+        inputs_(task.dataset.is_materialized_view() ? Digest(sources_.Fingerprint()) : "") {
+    if (state_.replaces_rows && !task.dataset.is_materialized_view()) task.report.kind = TableKind::kAggregate;
+  }
+
+  // Returns false if another run came first.
+  bool Run() {
+    if (!HasWork()) return state_.definition == definition_ || FlowBatch(task_, sources_, state_).CommitDefinition();
+    do {
+      if (!CommitBatch()) return false;
+    } while (!task_.update.is_stopping() && sources_.Advance());
+    return true;
+  }
+
+  SchemaPtr Plan() {
+    if (HasWork()) task_.report.outcome = Outcome::kPlanned;
+    const FlowBatch batch(task_, sources_, state_);
+    task_.report.kind = batch.kind();
+    SchemaPtr schema = batch.Plan();
+    Warn(sources_.Warnings());
+    do {
+      task_.report.metrics.new_files += sources_.NewFiles();
+    } while (sources_.Advance());
+    return schema;
+  }
+
+ private:
+  bool HasWork() {
+    if (sources_.Advance() || task_.flow.once) return true;
+    if (!task_.dataset.is_materialized_view()) return state_.replaces_rows && state_.definition != definition_;
+    return state_.definition != definition_ || state_.inputs != inputs_ || (!state_.deterministic && !WasRecomputedToday());
+  }
+
+  // Time alone has a view recomputed by every run, and by a continuous one once a day.
+  bool WasRecomputedToday() const {
+    const auto found = task_.update.recomputed_on_day.find(task_.dataset.name);
+    return found != task_.update.recomputed_on_day.end() && found->second == Today();
+  }
+
+  int64_t Today() const { return task_.update.now_us() / kMicrosecondsPerDay; }
+
+  bool CommitBatch() {
+    const int64_t today = Today();
+    FlowBatch batch(task_, sources_, state_);
+    task_.report.kind = batch.kind();
+    state_.definition = definition_;
+    state_.inputs = inputs_;
+    state_.finished = task_.flow.once && !sources_.HasMore();
+    if (!batch.Commit(state_)) return false;
+    task_.update.recomputed_on_day[task_.dataset.name] = today;
+    Warn(sources_.Warnings());
+    if (batch.metrics()) Report(*batch.metrics());
+    return true;
+  }
+
+  void Report(const Metrics& metrics) const {
+    ++task_.report.batches;
+    task_.report.metrics += metrics;
+    if (task_.flow.auto_cdc) Warn(CdcWarnings(metrics.counts, *task_.flow.auto_cdc, task_.report.name));
+  }
+
+  void Warn(const std::vector<Error>& warnings) const {
+    for (const Error& warning : warnings) task_.update.listener.Warn(warning);
+  }
+
+  const FlowTask& task_;
+  FlowState state_;
+  Sources sources_;
+  const std::string definition_;
+  const std::string inputs_;
+};
+
+FlowState CommittedState(const FlowTask& task) { return FlowState::Parse(task.table.Offset(task.flow.name.table)); }
+
+// A file may be missing because a run that came first has replaced it.
+bool TryPass(const FlowTask& task) {
+  FlowState state = CommittedState(task);
+  if (task.flow.once && state.finished) return true;
+  try {
+    return FlowPass(task, std::move(state)).Run();
+  } catch (const Error& error) {
+    if (error.code() == kFileNotFound && task.table.Update()) return false;
+    throw;
+  }
+}
+
+}  // namespace
+
+void RunFlow(const FlowTask& task) {
+  for (int lost = 0; lost < kMaxLostRaces; ++lost) {
+    if (TryPass(task)) return;
+  }
+  throw Error(kConcurrentWrites, fmt::format("other writers committed to `{}` first, {} times in a row", task.report.name, kMaxLostRaces));
+}
+
+SchemaPtr PlanFlow(const FlowTask& task) {
+  FlowState state = CommittedState(task);
+  return task.flow.once && state.finished ? nullptr : FlowPass(task, std::move(state)).Plan();
+}
+
+}  // namespace lakefold::pipeline

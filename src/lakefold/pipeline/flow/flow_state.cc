@@ -1,0 +1,43 @@
+#include "lakefold/pipeline/flow/flow_state.h"
+
+#include <nlohmann/json.hpp>
+
+#include "lakefold/base/error.h"
+#include "lakefold/pipeline/json_rows.h"
+#include "lakefold/target/errors.h"
+
+namespace lakefold::pipeline {
+
+constexpr int kFlowStateFormat = 1;
+
+void to_json(nlohmann::json& json, const SourceOffset& source) {
+  json = {{"key", source.key}};
+  if (source.offset) json["offset"] = *source.offset;
+}
+
+void from_json(const nlohmann::json& json, SourceOffset& source) {
+  source.key = json.at("key");
+  if (json.contains("offset")) source.offset = json["offset"];
+}
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FlowState, batches, time_us, finished, replaces_rows, deterministic, definition,
+                                   inputs, sources, retained, events)
+
+FlowState FlowState::Parse(const std::optional<std::string>& text) {
+  if (!text) return {};
+  try {
+    const nlohmann::json json = nlohmann::json::parse(*text);
+    if (json.at("format") == kFlowStateFormat) return json;
+  } catch (const nlohmann::json::exception&) {
+    throw Error(target::kDamagedState, "a flow's progress is damaged").Help("rebuild the table with --full-refresh");
+  }
+  throw Error(kUnsupported, "a flow's progress was written by a newer lakefold");
+}
+
+std::string FlowState::Format() const {
+  nlohmann::json json = *this;
+  json["format"] = kFlowStateFormat;
+  return JsonText(json);
+}
+
+}  // namespace lakefold::pipeline

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace lakefold::pipeline {
+
+// How far one stream of a flow has been read.
+struct SourceOffset {
+  std::string key;  // What it reads.
+  std::optional<std::string> offset;
+};
+
+// Parquet files by the input whose rows they hold, oldest first.
+using RetainedFiles = std::map<std::string, std::vector<std::string>>;
+
+// What a flow commits with each batch.
+struct FlowState {
+  // A flow that has never committed has the default state.
+  static FlowState Parse(const std::optional<std::string>& text);
+  std::string Format() const;
+
+  int64_t batches = 0;
+  int64_t time_us = 0;  // The last batch's current_timestamp().
+  bool finished = false;  // A ONCE flow has read all its input.
+  bool replaces_rows = false;
+  bool deterministic = true;
+  // Fingerprints of the definition, and of the inputs of a materialized view.
+  std::string definition;
+  std::string inputs;
+  std::vector<SourceOffset> sources;  // A stream keeps its place here for good.
+  RetainedFiles retained;
+  std::vector<std::string> events;  // Of the last batches, on their way to the event log.
+};
+
+}  // namespace lakefold::pipeline

@@ -1,0 +1,23 @@
+#include "lakefold/pipeline/json_rows.h"
+
+#include <arrow/json/from_string.h>
+#include <arrow/record_batch.h>
+
+#include <nlohmann/json.hpp>
+
+#include "lakefold/sql/parse.h"
+
+namespace lakefold::pipeline {
+
+std::string JsonText(const nlohmann::json& json) {
+  return json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+BatchPtr RowsFromJson(std::string_view columns, const nlohmann::json& rows) {
+  const SchemaPtr schema = sql::ParseSchema(sql::MakeSource("columns", std::string(columns)));
+  const std::string text = rows.is_null() ? "[]" : JsonText(rows);
+  return Unwrap(arrow::RecordBatch::FromStructArray(
+      Unwrap(arrow::json::ArrayFromJSONString(arrow::struct_(schema->fields()), text))));
+}
+
+}  // namespace lakefold::pipeline

@@ -1,0 +1,177 @@
+#include "lakefold/pipeline/pipeline.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "lakefold/base/text.h"
+#include "lakefold/pipeline/definitions.h"
+#include "lakefold/pipeline/errors.h"
+#include "lakefold/pipeline/flow/auto_cdc.h"
+
+namespace lakefold::pipeline {
+namespace {
+
+constexpr size_t kMaxDatasets = 5'000;
+
+std::string PlaceOf(const Span& span) {
+  const std::string_view above = std::string_view(span.file->text).substr(0, span.begin);
+  return fmt::format("{}:{}", span.file->name, std::ranges::count(above, '\n') + 1);
+}
+
+void CheckFlowsAgree(const Flow& first, const Flow& second, const std::string& table) {
+  if (first.name.table == second.name.table) {
+    throw Error(kDuplicateDefinition, fmt::format("`{}` has two flows called `{}`", table, second.name.table))
+        .At(second.span)
+        .Note(fmt::format("the other is at {}", PlaceOf(first.span)))
+        .Help("give each its own name with CREATE FLOW; a flow without one has its table's");
+  }
+  if (first.auto_cdc.has_value() != second.auto_cdc.has_value()) {
+    throw Error(kInvalidDefinition, fmt::format("an append flow and an AUTO CDC flow cannot share `{}`", table))
+        .At(second.span)
+        .Note(fmt::format("the other is at {}", PlaceOf(first.span)));
+  }
+  if (first.auto_cdc) CheckSameTarget(*first.auto_cdc, *second.auto_cdc, table);
+}
+
+void AttachFlow(Dataset& target, WrittenFlow written, const std::string& table) {
+  if (target.syntax.kind != sql::DatasetKind::kStreamingTable && written.flow.source.query != target.syntax.query) {
+    throw Error(kInvalidDefinition, fmt::format("a flow's target must be a streaming table, and `{}` is not", table))
+        .At(written.target.span);
+  }
+  if (written.flow.auto_cdc) CheckClauses(*written.flow.auto_cdc, written.flow.span);
+  for (const Flow& earlier : target.flows) CheckFlowsAgree(earlier, written.flow, table);
+  const auto place = written.flow.once ? std::ranges::find(target.flows, false, &Flow::once) : target.flows.end();
+  target.flows.insert(place, std::move(written.flow));
+}
+
+void CheckStreams(const Dataset& dataset, const Flow& flow, const std::string& table) {
+  for (const Input& input : flow.source.inputs) {
+    if (!dataset.is_materialized_view() || !input.reference.stream) continue;
+    throw Error(kInvalidDefinition, fmt::format("the materialized view `{}` cannot read a stream", table))
+        .At(input.reference.span)
+        .Help("leave out STREAM, or make it a STREAMING TABLE");
+  }
+  if (dataset.syntax.kind != sql::DatasetKind::kStreamingTable || flow.once || flow.source.ReadsStream()) return;
+  throw Error(kInvalidDefinition, fmt::format("a flow of the streaming table `{}` reads no stream", table))
+      .At(flow.source.inputs.empty() ? flow.span : flow.source.inputs.front().reference.span)
+      .Help(flow.auto_cdc ? "write STREAM before its source, or make it a ONCE flow"
+                          : "write STREAM before its source, or make it a ONCE flow or a MATERIALIZED VIEW");
+}
+
+// A depth-first walk that puts each dataset after those that it reads.
+class DependencyOrder {
+ public:
+  DependencyOrder(const std::vector<Dataset>& datasets, const Namespace& names) : names_(names) {
+    for (const Dataset& dataset : datasets) Visit(dataset);
+  }
+
+  std::vector<const Dataset*> order;
+
+ private:
+  void Visit(const Dataset& dataset) {
+    if (done_.contains(&dataset)) return;
+    if (std::ranges::count(path_, &dataset) > 0) throw Cycle(dataset);
+    path_.push_back(&dataset);
+    for (const Dataset* upstream : dataset.upstream) Visit(*upstream);
+    path_.pop_back();
+    done_.insert(&dataset);
+    order.push_back(&dataset);
+  }
+
+  Error Cycle(const Dataset& start) const {
+    std::string cycle;
+    for (auto step = std::ranges::find(path_, &start); step != path_.end(); ++step) {
+      cycle += fmt::format("`{}` reads ", names_.Abbreviate((*step)->name));
+    }
+    return Error(kCircularDependency, fmt::format("the pipeline has a cycle: {}`{}`", cycle, names_.Abbreviate(start.name)))
+        .At(start.span());
+  }
+
+  const Namespace& names_;
+  std::vector<const Dataset*> path_;
+  std::set<const Dataset*> done_;
+};
+
+}  // namespace
+
+TableKind Dataset::kind() const {
+  if (is_view()) return TableKind::kView;
+  if (is_materialized_view()) return TableKind::kMaterializedView;
+  if (flows.empty() || !flows.front().auto_cdc) return TableKind::kAppend;
+  const sql::Storing storing = flows.front().auto_cdc->stored_as;
+  if (storing == sql::Storing::kScd1) return TableKind::kScd1;
+  return storing == sql::Storing::kScd2 ? TableKind::kScd2 : TableKind::kBitemporal;
+}
+
+std::optional<std::string> Dataset::Property(std::string_view key) const {
+  for (const sql::Option& property : syntax.properties) {
+    if (EqualsIgnoreCase(property.key, key)) return property.value;
+  }
+  return std::nullopt;
+}
+
+Pipeline::Pipeline(const Project& project, const Catalog& catalog, int64_t now_us)
+    : name_(project.name), defaults_(project.defaults) {
+  Definitions definitions = ReadDefinitions(project);
+  datasets_ = std::move(definitions.datasets);
+  if (datasets_.size() > kMaxDatasets) {
+    throw Error(kLimitExceeded, fmt::format("a pipeline may define {} tables and views", WithCommas(kMaxDatasets)));
+  }
+  for (Dataset& dataset : datasets_) {
+    const auto [first, is_new] = by_name_.emplace(dataset.name, &dataset);
+    if (is_new) continue;
+    throw Error(kDuplicateDefinition, fmt::format("`{}` is defined twice", defaults_.Abbreviate(dataset.name)))
+        .At(dataset.span())
+        .Note(fmt::format("it is first defined at {}", PlaceOf(first->second->span())));
+  }
+  for (WrittenFlow& written : definitions.flows) {
+    const TableName name = written.flow.names.Qualify(written.target.parts, written.target.span);
+    const Dataset* target = Find(written.target, name);
+    if (target == nullptr) {
+      throw Error(kTableNotFound, fmt::format("the pipeline does not define `{}`", defaults_.Abbreviate(name)))
+          .At(written.target.span)
+          .Help(fmt::format("declare a flow's target: CREATE OR REFRESH STREAMING TABLE {};", written.target.ToString()));
+    }
+    AttachFlow(*by_name_.at(target->name), std::move(written), defaults_.Abbreviate(target->name));
+  }
+  if (datasets_.empty()) throw Error(kInvalidDefinition, "the pipeline defines no table or view");
+  Link(catalog, now_us);
+  order_ = DependencyOrder(datasets_, defaults_).order;
+}
+
+void Pipeline::Link(const Catalog& catalog, int64_t now_us) {
+  Linker linker(catalog, this, now_us);
+  for (Dataset& dataset : datasets_) {
+    const bool streams = dataset.syntax.kind == sql::DatasetKind::kStreamingTable;
+    for (Flow& flow : dataset.flows) {
+      flow.source = linker.Link(flow.source.query, flow.names, streams ? Streams::kAsWritten : Streams::kNone);
+      CheckStreams(dataset, flow, defaults_.Abbreviate(dataset.name));
+      for (const Input* leaf : flow.source.Leaves()) {
+        if (leaf->dataset && std::ranges::count(dataset.upstream, leaf->dataset) == 0) {
+          dataset.upstream.push_back(leaf->dataset);
+        }
+      }
+    }
+  }
+}
+
+std::vector<TableName> Pipeline::Names() const {
+  std::vector<TableName> names;
+  for (const Dataset& dataset : datasets_) names.push_back(dataset.name);
+  return names;
+}
+
+const Dataset* Pipeline::Find(const sql::Name& written, const TableName& qualified) const {
+  const auto lookup = [&](const TableName& name) {
+    const auto found = by_name_.find(name);
+    return found == by_name_.end() ? nullptr : found->second;
+  };
+  if (const Dataset* dataset = lookup(qualified)) return dataset;
+  const bool is_live = written.parts.size() == 2 && EqualsIgnoreCase(written.parts.front(), "live");
+  const Dataset* dataset = lookup(defaults_.Qualify({qualified.table}));
+  return dataset && (is_live || (written.parts.size() == 1 && dataset->is_temporary_view())) ? dataset : nullptr;
+}
+
+}  // namespace lakefold::pipeline

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lakefold/pipeline/input.h"
+#include "lakefold/pipeline/project/project.h"
+#include "lakefold/pipeline/report.h"
+#include "lakefold/sql/syntax/statement.h"
+
+namespace lakefold::pipeline {
+
+// A query whose rows go to a table. A materialized view has one too.
+struct Flow {
+  TableName name;
+  Namespace names;  // Where it was written.
+  Span span;
+  std::string text;  // Its statement and that one's parameters: it differs if the meaning does.
+  bool once = false;
+  LinkedQuery source;
+  std::optional<sql::AutoCdc> auto_cdc;
+};
+
+// A table or a view.
+struct Dataset {
+  TableName name;
+  Namespace names;
+  sql::CreateDataset syntax;
+  std::string text;         // As for a flow.
+  std::vector<Flow> flows;  // ONCE flows first. A view has one, which is never run.
+  int64_t trigger_interval_us = 0;
+  std::vector<const Dataset*> upstream;  // The tables of the pipeline that it reads, through views too.
+
+  bool is_view() const { return syntax.kind == sql::DatasetKind::kView; }
+  bool is_temporary_view() const { return is_view() && syntax.temporary; }
+  bool is_materialized_view() const { return syntax.kind == sql::DatasetKind::kMaterializedView; }
+  const Span& span() const { return syntax.name.span; }
+  TableKind kind() const;
+  std::optional<std::string> Property(std::string_view key) const;
+};
+
+// A project's definitions as a graph, checked as far as they can be without opening a table or a source.
+class Pipeline {
+ public:
+  Pipeline(const Project& project, const Catalog& catalog, int64_t now_us);
+  Pipeline(const Pipeline&) = delete;
+  Pipeline& operator=(const Pipeline&) = delete;
+
+  const std::string& name() const { return name_; }
+  const Namespace& defaults() const { return defaults_; }
+  // Each after all that it reads, and otherwise in the order of the text.
+  const std::vector<const Dataset*>& datasets() const { return order_; }
+  std::vector<TableName> Names() const;
+
+  // What is `written` as a name that comes to `qualified`; null if the pipeline does not define it.
+  // The names of temporary views, and those after `LIVE.`, do not depend on USE.
+  const Dataset* Find(const sql::Name& written, const TableName& qualified) const;
+
+ private:
+  void Link(const Catalog& catalog, int64_t now_us);
+
+  std::string name_;
+  Namespace defaults_;
+  std::vector<Dataset> datasets_;
+  std::map<TableName, Dataset*> by_name_;
+  std::vector<const Dataset*> order_;
+};
+
+// The namespace after a USE statement.
+Namespace AfterUse(Namespace names, const sql::Use& use);
+
+// Throws kUnsupported for what a definition may say but lakefold cannot do.
+void CheckColumnsSupported(const sql::CreateDataset& syntax);
+
+}  // namespace lakefold::pipeline

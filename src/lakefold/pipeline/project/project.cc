@@ -1,0 +1,116 @@
+#include "lakefold/pipeline/project/project.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include "lakefold/base/text.h"
+#include "lakefold/pipeline/errors.h"
+#include "lakefold/pipeline/project/file_search.h"
+#include "lakefold/pipeline/project/settings.h"
+
+namespace lakefold::pipeline {
+namespace {
+
+constexpr int64_t kMaxSourceFileBytes = 64 << 20;
+
+std::string Extension(const std::string& path) { return ToLower(std::filesystem::path(path).extension().string()); }
+
+std::optional<std::string> SpecIn(Storage& storage, const std::string& folder) {
+  for (const char* name : {"spark-pipeline.yml", "spark-pipeline.yaml", "databricks.yml", "databricks.yaml"}) {
+    if (std::string path = PathFrom(folder, name); storage.Stat(path)) return path;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> ChooseSpec(Storage& storage, const ProjectOptions& options) {
+  if (!options.spec.empty()) return options.spec;
+  if (!options.paths.empty()) return std::nullopt;
+  if (auto spec = FindSpec(storage)) return spec;
+  throw Error(kInvalidProject, "there is no spark-pipeline.yml or databricks.yml in this folder or above")
+      .Help("name the pipeline's files or folders, or start a project with `lakefold init NAME`");
+}
+
+std::shared_ptr<const SourceFile> ReadSourceFile(Storage& storage, const std::string& path) {
+  if (const auto info = storage.Stat(path); info && info->size_bytes > kMaxSourceFileBytes) {
+    throw Error(kLimitExceeded, fmt::format("{} has more than {} MB of SQL", path, kMaxSourceFileBytes >> 20));
+  }
+  return std::make_shared<SourceFile>(SourceFile{path, storage.Read(path)});
+}
+
+// A file that is named is SQL whatever its extension, and a notebook may be named without one.
+std::vector<std::string> FindSqlFiles(Storage& storage, const std::string& library, std::vector<Error>& warnings) {
+  std::vector<std::string> files = FindFiles(storage, library);
+  if (files.empty()) files = FindFiles(storage, library + ".sql");
+  if (files.empty() && !storage.Stat(library)) throw Error(kFileNotFound, fmt::format("{} matches no file", library));
+  const bool is_named = files == std::vector{library};
+  std::erase_if(files, [&](const std::string& file) {
+    const std::string extension = Extension(file);
+    if (extension == ".py" || extension == ".ipynb") {
+      const std::string message = fmt::format("{} is not run: only SQL files are supported", file);
+      if (is_named) throw Error(kUnsupported, message);
+      warnings.emplace_back(kIgnored, message);
+    }
+    if (is_named && (extension == ".yml" || extension == ".yaml")) {
+      throw Error(kInvalidProject, fmt::format("{} is not a SQL file", file)).Help("pass a spec file with --spec");
+    }
+    return !is_named && extension != ".sql";
+  });
+  return files;
+}
+
+void ReadLibraries(Storage& storage, const std::vector<std::string>& libraries, Project& project) {
+  std::set<std::filesystem::path> seen;
+  for (const std::string& library : libraries) {
+    for (const std::string& file : FindSqlFiles(storage, library, project.warnings)) {
+      if (seen.insert(std::filesystem::absolute(file).lexically_normal()).second) {
+        project.files.push_back(ReadSourceFile(storage, file));
+      }
+    }
+  }
+  if (!project.files.empty()) return;
+  throw Error(kInvalidProject, libraries.empty() ? "the spec file lists no `libraries`"
+                                                 : fmt::format("there is no .sql file in {}", libraries.front()));
+}
+
+std::string NameAfter(const std::string& path) {
+  const std::filesystem::path whole = std::filesystem::absolute(path).lexically_normal();
+  return (whole.has_filename() ? whole : whole.parent_path()).stem();
+}
+
+std::string FirstGiven(std::initializer_list<std::string> choices) {
+  return *std::ranges::find_if(choices.begin(), choices.end() - 1, [](const auto& text) { return !text.empty(); });
+}
+
+}  // namespace
+
+std::string ParentFolder(const std::string& path) {
+  return FirstGiven({std::filesystem::path(path).parent_path(), "."});
+}
+
+std::optional<std::string> FindSpec(Storage& storage) {
+  std::string relative = ".";
+  for (auto folder = std::filesystem::current_path();; folder = folder.parent_path(), relative += "/..") {
+    if (auto spec = SpecIn(storage, relative)) return spec;
+    if (!folder.has_relative_path()) return std::nullopt;
+  }
+}
+
+Project LoadProject(Storage& storage, const ProjectOptions& options) {
+  const std::optional<std::string> spec = ChooseSpec(storage, options);
+  const Settings settings = spec ? ReadSettings(storage, *spec, options) : Settings{};
+  Project project;
+  project.folder = spec ? ParentFolder(*spec) : "";
+  project.name = FirstGiven({settings.name, NameAfter(spec ? project.folder : options.paths.front())});
+  project.defaults = {FirstGiven({options.catalog, settings.catalog, project.defaults.catalog}),
+                      FirstGiven({options.schema, settings.schema, project.defaults.schema})};
+  project.configuration = options.configuration;
+  project.configuration.insert(settings.configuration.begin(), settings.configuration.end());
+  project.continuous = settings.continuous;
+  ReadLibraries(storage, options.paths.empty() ? settings.libraries : options.paths, project);
+  return project;
+}
+
+}  // namespace lakefold::pipeline

@@ -1,0 +1,133 @@
+#include "lakefold/pipeline/read/binder.h"
+
+#include <arrow/type.h>
+
+#include <algorithm>
+
+#include "lakefold/base/text.h"
+#include "lakefold/pipeline/pipeline.h"
+#include "lakefold/sql/parse.h"
+
+namespace lakefold::pipeline {
+namespace {
+
+bool AsksForTheTime(const sql::ExprPtr& expr) {
+  static const std::vector<std::string> kClocks{"current_timestamp", "now", "getdate", "localtimestamp"};
+  const bool is_named = expr->kind == sql::ExprKind::kCall || expr->kind == sql::ExprKind::kColumn;
+  return (is_named && ContainsIgnoreCase(kClocks, expr->text.empty() ? expr->name.ToString() : expr->text)) ||
+         std::ranges::any_of(expr->args, AsksForTheTime);
+}
+
+// Rows that are stamped with their batch's time differ from all earlier ones, so this DISTINCT needs no state.
+bool IsDistinctWithinBatch(const sql::Query& query) {
+  return query.kind == sql::QueryKind::kSelect && query.select.distinct &&
+         std::ranges::any_of(query.select.items, AsksForTheTime);
+}
+
+sql::QueryPtr WithoutDistinct(sql::Query query) {
+  query.select.distinct = false;
+  return std::make_shared<sql::Query>(std::move(query));
+}
+
+// Otherwise a view is only its query, which becomes part of its reader's.
+bool IsEvaluatedAlone(const Input& view) {
+  return IsDistinctWithinBatch(*view.view.query) ||
+         (view.dataset && !(view.dataset->syntax.expectations.empty() && view.dataset->syntax.columns.empty()));
+}
+
+sql::Table AsTable(const BoundQuery& query, bool stream) {
+  const auto open = [run = query.run](const std::vector<int>& positions) { return SelectColumns(run(), positions); };
+  return {.schema = query.schema, .open = open, .stream = stream};
+}
+
+sql::QueryPtr FixedQuery(std::string text) { return sql::ParseQuery(sql::MakeSource("stream", std::move(text))); }
+
+BoundQuery AfterStoring(BoundQuery query, RetainedRows& retained) {
+  query.run = [schema = query.schema, run = query.run, &retained] {
+    return OpenWhenPulled(schema, [run, &retained] {
+      retained.Store();
+      return run();
+    });
+  };
+  return query;
+}
+
+BoundQuery FromCompiled(const sql::CompiledQuery& query, const QueryFacts& facts) {
+  return {facts, query.schema(), [query] { return OpenWhenPulled(query.schema(), [query] { return query.Run(); }); }};
+}
+
+}  // namespace
+
+void QueryFacts::Include(const QueryFacts& other) {
+  if (other.state && (!state || state->only_adds_rows)) state = other.state;
+  deterministic = deterministic && other.deterministic;
+}
+
+BoundQuery Binder::Bind(const LinkedQuery& query) { return Bind(query, {}); }
+
+BoundQuery Binder::BindOverAll(const LinkedQuery& query, RetainedRows& retained) {
+  return AfterStoring(Bind(query, {&retained, true}), retained);
+}
+
+// Both results are worked out now, so that neither the time nor a change in a lookup table tells them apart.
+BoundQuery Binder::BindAdded(const LinkedQuery& query, RetainedRows& retained) {
+  const BoundQuery after = Bind(query, {&retained, true});
+  const BoundQuery before = Bind(query, {&retained, false});
+  const auto resolve = [&](const sql::TableReference& reference) {
+    return AsTable(reference.name.parts.front() == "later" ? after : before, false);
+  };
+  const sql::QueryPtr difference = FixedQuery("SELECT * FROM later EXCEPT ALL SELECT * FROM earlier");
+  return AfterStoring(FromCompiled(evaluator_.engine.Compile(difference, resolve, evaluator_.session), after), retained);
+}
+
+sql::Resolver Binder::ResolverFor(const LinkedQuery& query) { return ResolverFor(query, {}, statement_facts_); }
+
+BoundQuery Binder::Bind(const LinkedQuery& query, const Scope& scope) {
+  QueryFacts facts;
+  const auto compile = [&](const sql::QueryPtr& text) {
+    return evaluator_.engine.Compile(text, ResolverFor(query, scope, facts), evaluator_.session);
+  };
+  const sql::CompiledQuery compiled = compile(query.query);
+  const bool ignores_distinct = compiled.needs_state() && IsDistinctWithinBatch(*query.query);
+  facts.Include({ignores_distinct ? compile(WithoutDistinct(*query.query)).needs_state() : compiled.needs_state(),
+                 compiled.deterministic()});
+  return FromCompiled(compiled, facts);
+}
+
+sql::Resolver Binder::ResolverFor(const LinkedQuery& query, const Scope& scope, QueryFacts& facts) {
+  return [this, &query, scope, &facts](const sql::TableReference& reference) {
+    return Resolve(query.Find(reference), scope, facts);
+  };
+}
+
+// Rows are retained as late as possible: a view without state is worked out once for each row, on its arrival.
+sql::Table Binder::Resolve(const Input& input, const Scope& scope, QueryFacts& facts) {
+  const bool is_view = input.kind == Input::Kind::kView;
+  if (scope.retained && input.stream) {
+    if (!is_view) return scope.retained->Substitute(sources_.StreamName(input), sources_.TableFor(input), scope.with_batch);
+    if (const BoundQuery view = BindView(input, {}); !view.state) {
+      return scope.retained->Substitute("view " + input.name->ToString(), AsTable(view, true), scope.with_batch);
+    }
+  }
+  if (!is_view) return sources_.TableFor(input);
+  if (!IsEvaluatedAlone(input)) {
+    return {.view = input.view.query, .view_columns = input.view_columns, .view_resolver = ResolverFor(input.view, scope, facts)};
+  }
+  const BoundQuery view = BindView(input, scope);
+  facts.Include(view);
+  return AsTable(view, input.stream);
+}
+
+BoundQuery Binder::BindView(const Input& input, const Scope& scope) {
+  BoundQuery view = Bind(input.view, scope);
+  view.run = [this, &input, run = view.run] {
+    if (!input.dataset) return Rename(run(), input.view_columns);
+    const sql::CreateDataset& syntax = input.dataset->syntax;
+    return expectations_.Check(FitToDeclared(NameAsDeclared(run(), syntax), syntax, evaluator_), syntax,
+                               input.name->ToString(), evaluator_);
+  };
+  view.schema = view.run().schema;
+  return view;
+}
+
+}  // namespace lakefold::pipeline

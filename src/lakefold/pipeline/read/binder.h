@@ -1,0 +1,60 @@
+#pragma once
+
+#include <optional>
+
+#include "lakefold/pipeline/flow/expectations.h"
+#include "lakefold/pipeline/read/retained_rows.h"
+#include "lakefold/pipeline/read/sources.h"
+
+namespace lakefold::pipeline {
+
+// What is true of a query together with its views.
+struct QueryFacts {
+  std::optional<sql::StatefulOperation> state;  // One that can take rows back, if there is such.
+  bool deterministic = true;
+
+  void Include(const QueryFacts& other);
+};
+
+// A compiled query. Nothing is read before the rows of `run()` are pulled, and it may be called again.
+struct BoundQuery : QueryFacts {
+  SchemaPtr schema;
+  std::function<Stream()> run;
+};
+
+// Compiles queries against the current batch of their sources. It must outlive their rows.
+class Binder {
+ public:
+  Binder(const Sources& sources, Evaluator evaluator) : sources_(sources), evaluator_(std::move(evaluator)) {}
+
+  const Evaluator& evaluator() const { return evaluator_; }
+  Expectations& expectations() { return expectations_; }
+
+  BoundQuery Bind(const LinkedQuery& query);
+  // For a query that needs state: its result over all rows that its streams have ever brought.
+  BoundQuery BindOverAll(const LinkedQuery& query, RetainedRows& retained);
+  // The rows that the current batch adds to that result.
+  BoundQuery BindAdded(const LinkedQuery& query, RetainedRows& retained);
+
+  // For a statement that reads the inputs of `query`.
+  sql::Resolver ResolverFor(const LinkedQuery& query);
+
+ private:
+  // What streams stand for: without `retained`, the current batch.
+  struct Scope {
+    RetainedRows* retained = nullptr;
+    bool with_batch = true;
+  };
+
+  BoundQuery Bind(const LinkedQuery& query, const Scope& scope);
+  sql::Resolver ResolverFor(const LinkedQuery& query, const Scope& scope, QueryFacts& facts);
+  sql::Table Resolve(const Input& input, const Scope& scope, QueryFacts& facts);
+  BoundQuery BindView(const Input& input, const Scope& scope);
+
+  const Sources& sources_;
+  const Evaluator evaluator_;
+  Expectations expectations_;
+  QueryFacts statement_facts_;
+};
+
+}  // namespace lakefold::pipeline

@@ -1,0 +1,102 @@
+#include "lakefold/pipeline/read/open_input.h"
+
+#include <arrow/record_batch.h>
+#include <fmt/core.h>
+
+#include "lakefold/pipeline/errors.h"
+#include "lakefold/pipeline/event_log.h"
+#include "lakefold/pipeline/flow/columns.h"
+#include "lakefold/source/table_source.h"
+#include "lakefold/target/hidden_events.h"
+
+namespace lakefold::pipeline {
+namespace {
+
+// A source of one batch, or without `rows` of none.
+class FixedSource final : public source::Source {
+ public:
+  explicit FixedSource(SchemaPtr schema, std::function<Stream()> rows = {})
+      : schema_(std::move(schema)), rows_(std::move(rows)) {}
+
+  SchemaPtr schema() const override { return schema_; }
+  SchemaPtr hidden_schema() const override { return arrow::schema(arrow::FieldVector()); }
+  std::vector<std::string> warnings() const override { return {}; }
+
+  std::optional<source::Batch> Next() override {
+    if (!rows_) return std::nullopt;
+    const auto open = [schema = schema_, rows = std::exchange(rows_, {})](const std::vector<std::string>& columns) {
+      std::vector<int> positions;
+      for (const std::string& column : columns) positions.push_back(schema->GetFieldIndex(column));
+      return SelectColumns(rows(), positions);
+    };
+    return source::Batch{open, [] { return 1.0; }, [] { return std::vector<std::string>(); }};
+  }
+
+ private:
+  SchemaPtr schema_;
+  std::function<Stream()> rows_;
+};
+
+std::string VersionOf(const delta::Snapshot& snapshot) {
+  return fmt::format("{}@{}", snapshot.config().metadata().id, snapshot.version());
+}
+
+}  // namespace
+
+OpenedInput InputOpener::Open(const Input& input, const std::optional<source::Position>& position) {
+  if (input.kind == Input::Kind::kFiles) {
+    return {source::OpenFiles(workspace_.context, {input.syntax, input.path, PathOf(input), input.options}, position)};
+  }
+  if (input.kind != Input::Kind::kTable) {
+    if (position) throw Error(kUnsupported, "an event log or a table's hidden events cannot be read as a stream");
+    return input.kind == Input::Kind::kEventLog ? OpenEventLog(input) : OpenHiddenEvents(input);
+  }
+  const source::TableRead read{input.Label(input.names), input.options};
+  if (const auto planned = input.name ? planned_.find(*input.name) : planned_.end(); planned != planned_.end()) {
+    return {std::make_unique<FixedSource>(source::PlannedSchema(planned->second, read))};
+  }
+  const delta::Snapshot& snapshot = Newest(input);
+  return {source::OpenTable(snapshot, read, position), VersionOf(snapshot)};
+}
+
+std::string InputOpener::PathOf(const Input& input) const {
+  return input.name ? workspace_.catalog.TablePath(*input.name) : workspace_.LocalPath(input.path, input.reference.span);
+}
+
+const delta::Snapshot& InputOpener::Newest(const Input& input) {
+  const std::string path = PathOf(input);
+  if (const auto known = snapshots_.find(path); known != snapshots_.end()) {
+    known->second.Update();
+    return known->second;
+  }
+  std::optional<delta::Snapshot> loaded = delta::Snapshot::Load(workspace_.context, path);
+  if (loaded) return snapshots_.emplace(path, std::move(*loaded)).first->second;
+  if (!input.name) throw Error(kTableNotFound, fmt::format("there is no Delta table at {}", path));
+  if (!input.dataset) throw workspace_.catalog.NotFound(*input.name, input.names, defined_);
+  throw Error(kTableNotFound, fmt::format("`{}` has not been written yet", input.Label(input.names)))
+      .Help("add it to the tables to refresh");
+}
+
+OpenedInput InputOpener::OpenHiddenEvents(const Input& input) {
+  const std::string version = VersionOf(Newest(input));
+  const target::TableDefinition definition{input.Label(input.names), PathOf(input)};
+  const SchemaPtr schema = target::HiddenEventsSchema(target::Table(workspace_.context, definition));
+  if (!schema) {
+    throw Error(kTableNotFound, fmt::format("`{}` is not an AUTO CDC target, so it has no hidden events", definition.name));
+  }
+  const auto rows = [&context = workspace_.context, definition] {
+    target::Table table(context, definition);
+    return target::ScanHiddenEvents(table);
+  };
+  return {std::make_unique<FixedSource>(schema, rows), version};
+}
+
+OpenedInput InputOpener::OpenEventLog(const Input& input) {
+  if (!input.name) throw Error(kInvalidName, "event_log needs a table's name, not its path");
+  const BatchPtr events = ReadEventLog(workspace_, *input.name);
+  if (events->num_rows() == 0 && !input.dataset) Newest(input);  // Throws unless there is such a table.
+  return {std::make_unique<FixedSource>(events->schema(), [events] { return StreamOf(events->schema(), {events}); }),
+          std::to_string(events->num_rows())};
+}
+
+}  // namespace lakefold::pipeline

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "lakefold/delta/snapshot.h"
+#include "lakefold/pipeline/input.h"
+#include "lakefold/pipeline/workspace.h"
+#include "lakefold/source/source.h"
+
+namespace lakefold::pipeline {
+
+// An input that is not a view, ready to be read.
+struct OpenedInput {
+  std::unique_ptr<source::Source> source;
+  std::string version;  // With its batch's offset, differs whenever its rows may.
+};
+
+// Opens inputs, and reads each table's log only once.
+class InputOpener {
+ public:
+  // `defined` are names to suggest beside the catalog's.
+  explicit InputOpener(const Workspace& workspace, std::vector<TableName> defined = {})
+      : workspace_(workspace), defined_(std::move(defined)) {}
+
+  // A stream has a position. A table is read as of now.
+  OpenedInput Open(const Input& input, const std::optional<source::Position>& position);
+
+  // Saves reading the log of a table that has just been written.
+  void Remember(const delta::Snapshot& snapshot) { snapshots_.insert_or_assign(snapshot.root(), snapshot); }
+  // For a dry run: from now on the table has these columns, and no rows.
+  void Plan(const TableName& name, SchemaPtr schema) { planned_[name] = std::move(schema); }
+
+  bool IsPlanned(const TableName& name) const { return planned_.contains(name); }
+
+ private:
+  std::string PathOf(const Input& input) const;
+  const delta::Snapshot& Newest(const Input& input);
+  OpenedInput OpenHiddenEvents(const Input& input);
+  OpenedInput OpenEventLog(const Input& input);
+
+  const Workspace& workspace_;
+  std::vector<TableName> defined_;
+  std::map<std::string, delta::Snapshot> snapshots_;
+  std::map<TableName, SchemaPtr> planned_;
+};
+
+}  // namespace lakefold::pipeline

@@ -1,0 +1,184 @@
+#include "lakefold/pipeline/read/sources.h"
+
+#include <arrow/record_batch.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "lakefold/pipeline/errors.h"
+
+namespace lakefold::pipeline {
+namespace {
+
+constexpr std::string_view kFilesKeyPrefix = "files ";
+
+// Options are not part of it, so that a stream goes on when they change.
+std::string KeyOf(const Input& input) {
+  const std::string path = input.path.substr(0, input.path.find_last_not_of('/') + 1);
+  if (input.kind == Input::Kind::kFiles) return std::string(kFilesKeyPrefix) + path;
+  return "table " + (input.name ? input.name->ToString() : path);
+}
+
+bool ReadTheSame(const Input& a, const Input& b) {
+  return a.kind == b.kind && a.stream == b.stream && a.name == b.name && a.path == b.path && a.syntax == b.syntax &&
+         a.options == b.options;
+}
+
+// All streams of a flow keep the names that they have seen in one set, each under the number of its slot.
+std::string SeenPrefix(size_t slot) { return fmt::format("{}:", slot); }
+
+std::vector<std::string> SeenBySlot(std::vector<std::string> names, size_t slot) {
+  const std::string prefix = SeenPrefix(slot);
+  std::erase_if(names, [&](const std::string& name) { return !name.starts_with(prefix); });
+  for (std::string& name : names) name.erase(0, prefix.size());
+  return names;
+}
+
+// A source's errors know nothing of the text that named it.
+template <typename Action>
+auto PointingAt(const Span& span, const Action& action) {
+  try {
+    return action();
+  } catch (const Error& error) {
+    if (error.span().file || error.code() == kStopped) throw;
+    throw error.At(span, error.label());
+  }
+}
+
+}  // namespace
+
+struct Sources::Reading {
+  const Input& input;
+  std::string key;
+  size_t slot = 0;  // Of a stream, in `offsets_`.
+  OpenedInput opened;
+  std::optional<source::Batch> batch;
+  std::optional<source::Batch> upcoming;
+
+  const Span& span() const { return input.reference.span; }
+
+  bool LookAhead() {
+    if (!upcoming) upcoming = PointingAt(span(), [&] { return opened.source->Next(); });
+    return upcoming.has_value();
+  }
+
+  void Advance() {
+    LookAhead();
+    batch = std::exchange(upcoming, std::nullopt);
+  }
+};
+
+Sources::Sources(InputOpener& opener, const LinkedQuery& query, std::vector<SourceOffset> offsets, SeenNames seen,
+                 Watcher watcher)
+    : offsets_(std::move(offsets)), watcher_(std::move(watcher)) {
+  for (const Input* input : query.Leaves()) {
+    auto same = std::ranges::find_if(readings_, [&](const auto& reading) { return ReadTheSame(reading->input, *input); });
+    if (same == readings_.end()) same = readings_.insert(same, std::make_unique<Reading>(Reading{*input, KeyOf(*input)}));
+    by_input_[input] = same->get();
+  }
+  AssignSlots();
+  for (const auto& reading : readings_) {
+    std::optional<source::Position> position;
+    if (reading->input.stream) {
+      position = {offsets_[reading->slot].offset, [seen, slot = reading->slot] { return SeenBySlot(seen(), slot); }};
+    }
+    reading->opened = PointingAt(reading->span(), [&] { return opener.Open(reading->input, position); });
+    if (!position) reading->Advance();
+  }
+}
+
+Sources::~Sources() = default;
+
+void Sources::AssignSlots() {
+  std::vector<Reading*> streams;
+  std::map<std::string, int> uses;
+  for (const auto& reading : readings_) {
+    if (!reading->input.stream) continue;
+    if (const int use = ++uses[reading->key]; use > 1) reading->key += fmt::format(" #{}", use);
+    streams.push_back(reading.get());
+  }
+  // A flow's only stream of files goes on under a new path or glob, and reads no file again.
+  if (streams.size() == 1 && offsets_.size() == 1 && streams[0]->key.starts_with(kFilesKeyPrefix) &&
+      offsets_[0].key.starts_with(kFilesKeyPrefix)) {
+    offsets_[0].key = streams[0]->key;
+  }
+  for (Reading* stream : streams) {
+    stream->slot = std::ranges::find(offsets_, stream->key, &SourceOffset::key) - offsets_.begin();
+    if (stream->slot == offsets_.size()) offsets_.push_back({stream->key});
+  }
+}
+
+bool Sources::HasMore() {
+  return std::ranges::any_of(readings_, [](const auto& reading) { return reading->input.stream && reading->LookAhead(); });
+}
+
+bool Sources::Advance() {
+  bool any = false;
+  for (const auto& reading : readings_) {
+    if (!reading->input.stream) continue;
+    reading->Advance();
+    if (reading->batch) offsets_[reading->slot].offset = reading->batch->offset;
+    any = any || reading->batch;
+  }
+  return any;
+}
+
+sql::Table Sources::TableFor(const Input& input) const {
+  const Reading& reading = *by_input_.at(&input);
+  const source::Source& source = *reading.opened.source;
+  arrow::FieldVector fields = PointingAt(reading.span(), [&] { return source.schema(); })->fields();
+  const SchemaPtr hidden = source.hidden_schema();
+  fields.insert(fields.end(), hidden->fields().begin(), hidden->fields().end());
+  const auto open = [fields, batch = reading.batch, span = reading.span(), watcher = watcher_](const std::vector<int>& positions) {
+    arrow::FieldVector wanted;
+    for (const int position : positions) wanted.push_back(fields[position]);
+    const SchemaPtr schema = arrow::schema(wanted);
+    if (!batch) return StreamOf(schema, {});
+    const Stream rows = PointingAt(span, [&] { return batch->open(schema->field_names()); });
+    return Stream{rows.schema, [next = rows.next, fraction_read = batch->fraction_read, span, watcher] {
+                    BatchPtr read = PointingAt(span, next);
+                    if (read && watcher) watcher(read->num_rows(), fraction_read());
+                    return read;
+                  }};
+  };
+  return {arrow::schema(fields), hidden->num_fields(), open, input.stream};
+}
+
+std::string Sources::StreamName(const Input& input) const { return fmt::format("source {}", by_input_.at(&input)->slot); }
+
+std::vector<std::string> Sources::Seen() const {
+  std::vector<std::string> names;
+  for (const auto& reading : readings_) {
+    if (!reading->input.stream || !reading->batch) continue;
+    for (const std::string& name : reading->batch->seen) names.push_back(SeenPrefix(reading->slot) + name);
+  }
+  return names;
+}
+
+int64_t Sources::NewFiles() const {
+  int64_t count = 0;
+  for (const auto& reading : readings_) count += reading->input.stream && reading->batch ? reading->batch->new_files : 0;
+  return count;
+}
+
+std::string Sources::Fingerprint() const {
+  std::string text;
+  for (const auto& reading : readings_) {
+    if (!reading->input.stream) text += fmt::format("{} {}\n", reading->opened.version, reading->batch ? reading->batch->offset : "");
+  }
+  return text;
+}
+
+std::vector<Error> Sources::Warnings() const {
+  std::vector<Error> warnings;
+  for (const auto& reading : readings_) {
+    const auto add = [&](const std::vector<std::string>& messages) {
+      for (const std::string& message : messages) warnings.push_back(Error(kSourceWarning, message).At(reading->span()));
+    };
+    add(reading->opened.source->warnings());
+    if (reading->batch) add(reading->batch->warnings());
+  }
+  return warnings;
+}
+
+}  // namespace lakefold::pipeline

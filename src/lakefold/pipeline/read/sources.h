@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "lakefold/pipeline/flow/flow_state.h"
+#include "lakefold/pipeline/read/open_input.h"
+
+namespace lakefold::pipeline {
+
+// The files and tables that one query reads, in one pass over what has arrived. Streams move on together, a
+// batch at a time; the rest stay as they were when opened. References that read the same share their rows.
+class Sources {
+ public:
+  using SeenNames = std::function<std::vector<std::string>()>;
+  // Hears of rows as they are read, and of the share of their batch read so far. Any thread may call it.
+  using Watcher = std::function<void(int64_t rows, double fraction)>;
+
+  // `offsets` and `seen` are what the flow has committed.
+  Sources(InputOpener& opener, const LinkedQuery& query, std::vector<SourceOffset> offsets = {}, SeenNames seen = {},
+          Watcher watcher = {});
+  ~Sources();
+
+  // Moves each stream to its next batch. Returns whether any has one.
+  bool Advance();
+  // Whether Advance() would return true.
+  bool HasMore();
+
+  // The rows of an input that is not a view: of a stream, those of the current batch.
+  sql::Table TableFor(const Input& input) const;
+  // Names a stream for as long as the flow reads it.
+  std::string StreamName(const Input& input) const;
+
+  // What to commit with the current batch.
+  const std::vector<SourceOffset>& offsets() const { return offsets_; }
+  std::vector<std::string> Seen() const;
+  int64_t NewFiles() const;
+
+  // Differs whenever the rows of the inputs that are not streams may.
+  std::string Fingerprint() const;
+  // Of the sources themselves, and of the rows that have been read from the current batch.
+  std::vector<Error> Warnings() const;
+
+ private:
+  struct Reading;
+
+  void AssignSlots();
+
+  std::vector<std::unique_ptr<Reading>> readings_;
+  std::map<const Input*, Reading*> by_input_;
+  std::vector<SourceOffset> offsets_;
+  Watcher watcher_;
+};
+
+}  // namespace lakefold::pipeline

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lakefold/base/error.h"
+#include "lakefold/sql/syntax/statement.h"
+#include "lakefold/target/cdc_flow.h"
+
+namespace lakefold::pipeline {
+
+using sql::OnViolation;
+
+struct ExpectationCount {
+  std::string name;
+  std::string dataset;
+  OnViolation action = OnViolation::kWarn;
+  int64_t passed = 0;
+  int64_t failed = 0;
+};
+
+// What one batch did, or several together.
+struct Metrics {
+  int64_t new_files = 0;
+  target::CdcCounts counts;
+  int64_t dropped_rows = 0;
+  std::vector<ExpectationCount> expectations;
+
+  Metrics& operator+=(const Metrics& other);
+};
+
+// How a table gets its rows.
+enum class TableKind { kAppend, kAggregate, kMaterializedView, kScd1, kScd2, kBitemporal, kView };
+
+enum class Outcome {
+  kUpdated,
+  kCurrent,  // There was nothing to do.
+  kFailed,
+  kSkipped,  // A table that it reads failed.
+  kPlanned,  // A dry run found work to do.
+};
+
+// What a run did to one table, or what a dry run would do.
+struct TableReport {
+  std::string name;  // As short as the pipeline's catalog and schema allow.
+  std::string full_name;
+  TableKind kind = TableKind::kAppend;
+  std::vector<std::string> inputs;  // The tables and paths that it reads.
+  Outcome outcome = Outcome::kCurrent;
+  bool full_refresh = false;
+  int64_t batches = 0;
+  Metrics metrics;
+  std::vector<Error> errors;  // One for each flow that failed.
+  std::string waits_for;  // The input that failed, or that a dry run would have had to write first.
+  int64_t elapsed_us = 0;
+  std::optional<int64_t> retry_in_us;  // After a passing fault in a continuous run.
+};
+
+// Follows a run. A continuous run is a series of rounds; any other has one.
+class Listener {
+ public:
+  virtual ~Listener() = default;
+
+  virtual void RoundStarted(const std::vector<std::string>& tables) = 0;
+  virtual void TableStarted(const std::string& table) = 0;
+  virtual void RowsRead(int64_t rows, double fraction_of_batch) = 0;  // From any thread.
+  virtual void Warn(const Error& warning) = 0;
+  virtual void TableEnded(const TableReport& report) = 0;
+  virtual void RoundEnded(const std::vector<TableReport>& reports) = 0;
+};
+
+}  // namespace lakefold::pipeline

@@ -1,0 +1,196 @@
+#include "lakefold/pipeline/run.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+#include <limits>
+#include <set>
+
+#include "lakefold/base/text.h"
+#include "lakefold/base/uuid.h"
+#include "lakefold/pipeline/errors.h"
+#include "lakefold/pipeline/update.h"
+#include "lakefold/source/errors.h"
+
+namespace lakefold::pipeline {
+namespace {
+
+constexpr int64_t kFirstBackOffUs = 250'000;
+constexpr int64_t kLongestBackOffUs = 30'000'000;
+constexpr int64_t kShortestPauseUs = 10'000;
+// A malformed file may only be half written.
+constexpr int kRetriesOfMalformedInput = 5;
+
+// A dataset's place in a run.
+struct Job {
+  const Dataset* dataset;
+  bool full_refresh = false;
+  int64_t due_us = 0;
+  int failures = 0;      // In a row.
+  bool is_down = false;  // Its last update failed or was skipped.
+};
+
+int64_t SteadyTimeUs() {
+  return std::chrono::duration_cast<std::chrono::microseconds>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+bool AllowsReset(const Dataset& dataset) {
+  return !EqualsIgnoreCase(dataset.Property("pipelines.reset.allowed").value_or(""), "false");
+}
+
+std::set<const Dataset*> NamedTables(const Pipeline& pipeline, const std::vector<std::string>& texts) {
+  std::vector<std::string> known;
+  for (const Dataset* dataset : pipeline.datasets()) known.push_back(pipeline.defaults().Abbreviate(dataset->name));
+  std::set<const Dataset*> named;
+  for (const std::string& text : texts) {
+    const Dataset* dataset = pipeline.Find({}, pipeline.defaults().Parse(text));
+    if (dataset == nullptr || dataset->is_temporary_view()) {
+      const Error error(kTableNotFound, fmt::format("the pipeline defines no table `{}` to refresh", text));
+      const std::optional<std::string> closest = dataset ? std::nullopt : ClosestName(text, known);
+      throw closest ? error.Help(fmt::format("did you mean `{}`?", *closest)) : error;
+    }
+    named.insert(dataset);
+  }
+  return named;
+}
+
+void CollectViews(const LinkedQuery& query, std::set<const Dataset*>& views) {
+  for (const Input& input : query.inputs) {
+    if (input.kind == Input::Kind::kView) views.insert(input.dataset);
+    CollectViews(input.view, views);
+  }
+}
+
+// A temporary view is checked with what reads it; a dry run checks those that nothing reads too.
+std::vector<Job> ChooseJobs(const Pipeline& pipeline, const RunOptions& options) {
+  const std::set<const Dataset*> refresh = NamedTables(pipeline, options.refresh);
+  const std::set<const Dataset*> full = NamedTables(pipeline, options.full_refresh);
+  std::set<const Dataset*> read_views;
+  for (const Dataset* dataset : pipeline.datasets()) {
+    for (const Flow& flow : dataset->flows) CollectViews(flow.source, read_views);
+  }
+  std::vector<Job> jobs;
+  for (const Dataset* dataset : pipeline.datasets()) {
+    if (dataset->is_temporary_view() && (!options.dry_run || read_views.contains(dataset))) continue;
+    if (!(refresh.empty() && full.empty()) && !refresh.contains(dataset) && !full.contains(dataset)) continue;
+    if (full.contains(dataset) && !AllowsReset(*dataset)) {
+      throw Error(kResetNotAllowed, fmt::format("`{}` may not be fully refreshed", pipeline.defaults().Abbreviate(dataset->name)))
+          .At(dataset->span(), "its pipelines.reset.allowed is false");
+    }
+    jobs.push_back({dataset, !dataset->is_view() && AllowsReset(*dataset) && (options.full_refresh_all || full.contains(dataset))});
+  }
+  return jobs;
+}
+
+// Whether the same flow may succeed later, with no change to the pipeline.
+bool MayPass(const Error& error, int failures) {
+  const ErrorCode code = error.code();
+  if (code == source::kMalformedRecord || code == kInvalidData) return failures <= kRetriesOfMalformedInput;
+  return code == kIoError || code == kFileNotFound || code == kConcurrentWrites || code == kTableNotFound ||
+         code == source::kPathNotFound || code == source::kCannotInferSchema;
+}
+
+class Run {
+ public:
+  Run(Workspace& workspace, const Pipeline& pipeline, const RunOptions& options, Listener& listener)
+      : options_(options),
+        update_{workspace, pipeline, listener, Uuid::Random().ToString(), options.dry_run, options.wait_for_stop != nullptr,
+                [&options] { return options.wait_for_stop && options.wait_for_stop(0); }},
+        jobs_(ChooseJobs(pipeline, options)),
+        started_us_(update_.now_us()) {}
+
+  bool Once() {
+    Round();
+    if (!update_.events.empty()) {
+      LogUpdate(started_us_, "RUNNING");
+      LogUpdate(update_.now_us(), has_failed_ ? "FAILED" : "COMPLETED");
+    }
+    StoreEvents();
+    return !has_failed_;
+  }
+
+  bool Continuously() {
+    LogUpdate(started_us_, "RUNNING");
+    do {
+      Round();
+      StoreEvents();
+    } while (!has_failed_ && !options_.wait_for_stop(std::max(NextDueUs() - SteadyTimeUs(), kShortestPauseUs)));
+    LogUpdate(update_.now_us(), has_failed_ ? "FAILED" : "CANCELED");
+    StoreEvents();
+    return !has_failed_;
+  }
+
+ private:
+  // Each round opens its tables anew, so it sees what others did to them and keeps nothing.
+  void Round() {
+    const int64_t now_us = SteadyTimeUs();
+    std::vector<std::string> names;
+    for (const Job& job : jobs_) names.push_back(update_.ShortName(*job.dataset));
+    update_.listener.RoundStarted(names);
+    InputOpener opener(update_.workspace, update_.pipeline.Names());
+    std::vector<TableReport> reports;
+    for (Job& job : jobs_) {
+      const Job* down = DownUpstream(job);
+      const bool is_due = job.is_down && job.failures == 0 ? down == nullptr : job.due_us <= now_us;
+      if (!is_due || update_.is_stopping()) continue;
+      update_.listener.TableStarted(update_.ShortName(*job.dataset));
+      reports.push_back(down ? SkipDataset(update_, *job.dataset, *down->dataset)
+                             : UpdateDataset(update_, opener, *job.dataset, job.full_refresh));
+      Schedule(job, reports.back(), now_us);
+      update_.listener.TableEnded(reports.back());
+    }
+    update_.listener.RoundEnded(reports);
+  }
+
+  const Job* DownUpstream(const Job& job) const {
+    const auto down = std::ranges::find_if(jobs_, [&](const Job& other) {
+      return other.is_down && std::ranges::count(job.dataset->upstream, other.dataset) > 0;
+    });
+    return down == jobs_.end() ? nullptr : &*down;
+  }
+
+  // A skipped table is due as soon as all that it reads is up again.
+  void Schedule(Job& job, TableReport& report, int64_t round_us) {
+    job.is_down = report.outcome == Outcome::kFailed || report.outcome == Outcome::kSkipped;
+    job.failures = report.outcome == Outcome::kFailed ? job.failures + 1 : 0;
+    job.full_refresh = job.full_refresh && job.is_down && report.batches == 0;
+    const bool is_done = job.dataset->is_view() || report.outcome == Outcome::kSkipped;
+    job.due_us = is_done ? std::numeric_limits<int64_t>::max() : round_us + job.dataset->trigger_interval_us;
+    if (report.errors.empty()) return;
+    const auto may_pass = [&](const Error& error) { return MayPass(error, job.failures); };
+    if (!options_.wait_for_stop || !std::ranges::all_of(report.errors, may_pass)) {
+      has_failed_ = true;
+      return;
+    }
+    report.retry_in_us = std::min(kFirstBackOffUs << std::min(job.failures - 1, 16), kLongestBackOffUs);
+    job.due_us = SteadyTimeUs() + *report.retry_in_us;
+  }
+
+  int64_t NextDueUs() const { 
+    int64_t due_us = std::numeric_limits<int64_t>::max();
+    for (const Job& job : jobs_) due_us = std::min(due_us, job.due_us);
+    return due_us;
+  }
+
+  void LogUpdate(int64_t time_us, std::string_view state) { update_.events.push_back(UpdateEvent(update_.origin(), time_us, state)); }
+
+  void StoreEvents() {
+    if (!options_.dry_run) StoreStatusEvents(update_.workspace, std::exchange(update_.events, {}));
+  }
+
+  const RunOptions& options_;
+  Update update_;
+  std::vector<Job> jobs_;
+  const int64_t started_us_;
+  bool has_failed_ = false;
+};
+
+}  // namespace
+
+bool RunPipeline(Workspace& workspace, const Pipeline& pipeline, const RunOptions& options, Listener& listener) {
+  Run run(workspace, pipeline, options, listener);
+  return options.wait_for_stop ? run.Continuously() : run.Once();
+}
+
+}  // namespace lakefold::pipeline

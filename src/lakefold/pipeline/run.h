@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "lakefold/pipeline/pipeline.h"
+#include "lakefold/pipeline/report.h"
+#include "lakefold/pipeline/workspace.h"
+
+namespace lakefold::pipeline {
+
+struct RunOptions {
+  bool dry_run = false;
+  // With either list, only the tables named are updated.
+  std::vector<std::string> refresh;
+  std::vector<std::string> full_refresh;
+  bool full_refresh_all = false;
+  // Makes the run continuous. Waits up to so many microseconds for a request to stop, and returns whether
+  // there has been one. Any thread may call it.
+  std::function<bool(int64_t)> wait_for_stop;
+};
+
+// Updates the tables in dependency order; a failure skips only those that read the failed one. A continuous
+// run then updates each at its trigger interval, until it is told to stop or meets a fault that will not pass.
+// Returns false if it ends in failure.
+bool RunPipeline(Workspace& workspace, const Pipeline& pipeline, const RunOptions& options, Listener& listener);
+
+}  // namespace lakefold::pipeline

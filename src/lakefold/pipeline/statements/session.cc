@@ -1,0 +1,81 @@
+#include "lakefold/pipeline/statements/session.h"
+
+#include <arrow/record_batch.h>
+#include <fmt/core.h>
+
+#include "lakefold/base/text.h"
+#include "lakefold/pipeline/errors.h"
+#include "lakefold/pipeline/json_rows.h"
+#include "lakefold/pipeline/pipeline.h"
+#include "lakefold/pipeline/statements/statements.h"
+#include "lakefold/sql/parse.h"
+
+namespace lakefold::pipeline {
+namespace {
+
+void Execute(Session& session, const sql::SelectStatement& select) {
+  StatementInputs inputs(session, select.query);
+  session.output.rows(inputs.Rows());
+  inputs.PrintWarnings();
+}
+
+void Execute(Session& session, const sql::Use& use) { session.names = AfterUse(session.names, use); }
+
+// The parser has applied it.
+void Execute(Session& /*session*/, const sql::Set& /*set*/) {}
+
+void Execute(Session& /*session*/, const sql::CreateFlow& /*flow*/) {
+  throw Error(kInvalidStatement, "a flow is part of a pipeline").Help("put it in a file for `lakefold run`");
+}
+
+}  // namespace
+
+bool Session::IsPath(const sql::Name& name) const {
+  return name.parts.size() == 2 && EqualsIgnoreCase(name.parts[0], "delta") &&
+         (name.parts[1].find_first_of("/.") != std::string::npos || !workspace.catalog.HasTable(Qualify(name)));
+}
+
+target::TableDefinition Session::Locate(const sql::Name& name) const {
+  if (IsPath(name)) {
+    const std::string path = workspace.LocalPath(name.parts[1], name.span);
+    if (workspace.storage().Stat(JoinPath(path, "_delta_log"))) return {name.parts[1], path};
+    throw Error(kTableNotFound, fmt::format("there is no Delta table at {}", path)).At(name.span);
+  }
+  const TableName table = Qualify(name);
+  if (workspace.catalog.HasTable(table)) return {names.Abbreviate(table), workspace.catalog.TablePath(table)};
+  if (!workspace.catalog.FindView(table)) throw workspace.catalog.NotFound(table, names).At(name.span);
+  throw Error(kInvalidStatement, fmt::format("`{}` is a view, and this statement needs a table", names.Abbreviate(table))).At(name.span);
+}
+
+void Session::Print(std::string_view columns, const nlohmann::json& rows) const {
+  const BatchPtr batch = RowsFromJson(columns, rows);
+  output.rows(StreamOf(batch->schema(), {batch}));
+}
+
+StatementInputs::StatementInputs(const Session& session, const sql::QueryPtr& query)
+    : session_(session),
+      opener_(session.workspace),
+      query_(Linker(session.workspace.catalog, nullptr, session.workspace.context.now_us()).Link(query, session.names, Streams::kNone)),
+      sources_(opener_, query_),
+      binder_(sources_, {session.workspace.engine, {session.workspace.context.now_us(), session.names.catalog, session.names.schema}}) {}
+
+void StatementInputs::PrintWarnings() const {
+  for (const Error& warning : sources_.Warnings()) session_.output.warning(warning);
+}
+
+void RunStatements(Workspace& workspace, const std::shared_ptr<const SourceFile>& script, const Namespace& names,
+                   const Parameters& parameters, const StatementOutput& output) {
+  Session session{workspace, names, output};
+  sql::Parameters substitutions(parameters.begin(), parameters.end());
+  const std::vector<sql::Statement> statements = sql::ParseScript(script, substitutions);
+  if (statements.empty()) throw Error(kInvalidStatement, "there is no statement to run");
+  for (const sql::Statement& statement : statements) {
+    try {
+      std::visit([&](const auto& node) { Execute(session, node); }, statement.node);
+    } catch (const Error& error) {
+      throw error.span().file ? error : error.At(statement.span, error.label());
+    }
+  }
+}
+
+}  // namespace lakefold::pipeline

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+
+#include "lakefold/pipeline/input.h"
+#include "lakefold/pipeline/read/binder.h"
+#include "lakefold/pipeline/statements/session.h"
+#include "lakefold/sql/syntax/statement.h"
+#include "lakefold/target/table.h"
+
+namespace lakefold::pipeline {
+
+// What a statement runs in.
+struct Session {
+  Workspace& workspace;
+  Namespace names;
+  const StatementOutput& output;
+
+  TableName Qualify(const sql::Name& name) const { return names.Qualify(name.parts, name.span); }
+  // Whether it is delta.`path`, and no table of a schema called delta.
+  bool IsPath(const sql::Name& name) const;
+  // The name and path of a table that exists, given by either.
+  target::TableDefinition Locate(const sql::Name& name) const;
+  // Prints rows as RowsFromJson() takes them.
+  void Print(std::string_view columns, const nlohmann::json& rows) const;
+};
+
+// The inputs of a statement's query, as of now.
+class StatementInputs {
+ public:
+  StatementInputs(const Session& session, const sql::QueryPtr& query);
+
+  const LinkedQuery& query() const { return query_; }
+  Stream Rows() { return binder_.Bind(query_).run(); }
+  sql::Resolver Resolver() { return binder_.ResolverFor(query_); }
+  const Evaluator& evaluator() const { return binder_.evaluator(); }
+  // Once the rows have been read.
+  void PrintWarnings() const;
+
+ private:
+  const Session& session_;
+  InputOpener opener_;
+  const LinkedQuery query_;
+  const Sources sources_;
+  Binder binder_;
+};
+
+void Execute(Session& session, const sql::CreateDataset& create);
+void Execute(Session& session, const sql::Drop& drop);
+void Execute(Session& session, const sql::Modify& modify);
+void Execute(Session& session, const sql::Optimize& optimize);
+void Execute(Session& session, const sql::Vacuum& vacuum);
+void Execute(Session& session, const sql::ShowTables& show);
+void Execute(Session& session, const sql::ShowProperties& show);
+void Execute(Session& session, const sql::Describe& describe);
+
+}  // namespace lakefold::pipeline

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "lakefold/pipeline/workspace.h"
+#include "lakefold/sql/syntax/statement.h"
+#include "lakefold/target/table.h"
+
+namespace lakefold::pipeline {
+
+// What a CREATE statement says of the table `name`, which messages call `label`.
+// Throws if the catalog has something else under that name.
+target::TableDefinition DefineTable(const Workspace& workspace, const TableName& name, std::string label,
+                                    const sql::CreateDataset& syntax);
+
+// A view as the catalog keeps it. `names` is where it was written, and `schema` what it gives.
+StoredView DefineView(const sql::CreateDataset& syntax, const Namespace& names, const arrow::Schema& schema);
+
+}  // namespace lakefold::pipeline

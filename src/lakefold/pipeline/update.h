@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+
+#include "lakefold/pipeline/event_log.h"
+#include "lakefold/pipeline/pipeline.h"
+#include "lakefold/pipeline/read/open_input.h"
+
+namespace lakefold::pipeline {
+
+// What all tables share in one run of a pipeline, which Databricks calls an update.
+struct Update {
+  Workspace& workspace;
+  const Pipeline& pipeline;
+  Listener& listener;
+  const std::string id;
+  const bool dry_run;
+  const bool continuous;
+  const std::function<bool()> is_stopping;  // Any thread may ask.
+
+  Events events;  // Not stored yet.
+  std::map<TableName, int64_t> recomputed_on_day;  // Of materialized views that ask for the time.
+
+  int64_t now_us() const { return workspace.context.now_us(); }
+  std::string ShortName(const Dataset& dataset) const { return pipeline.defaults().Abbreviate(dataset.name); }
+  Origin origin() const { return {pipeline.name(), id}; }
+  Origin origin(const Dataset& dataset, const Flow& flow) const {
+    return {pipeline.name(), id, flow.name.ToString(), dataset.name.ToString()};
+  }
+};
+
+// Brings a table up to date, or publishes a view; in a dry run, only checks that. Failures are in the report.
+TableReport UpdateDataset(Update& update, InputOpener& opener, const Dataset& dataset, bool full_refresh);
+
+// For a dataset that must wait for `failed`.
+TableReport SkipDataset(Update& update, const Dataset& dataset, const Dataset& failed);
+
+}  // namespace lakefold::pipeline

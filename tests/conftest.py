@@ -1,0 +1,68 @@
+"""The `lakefold` fixture: the command under test, run in a new, empty folder."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+BINARY = Path(os.environ.get("LAKEFOLD", ROOT / "build" / "lakefold")).absolute()
+TIMEOUT_S = 120
+
+
+class Lakefold:
+    def __init__(self, folder):
+        self.folder = folder
+        self.binary = BINARY
+        self.started = []
+
+    def write(self, name, content):
+        """Write text, bytes, or a list of records as JSON lines. The file appears whole."""
+        if isinstance(content, list):
+            content = "".join(json.dumps(record) + "\n" for record in content)
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        staged = path.with_name(f".{path.name}")
+        staged.write_bytes(content.encode() if isinstance(content, str) else content)
+        return staged.replace(path)
+
+    def __call__(self, *arguments, status=0, input="", **options):
+        """Run the command to its end, and check its exit status."""
+        options = {"cwd": self.folder, "timeout": TIMEOUT_S, **options}
+        done = subprocess.run([self.binary, *arguments], input=input, capture_output=True, text=True, **options)
+        assert done.returncode == status, done.stdout + done.stderr
+        return done
+
+    def start(self, *arguments, **options):
+        """Start the command. It is killed at the end of the test if it still runs."""
+        options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
+        self.started.append(subprocess.Popen([self.binary, *arguments], cwd=self.folder, text=True, **options))
+        return self.started[-1]
+
+    def run(self, *arguments, **options):
+        """`lakefold run`, by default of pipeline.sql."""
+        return self("run", *(arguments or ["pipeline.sql"]), **options)
+
+    def records(self, statement, *arguments):
+        output = self("sql", "--format", "json", *arguments, statement).stdout
+        return [json.loads(line) for line in output.split("\n") if line]
+
+    def rows(self, statement, *arguments):
+        return [tuple(record.values()) for record in self.records(statement, *arguments)]
+
+    def table_path(self, name, schema="default", catalog="main"):
+        return self.folder / "warehouse" / catalog / schema / name
+
+    def commits(self, name):
+        return len(list((self.table_path(name) / "_delta_log").glob("[0-9]*.json")))
+
+
+@pytest.fixture
+def lakefold(tmp_path):
+    command = Lakefold(tmp_path)
+    yield command
+    for process in command.started:
+        process.kill()
+        process.communicate()
