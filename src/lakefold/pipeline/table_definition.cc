@@ -27,6 +27,9 @@ target::TableDefinition DefineTable(const Workspace& workspace, const TableName&
       .partition_columns = TextsOf(syntax.partitioned_by)};
   workspace.catalog.CheckTableCanBeAt(name, table.path);
   for (const sql::Option& property : syntax.properties) table.properties[property.key] = property.value;
+  for (const sql::ColumnDefinition& column : syntax.columns) {
+    if (column.comment) table.column_comments[ToLower(column.name.text)] = *column.comment;
+  }
   if (!syntax.cluster_by.empty()) {
     table.properties["lakefold.clusterHint"] = fmt::to_string(fmt::join(TextsOf(syntax.cluster_by), ","));
   }
