@@ -1,21 +1,65 @@
 #include "lakefold/base/json_text.h"
 
-#include <arrow/array.h>
-#include <arrow/scalar.h>
+#include <arrow/array/array_binary.h>
+#include <arrow/array/array_decimal.h>
+#include <arrow/array/array_nested.h>
+#include <arrow/array/array_primitive.h>
+#include <arrow/type.h>
 #include <arrow/util/base64.h>
+#include <arrow/util/decimal.h>
 #include <fmt/core.h>
 
+#include <cmath>
+
+#include "lakefold/base/error.h"
 #include "lakefold/base/time_text.h"
 #include "lakefold/base/types.h"
 
 namespace lakefold {
 namespace {
 
+template <typename ArrayType>
+auto ValueAt(const arrow::Array& values, int64_t row) {
+  return static_cast<const ArrayType&>(values).Value(row);
+}
+
+// The shortest text that reads back as the same number, and never as an integer.
+template <typename Float>
+std::string FloatText(Float value) {
+  if (std::isnan(value)) return "NaN";
+  if (std::isinf(value)) return value > 0 ? "Infinity" : "-Infinity";
+  const std::string text = fmt::format("{}", value);
+  return text.find_first_of(".e") == std::string::npos ? text + ".0" : text;
+}
+
+// Arrow's own text turns to an exponent for small values.
+std::string DecimalText(const arrow::Array& values, int64_t row) {
+  const size_t scale = static_cast<const arrow::DecimalType&>(*values.type()).scale();
+  const arrow::Decimal128 value(ValueAt<arrow::Decimal128Array>(values, row));
+  std::string digits = arrow::Decimal128(arrow::Decimal128::Abs(value)).ToIntegerString();
+  if (digits.size() <= scale) digits.insert(0, scale + 1 - digits.size(), '0');
+  if (scale > 0) digits.insert(digits.size() - scale, ".");
+  return value.IsNegative() ? "-" + digits : digits;
+}
+
+// With only as much of a fraction as it has.
+std::string TimestampText(const arrow::Array& values, int64_t row, char separator) {
+  std::string text = FormatTimestamp(ValueAt<arrow::TimestampArray>(values, row), separator);
+  text.erase(text.find_last_not_of('0') + 1);
+  if (text.ends_with('.')) text.pop_back();
+  return text;
+}
+
+std::string IsoTimestamp(const arrow::Array& values, int64_t row) {
+  const bool has_zone = values.type()->Equals(TimestampType());
+  return TimestampText(values, row, 'T') + (has_zone ? "Z" : "");
+}
+
 void AppendQuoted(std::string_view text, std::string& json) {
   json += '"';
   for (const char byte : text) {
     if (static_cast<unsigned char>(byte) < ' ') {
-      json += fmt::format("\\u{:04x}", static_cast<int>(byte));
+      json += byte == '\n' ? "\\n" : fmt::format("\\u{:04x}", static_cast<int>(byte));
       continue;
     }
     if (byte == '"' || byte == '\\') json += '\\';
@@ -28,43 +72,42 @@ void AppendComma(std::string& json) {
   if (json.back() != '{' && json.back() != '[') json += ',';
 }
 
-void AppendStructJson(const arrow::StructArray& values, int64_t row, std::string& json) {
-  json += '{';
-  for (int field = 0; field < values.num_fields(); ++field) {
-    if (values.field(field)->IsNull(row)) continue;
-    AppendComma(json);
-    AppendQuoted(values.type()->field(field)->name(), json);
-    AppendJson(*values.field(field), row, json += ':');
-  }
-  json += '}';
+void AppendMember(std::string_view name, const arrow::Array& values, int64_t row, std::string& json, NullFields nulls) {
+  AppendComma(json);
+  AppendQuoted(name, json);
+  AppendJson(values, row, json += ':', nulls);
 }
 
-void AppendListJson(const arrow::ListArray& values, int64_t row, std::string& json) {
+void AppendList(const arrow::ListArray& lists, int64_t row, std::string& json, NullFields nulls) {
   json += '[';
-  for (int64_t item = values.value_offset(row); item < values.value_offset(row + 1); ++item) {
+  for (int64_t item = lists.value_offset(row); item < lists.value_offset(row + 1); ++item) {
     AppendComma(json);
-    AppendJson(*values.values(), item, json);
+    AppendJson(*lists.values(), item, json, nulls);
   }
   json += ']';
 }
 
-void AppendMapJson(const arrow::MapArray& values, int64_t row, std::string& json) {
+void AppendMap(const arrow::MapArray& maps, int64_t row, std::string& json, NullFields nulls) {
+  const auto& entries = static_cast<const arrow::StructArray&>(*maps.values());
   json += '{';
-  for (int64_t item = values.value_offset(row); item < values.value_offset(row + 1); ++item) {
-    std::string key;
-    AppendJson(*values.keys(), item, key);
-    AppendComma(json);
-    json += key.starts_with('"') ? key : JsonString(key);
-    AppendJson(*values.items(), item, json += ':');
+  for (int64_t entry = maps.value_offset(row); entry < maps.value_offset(row + 1); ++entry) {
+    AppendMember(PlainText(*entries.field(0), entry), *entries.field(1), entry, json, nulls);
   }
   json += '}';
 }
 
-std::string NumberJson(const arrow::Array& values, int64_t row) {
-  std::string text = Unwrap(values.GetScalar(row))->ToString();
-  if (text == "nan") return R"("NaN")";
-  if (text == "inf") return R"("Infinity")";
-  return text == "-inf" ? R"("-Infinity")" : text;
+void AppendStruct(const arrow::StructArray& structs, int64_t row, std::string& json, NullFields nulls) {
+  json += '{';
+  for (int i = 0; i < structs.num_fields(); ++i) {
+    if (nulls == NullFields::kLeaveOut && structs.field(i)->IsNull(row)) continue;
+    AppendMember(structs.type()->field(i)->name(), *structs.field(i), row, json, nulls);
+  }
+  json += '}';
+}
+
+void AppendFloat(const std::string& text, std::string& json) {
+  if (text == "NaN" || text.ends_with("Infinity")) return AppendQuoted(text, json);
+  json += text;
 }
 
 }  // namespace
@@ -75,37 +118,67 @@ std::string JsonString(std::string_view text) {
   return json;
 }
 
-void AppendJson(const arrow::Array& values, int64_t row, std::string& json) {
+void AppendJson(const arrow::Array& values, int64_t row, std::string& json, NullFields nulls) {
   switch (values.IsNull(row) ? arrow::Type::NA : values.type_id()) {
     case arrow::Type::NA:
       json += "null";
       return;
-    case arrow::Type::BOOL:
-      json += static_cast<const arrow::BooleanArray&>(values).Value(row) ? "true" : "false";
-      return;
-    case arrow::Type::INT64:
-      json += std::to_string(static_cast<const arrow::Int64Array&>(values).Value(row));
-      return;
-    case arrow::Type::STRING:
-      return AppendQuoted(static_cast<const arrow::StringArray&>(values).GetView(row), json);
-    case arrow::Type::BINARY:
-      return AppendQuoted(
-          arrow::util::base64_encode(static_cast<const arrow::BinaryArray&>(values).GetView(row)), json);
-    case arrow::Type::DATE32:
-      return AppendQuoted(FormatDate(static_cast<const arrow::Date32Array&>(values).Value(row)), json);
-    case arrow::Type::TIMESTAMP: {
-      const std::string time =
-          FormatTimestamp(static_cast<const arrow::TimestampArray&>(values).Value(row), 'T');
-      return AppendQuoted(values.type()->Equals(TimestampType()) ? time + "Z" : time, json);
-    }
-    case arrow::Type::STRUCT:
-      return AppendStructJson(static_cast<const arrow::StructArray&>(values), row, json);
     case arrow::Type::LIST:
-      return AppendListJson(static_cast<const arrow::ListArray&>(values), row, json);
+      return AppendList(static_cast<const arrow::ListArray&>(values), row, json, nulls);
     case arrow::Type::MAP:
-      return AppendMapJson(static_cast<const arrow::MapArray&>(values), row, json);
+      return AppendMap(static_cast<const arrow::MapArray&>(values), row, json, nulls);
+    case arrow::Type::STRUCT:
+      return AppendStruct(static_cast<const arrow::StructArray&>(values), row, json, nulls);
+    case arrow::Type::STRING:
+      return AppendQuoted(ValueAt<arrow::StringArray>(values, row), json);
+    case arrow::Type::TIMESTAMP:
+      return AppendQuoted(IsoTimestamp(values, row), json);
+    case arrow::Type::BINARY:
+    case arrow::Type::DATE32:
+      return AppendQuoted(PlainText(values, row), json);
+    case arrow::Type::FLOAT:
+    case arrow::Type::DOUBLE:
+      return AppendFloat(PlainText(values, row), json);
     default:
-      json += NumberJson(values, row);
+      json += PlainText(values, row);
+  }
+}
+
+std::string PlainText(const arrow::Array& values, int64_t row) {
+  switch (values.type_id()) {
+    case arrow::Type::BOOL:
+      return ValueAt<arrow::BooleanArray>(values, row) ? "true" : "false";
+    case arrow::Type::INT8:
+      return std::to_string(ValueAt<arrow::Int8Array>(values, row));
+    case arrow::Type::INT16:
+      return std::to_string(ValueAt<arrow::Int16Array>(values, row));
+    case arrow::Type::INT32:
+      return std::to_string(ValueAt<arrow::Int32Array>(values, row));
+    case arrow::Type::INT64:
+      return std::to_string(ValueAt<arrow::Int64Array>(values, row));
+    case arrow::Type::FLOAT:
+      return FloatText(ValueAt<arrow::FloatArray>(values, row));
+    case arrow::Type::DOUBLE:
+      return FloatText(ValueAt<arrow::DoubleArray>(values, row));
+    case arrow::Type::DECIMAL128:
+      return DecimalText(values, row);
+    case arrow::Type::STRING:
+      return std::string(ValueAt<arrow::StringArray>(values, row));
+    case arrow::Type::BINARY:
+      return arrow::util::base64_encode(ValueAt<arrow::BinaryArray>(values, row));
+    case arrow::Type::DATE32:
+      return FormatDate(ValueAt<arrow::Date32Array>(values, row));
+    case arrow::Type::TIMESTAMP:
+      return TimestampText(values, row, ' ');
+    case arrow::Type::LIST:
+    case arrow::Type::MAP:
+    case arrow::Type::STRUCT: {
+      std::string json;
+      AppendJson(values, row, json, NullFields::kKeep);
+      return json;
+    }
+    default:
+      throw Error(kUnsupported, "cannot print a value of type " + values.type()->ToString());
   }
 }
 

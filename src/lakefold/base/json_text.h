@@ -6,13 +6,19 @@
 #include <string>
 #include <string_view>
 
+// Values of the types of base/types.h as text.
 namespace lakefold {
 
 // `text` in quotes, with JSON's escapes.
 std::string JsonString(std::string_view text);
 
-// Appends one value, of a type of base/types.h, as Spark's to_json writes it: times as ISO 8601, binary as
-// base64, maps as objects, and structs without their NULL fields.
-void AppendJson(const arrow::Array& values, int64_t row, std::string& json);
+enum class NullFields { kLeaveOut, kKeep };
+
+// Appends one value as JSON. Maps and structs are objects; dates and times (ISO 8601), bytes (Base64), NaN and
+// the infinities are strings.
+void AppendJson(const arrow::Array& values, int64_t row, std::string& json, NullFields nulls = NullFields::kLeaveOut);
+
+// One value that is not NULL, for a table or a CSV file. Nested values are JSON.
+std::string PlainText(const arrow::Array& values, int64_t row);
 
 }  // namespace lakefold

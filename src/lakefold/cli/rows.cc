@@ -2,15 +2,16 @@
 
 #include <arrow/array/array_base.h>
 #include <arrow/record_batch.h>
+#include <arrow/type.h>
 #include <arrow/type_traits.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <set>
 
+#include "lakefold/base/json_text.h"
 #include "lakefold/base/text.h"
 #include "lakefold/cli/terminal.h"
-#include "lakefold/cli/value_text.h"
 
 namespace lakefold::cli {
 namespace {
@@ -38,9 +39,7 @@ std::vector<std::string> JsonKeys(const std::vector<std::string>& names) {
     if (!seen.insert(name).second) {
       for (int number = 2; !taken.insert(key).second; ++number) key = fmt::format("{}_{}", name, number);
     }
-    std::string text = keys.empty() ? "" : ",";
-    AppendJsonString(key, text);
-    keys.push_back(text + ':');
+    keys.push_back(fmt::format("{}{}:", keys.empty() ? "" : ",", JsonString(key)));
   }
   return keys;
 }
@@ -49,7 +48,7 @@ void PrintJson(const Stream& rows) {
   const std::vector<std::string> keys = JsonKeys(rows.schema->field_names());
   PrintEach(rows, {}, [&](const Columns& columns, int64_t row, std::string& text) {
     text += '{';
-    for (size_t i = 0; i < columns.size(); ++i) AppendJson(*columns[i], row, text += keys[i]);
+    for (size_t i = 0; i < columns.size(); ++i) AppendJson(*columns[i], row, text += keys[i], NullFields::kKeep);
     text += "}\n";
   });
 }

@@ -2,9 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <charconv>
-
-#include "lakefold/base/text.h"
+#include "lakefold/delta/properties.h"
 #include "lakefold/pipeline/errors.h"
 #include "lakefold/sql/parse.h"
 
@@ -13,23 +11,12 @@ namespace {
 
 constexpr std::string_view kTriggerInterval = "pipelines.trigger.interval";
 constexpr int64_t kDefaultTriggerIntervalUs = 5'000'000;
-constexpr double kMaxTriggerIntervalUs = 366 * 86'400e6;
 
-// As in "5 seconds" or "1 hour".
 int64_t ParseTriggerInterval(std::string_view text, const Span& span) {
-  static const std::map<std::string, double> kUnits{
-      {"millisecond", 1e3}, {"second", 1e6}, {"minute", 60e6}, {"hour", 3'600e6}, {"day", 86'400e6}};
-  text = Trim(text);
-  double count = -1;
-  std::string unit = ToLower(Trim({std::from_chars(text.begin(), text.end(), count).ptr, text.end()}));
-  if (unit.ends_with('s')) unit.pop_back();
-  const auto found = kUnits.find(unit);
-  if (found != kUnits.end() && count >= 0 && count * found->second <= kMaxTriggerIntervalUs) {
-    return static_cast<int64_t>(count * found->second);
-  }
+  if (const std::optional<int64_t> milliseconds = delta::ParseIntervalMs(text)) return *milliseconds * 1000;
   throw Error(kInvalidDefinition, fmt::format("'{}' is not a valid {}", text, kTriggerInterval))
       .At(span)
-      .Help("give a number of milliseconds, seconds, minutes, hours or days, up to a year, as in '5 seconds'");
+      .Help("give a whole number of milliseconds, seconds, minutes, hours or days, as in '5 seconds'");
 }
 
 // Takes the statements of one file in turn.

@@ -2,6 +2,7 @@
 
 #include <arrow/json/from_string.h>
 #include <arrow/record_batch.h>
+#include <arrow/type.h>
 
 #include <nlohmann/json.hpp>
 

@@ -1,6 +1,7 @@
 #include "lakefold/pipeline/flow/columns.h"
 
 #include <arrow/record_batch.h>
+#include <arrow/type.h>
 #include <arrow/util/key_value_metadata.h>
 #include <fmt/format.h>
 

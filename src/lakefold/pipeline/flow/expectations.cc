@@ -2,6 +2,7 @@
 
 #include <arrow/array/array_primitive.h>
 #include <arrow/record_batch.h>
+#include <arrow/type.h>
 #include <fmt/core.h>
 
 #include <algorithm>

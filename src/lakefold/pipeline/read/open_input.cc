@@ -1,6 +1,7 @@
 #include "lakefold/pipeline/read/open_input.h"
 
 #include <arrow/record_batch.h>
+#include <arrow/type.h>
 #include <fmt/core.h>
 
 #include "lakefold/pipeline/errors.h"

@@ -1,6 +1,7 @@
 #include "lakefold/pipeline/read/sources.h"
 
 #include <arrow/record_batch.h>
+#include <arrow/type.h>
 #include <fmt/core.h>
 
 #include <algorithm>
