@@ -1,8 +1,11 @@
 """The `lakefold` fixture: the command under test, run in a new, empty folder."""
 
+import fcntl
 import json
 import os
 import subprocess
+import threading
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -36,10 +39,13 @@ class Lakefold:
         return done
 
     def start(self, *arguments, **options):
-        """Start the command. It is killed at the end of the test if it still runs."""
+        """Start the command. It is killed if it outlasts the test or the timeout."""
         options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
-        self.started.append(subprocess.Popen([self.binary, *arguments], cwd=self.folder, text=True, **options))
-        return self.started[-1]
+        process = subprocess.Popen([self.binary, *arguments], cwd=self.folder, text=True, **options)
+        watchdog = threading.Timer(TIMEOUT_S, process.kill)
+        watchdog.start()
+        self.started.append((process, watchdog))
+        return process
 
     def run(self, *arguments, **options):
         """`lakefold run`, by default of pipeline.sql."""
@@ -55,6 +61,21 @@ class Lakefold:
     def table_path(self, name, schema="default", catalog="main"):
         return self.folder / "warehouse" / catalog / schema / name
 
+    def files(self, folder="."):
+        """The size and time of each file, to tell that nothing was written."""
+        paths = [path for path in (self.folder / folder).rglob("*") if path.is_file()]
+        return {str(path.relative_to(self.folder)): (path.stat().st_size, path.stat().st_mtime_ns) for path in paths}
+
+    @contextmanager
+    def holding(self, name):
+        """Keep the table's writers waiting for their turn."""
+        descriptor = os.open(self.table_path(name), os.O_RDONLY)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            yield
+        finally:
+            os.close(descriptor)
+
     def commits(self, name):
         return len(list((self.table_path(name) / "_delta_log").glob("[0-9]*.json")))
 
@@ -63,6 +84,7 @@ class Lakefold:
 def lakefold(tmp_path):
     command = Lakefold(tmp_path)
     yield command
-    for process in command.started:
-        process.kill()
-        process.communicate()
+    for process, watchdog in command.started:
+        watchdog.cancel()
+        with process:
+            process.kill()

@@ -1,0 +1,6 @@
+name: shop
+configuration:
+  landing: landing
+libraries:
+  - glob:
+      include: transformations/**

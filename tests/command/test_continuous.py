@@ -1,0 +1,95 @@
+"""`run --continuous`, and the event log across crashes."""
+
+import random
+import signal
+import time
+
+import pytest
+
+PIPELINE = """\
+SET pipelines.trigger.interval = 50 milliseconds;
+CREATE STREAMING TABLE raw AS SELECT * FROM STREAM read_files('in', format => 'json', maxFilesPerTrigger => 1);
+CREATE STREAMING TABLE users;
+CREATE FLOW load AS AUTO CDC INTO users FROM STREAM raw KEYS (id) SEQUENCE BY seq COLUMNS (id, seq);
+"""
+STATES = """SELECT details:update_progress.state FROM event_log(TABLE(raw))
+WHERE event_type = 'update_progress' ORDER BY sequence"""
+
+
+def read_until(stream, text):
+    """The lines up to the first that has `text`."""
+    lines = []
+    for line in stream:
+        lines.append(line)
+        if text in line:
+            return lines
+    pytest.fail(f"the run ended without printing {text!r}: {lines}")
+
+
+@pytest.fixture
+def running(lakefold):
+    lakefold.write("pipeline.sql", PIPELINE)
+    lakefold.write("in/1.json", [{"id": 1, "seq": 1}])
+    run = lakefold.start("run", "pipeline.sql", "--continuous")
+    read_until(run.stdout, "2 updated")
+    return run
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+def test_takes_new_files_until_told_to_stop(lakefold, running, number):
+    lakefold("sql", "INSERT INTO users VALUES (7, 0)")
+    lakefold.write("in/2.json", [{"id": 1, "seq": 2}])
+    read_until(running.stdout, "SCD 1: 1 row updated")
+    running.send_signal(number)
+    assert running.wait() == 0
+    assert running.stderr.read() == ""
+    assert lakefold.rows("SELECT * FROM users ORDER BY id") == [(1, 2), (7, 0)]
+    assert lakefold.rows(STATES) == [("RUNNING",), ("CANCELED",)]
+
+
+def test_waits_for_its_first_files(lakefold):
+    lakefold.write("pipeline.sql", PIPELINE)
+    run = lakefold.start("run", "pipeline.sql", "--continuous")
+    lines = read_until(run.stdout, "trying again in 0.5s")
+    assert sum("needs raw" in line for line in lines) == 1
+    lakefold.write("in/1.json", [{"id": 1, "seq": 1}])
+    read_until(run.stdout, "SCD 1: 1 row added")
+    run.terminate()
+    assert run.wait() == 0
+
+
+def test_a_fault_that_will_not_pass_ends_the_run(lakefold, running):
+    lakefold.write("in/2.json", [{"id": 2}])
+    assert running.wait() == 1
+    assert "NULL_SEQUENCE" in running.stderr.read()
+    assert lakefold.rows(STATES) == [("RUNNING",), ("FAILED",)]
+
+
+def test_a_table_has_its_own_interval(lakefold):
+    slow = "CREATE MATERIALIZED VIEW n TBLPROPERTIES ('pipelines.trigger.interval' = '1 hour') AS SELECT count(*) n FROM raw"
+    lakefold.write("pipeline.sql", PIPELINE + slow)
+    lakefold.write("in/1.json", [{"id": 1, "seq": 1}])
+    run = lakefold.start("run", "pipeline.sql", "--continuous")
+    read_until(run.stdout, "3 updated")
+    lakefold.write("in/2.json", [{"id": 2, "seq": 1}])
+    read_until(run.stdout, "2 updated")
+    assert lakefold.rows("SELECT n FROM n") == [(1,)]
+
+
+def test_counts_stay_right_across_crashes(lakefold):
+    lakefold.write("pipeline.sql", PIPELINE)
+    for number in range(60):
+        lakefold.write(f"in/{number:02}.json", [{"id": number, "seq": 1}])
+    chance = random.Random(5)
+    for commits in range(1, 60, 8):
+        run = lakefold.start("run", "pipeline.sql")
+        while lakefold.commits("raw") < commits and run.poll() is None:
+            time.sleep(chance.uniform(0, 0.01))
+        run.kill()
+        run.wait()
+    lakefold.run()
+    totals = """SELECT sum(details:flow_progress.metrics.num_output_rows::int),
+      sum(details:flow_progress.metrics.num_upserted_rows::int) FROM event_log(TABLE(users))"""
+    assert lakefold.rows(totals) == [(60, 60)]
+    lakefold.run("pipeline.sql", "--full-refresh", "users")
+    assert lakefold.rows(totals) == [(60, 120)]

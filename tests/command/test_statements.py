@@ -1,0 +1,75 @@
+"""What statements do to files. Their results are checked in cases/statements."""
+
+import pyarrow.parquet
+from deltalake import DeltaTable, write_deltalake
+
+PIPELINE = """\
+CREATE STREAMING TABLE people;
+CREATE FLOW load AS AUTO CDC INTO people
+FROM STREAM read_files('in', format => 'json', schema => 'id INT, name STRING, seq INT')
+KEYS (id) SEQUENCE BY seq COLUMNS * EXCEPT (seq) STORED AS SCD TYPE 2;
+"""
+
+
+def files_holding(folder, value):
+    def content(path):
+        data = path.read_bytes()
+        return str(pyarrow.parquet.read_table(path).to_pylist()).encode() + data if data[:4] == b"PAR1" else data
+
+    paths = [path for path in folder.rglob("*") if path.is_file() and "_delta_log" not in path.parts]
+    return [path for path in paths if value.encode() in content(path)]
+
+
+def test_erasing_a_person(lakefold):
+    lakefold.write("pipeline.sql", PIPELINE)
+    for seq in range(3):
+        lakefold.write(f"in/{seq}.json", [{"id": 1, "name": "Erasmus", "seq": seq}, {"id": 2, "name": f"Bo{seq}", "seq": seq}])
+        lakefold.run()
+    lakefold("sql", "DELETE FROM people WHERE id = 1; OPTIMIZE people")
+    warehouse = lakefold.folder / "warehouse"
+    holding = files_holding(warehouse, "Erasmus")
+    listed = lakefold.rows("VACUUM people RETAIN 0 HOURS DRY RUN")
+    assert holding
+    assert set(holding) <= {lakefold.folder / path for (path,) in listed}
+    lakefold("sql", "VACUUM people RETAIN 0 HOURS")
+    assert files_holding(warehouse, "Erasmus") == []
+    assert lakefold.rows("SELECT name FROM people ORDER BY name") == [("Bo0",), ("Bo1",), ("Bo2",)]
+
+
+def test_statements_at_once_lose_nothing(lakefold):
+    lakefold("sql", "CREATE TABLE counter AS SELECT 0 AS n")
+    script = "UPDATE counter SET n = n + 1; UPDATE counter SET n = (SELECT max(n) + 1 FROM counter);" * 3
+    writers = [lakefold.start("sql", script) for _ in range(3)]
+    assert [writer.communicate()[1] for writer in writers] == [""] * 3
+    assert lakefold.rows("SELECT n FROM counter") == [(18,)]
+
+
+def test_a_table_at_a_location(lakefold):
+    view = "CREATE MATERIALIZED VIEW v (day COMMENT 'Of the month') PARTITIONED BY (day) LOCATION '{}' AS SELECT 1 day, 2 n"
+    lakefold.write("pipeline.sql", view.format("/mnt/lake/v"))
+    lakefold.run("pipeline.sql", "--mount", "/mnt/lake=lake")
+    table = DeltaTable(lakefold.folder / "lake/v")
+    assert table.metadata().partition_columns == ["day"]
+    assert table.schema().fields[0].metadata == {"comment": "Of the month"}
+    assert lakefold.rows("SELECT * FROM v") == lakefold.rows("SELECT * FROM delta.`lake/v`") == [(1, 2)]
+    lakefold.write("pipeline.sql", view.format("elsewhere"))
+    assert "LOCATION cannot change" in lakefold.run(status=1).stderr
+    lakefold("sql", "DROP TABLE v")
+    assert lakefold.rows("SHOW TABLES") == []
+    lakefold("sql", "CREATE TABLE again LOCATION 'lake/v'")
+    assert lakefold.rows("SELECT * FROM again") == [(1, 2)]
+
+
+def test_another_writers_table_is_in_the_catalog(lakefold):
+    write_deltalake(lakefold.table_path("Regions", "Ref"), pyarrow.table({"id": [1, 2]}))
+    lakefold("sql", "DELETE FROM ref.regions WHERE id = 1")
+    assert lakefold.rows("SELECT * FROM REF.regions") == [(2,)]
+
+
+def test_drop_leaves_what_a_link_points_to(lakefold):
+    lakefold("sql", "CREATE TABLE t AS SELECT 1 AS n")
+    kept = lakefold.write("outside/kept.txt", "")
+    (lakefold.table_path("t") / "link").symlink_to(kept.parent)
+    lakefold("sql", "DROP TABLE t")
+    assert kept.exists()
+    assert not lakefold.table_path("t").exists()
