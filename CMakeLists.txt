@@ -54,7 +54,7 @@ target_link_libraries(lakefold PRIVATE lakefold_cli)
 target_compile_definitions(lakefold PRIVATE LAKEFOLD_VERSION="${PROJECT_VERSION}")
 set_target_properties(lakefold PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/lakefold")
 install(TARGETS lakefold)
-install(DIRECTORY examples DESTINATION share/lakefold OPTIONAL)
+install(DIRECTORY examples DESTINATION share/lakefold USE_SOURCE_PERMISSIONS PATTERN warehouse EXCLUDE)
 install(FILES LICENSE DESTINATION share/lakefold)
 
 if(BUILD_TESTING)

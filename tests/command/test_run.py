@@ -20,7 +20,9 @@ CREATE MATERIALIZED VIEW cities AS SELECT city, count(*) AS n FROM users WHERE _
 @pytest.fixture
 def project(lakefold):
     lakefold.write("pipeline.sql", PIPELINE)
-    lakefold.write("in/1.json", [{"id": 1, "city": "Oslo", "seq": 1}, {"id": 2, "city": "Lima", "seq": 1}, {}])
+    lakefold.write(
+        "in/1.json", [{"id": 1, "city": "Oslo", "seq": 1}, {"id": 2, "city": "Lima", "seq": 1}, {}]
+    )
     return lakefold
 
 
@@ -88,7 +90,11 @@ def test_warnings(lakefold):
     events = [{"id": 1, "v": 1}, {"id": 1, "v": 2}, {"v": 3}, {"id": 2, "sent": ["colour"]}]
     lakefold.write("in/1.json", [{**event, "seq": 1} for event in events])
     warnings = lakefold.run().stderr
-    assert re.findall(r"warning\[(\w+)\]", warnings) == ["TIED_EVENTS", "NULL_KEY", "UNKNOWN_COLUMN_TO_UPDATE"]
+    assert re.findall(r"warning\[(\w+)\]", warnings) == [
+        "TIED_EVENTS",
+        "NULL_KEY",
+        "UNKNOWN_COLUMN_TO_UPDATE",
+    ]
     assert "'colour'" in warnings
 
 
@@ -108,7 +114,9 @@ def test_dry_run_shows_the_graph_and_writes_nothing(project):
     project.run()
     before = project.files()
     assert lines(project("dry-run", "pipeline.sql"))[-1] == "3 current"
-    assert "  pending  users   full refresh" in lines(project("dry-run", "pipeline.sql", "--full-refresh", "users"))
+    assert "  pending  users  full refresh" in lines(
+        project("dry-run", "pipeline.sql", "--full-refresh", "users")
+    )
     assert project.files() == before
 
 

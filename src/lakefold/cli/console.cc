@@ -6,6 +6,7 @@
 #include "lakefold/cli/diagnostic.h"
 #include "lakefold/cli/summary.h"
 #include "lakefold/cli/terminal.h"
+#include "lakefold/pipeline/errors.h"
 
 namespace lakefold::cli {
 
@@ -34,7 +35,7 @@ void Console::RoundEnded(const std::vector<pipeline::TableReport>& reports) {
   if (rounds_ == 1 || std::ranges::any_of(reports, [&](const auto& report) { return IsNews(report); })) {
     WriteResult(Summary(reports));
   }
-  warnings_.clear();
+  std::erase_if(warnings_, [](const Error& warning) { return warning.code() != pipeline::kIgnored; });
   for (const pipeline::TableReport& report : reports) {
     for (const Error& error : report.errors) WriteMessage('\n' + RenderDiagnostic(error, Severity::kError));
   }

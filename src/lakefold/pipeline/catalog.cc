@@ -1,10 +1,10 @@
 #include "lakefold/pipeline/catalog.h"
 
 #include <fmt/core.h>
+#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <filesystem>
-#include <nlohmann/json.hpp>
 
 #include "lakefold/base/text.h"
 #include "lakefold/pipeline/errors.h"
@@ -22,7 +22,8 @@ constexpr std::string_view kLogFolder = "_delta_log";
 std::vector<std::string> Subfolders(Storage& storage, const std::string& folder) {
   std::vector<std::string> paths;
   for (FileInfo& entry : storage.List(folder)) {
-    if (entry.is_folder && FileName(entry.path).find('.') == std::string::npos) paths.push_back(std::move(entry.path));
+    if (entry.is_folder && FileName(entry.path).find('.') == std::string::npos)
+      paths.push_back(std::move(entry.path));
   }
   return paths;
 }
@@ -46,7 +47,8 @@ std::string WholePath(const std::string& path) {
 
 std::string Catalog::FolderOf(const TableName& name) const {
   return FolderInAnyCase(
-      storage_, FolderInAnyCase(storage_, FolderInAnyCase(storage_, warehouse_, name.catalog), name.schema), name.table);
+      storage_, FolderInAnyCase(storage_, FolderInAnyCase(storage_, warehouse_, name.catalog), name.schema),
+      name.table);
 }
 
 std::optional<std::string> Catalog::ReadEntry(const TableName& name, std::string_view file) const {
@@ -97,7 +99,8 @@ void Catalog::CheckTableCanBeAt(const TableName& name, const std::string& path) 
     throw Error(kAlreadyExists, fmt::format("`{}` is a view", name.ToString())).Help("DROP VIEW it first");
   }
   if (HasTable(name) && WholePath(TablePath(name)) != WholePath(path)) {
-    throw Error(kAlreadyExists, fmt::format("`{}` is kept at {}, not at {}", name.ToString(), TablePath(name), path))
+    throw Error(kAlreadyExists,
+                fmt::format("`{}` is kept at {}, not at {}", name.ToString(), TablePath(name), path))
         .Help("a table's LOCATION cannot change: move its folder there, or DROP TABLE it first");
   }
 }
@@ -120,13 +123,9 @@ void Catalog::Drop(const TableName& name) {
 
 Error Catalog::NotFound(const TableName& name, const Namespace& names, std::vector<TableName> defined) const {
   for (TableName& stored : List()) defined.push_back(std::move(stored));
-  std::vector<std::string> candidates;
-  for (const TableName& other : defined) candidates.push_back(other.table);
-  const Error error(kTableNotFound, fmt::format("there is no table or view `{}`", names.Abbreviate(name)));
-  const auto closest = ContainsIgnoreCase(candidates, name.table) ? name.table : ClosestName(name.table, candidates);
-  if (!closest) return error.Note(fmt::format("it would be at {}", TablePath(name)));
-  return error.Help(
-      fmt::format("did you mean `{}`?", names.Abbreviate(*std::ranges::find(defined, *closest, &TableName::table))));
+  return Error(kTableNotFound, fmt::format("there is no table or view `{}`", names.Abbreviate(name)))
+      .Note(fmt::format("it would be at {}", TablePath(name)))
+      .Help(names.Suggest(name, defined).value_or(""));
 }
 
 void RemoveTree(Storage& storage, const std::string& path) {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "lakefold/base/text.h"
 #include "lakefold/delta/properties.h"
 #include "lakefold/pipeline/errors.h"
 #include "lakefold/sql/parse.h"
@@ -23,7 +24,10 @@ int64_t ParseTriggerInterval(std::string_view text, const Span& span) {
 class FileReader {
  public:
   FileReader(const Project& project, Definitions& definitions)
-      : project_(project), definitions_(definitions), names_(project.defaults), parameters_(project.configuration) {}
+      : project_(project),
+        definitions_(definitions),
+        names_(project.defaults),
+        parameters_(project.configuration) {}
 
   void Read(const sql::Statement& statement) {
     span_ = statement.span;
@@ -32,7 +36,9 @@ class FileReader {
 
  private:
   void Add(const sql::Set& set) {
-    if (set.value) parameters_[set.key] = *set.value;
+    if (!set.value) return;
+    parameters_[set.key] = *set.value;
+    if (auto warning = IgnoredSetting(set.key, *set.value, span_)) definitions_.warnings.push_back(*warning);
   }
 
   void Add(const sql::Use& use) { names_ = AfterUse(names_, use); }
@@ -43,12 +49,14 @@ class FileReader {
           .At(syntax.name.span)
           .Help("write CREATE STREAMING TABLE or CREATE MATERIALIZED VIEW, or run this with `lakefold sql`");
     }
-    CheckColumnsSupported(syntax);
+    CheckSupported(syntax);
     Dataset dataset{.names = names_, .syntax = syntax, .text = Text()};
-    dataset.name = (dataset.is_temporary_view() ? project_.defaults : names_).Qualify(syntax.name.parts, syntax.name.span);
+    dataset.name = (dataset.is_temporary_view() ? project_.defaults : names_)
+                       .Qualify(syntax.name.parts, syntax.name.span);
     dataset.trigger_interval_us = TriggerInterval(dataset);
     definitions_.datasets.push_back(std::move(dataset));
-    if (syntax.query) Add(sql::CreateFlow{.target = syntax.name, .append = syntax.query, .span = syntax.name.span});
+    if (syntax.query)
+      Add(sql::CreateFlow{.target = syntax.name, .append = syntax.query, .span = syntax.name.span});
     if (syntax.flow) Add(*syntax.flow);
   }
 
@@ -72,7 +80,8 @@ class FileReader {
   }
 
   std::string Text() const {
-    const std::string_view written = std::string_view(span_.file->text).substr(span_.begin, span_.end - span_.begin);
+    const std::string_view written =
+        std::string_view(span_.file->text).substr(span_.begin, span_.end - span_.begin);
     std::string text = fmt::format("{}\n{}.{}", written, names_.catalog, names_.schema);
     for (const auto& [key, value] : parameters_) {
       if (text.find(key + '}') != std::string::npos) text += fmt::format("\n{}={}", key, value);
@@ -81,7 +90,8 @@ class FileReader {
   }
 
   int64_t TriggerInterval(const Dataset& dataset) const {
-    if (const auto own = dataset.Property(kTriggerInterval)) return ParseTriggerInterval(*own, dataset.span());
+    if (const auto own = dataset.Property(kTriggerInterval))
+      return ParseTriggerInterval(*own, dataset.span());
     const auto set = parameters_.find(std::string(kTriggerInterval));
     return set == parameters_.end() ? kDefaultTriggerIntervalUs : ParseTriggerInterval(set->second, {});
   }
@@ -97,6 +107,9 @@ class FileReader {
 
 Definitions ReadDefinitions(const Project& project) {
   Definitions definitions;
+  for (const auto& [key, value] : project.configuration) {
+    if (auto warning = IgnoredSetting(key, value, {})) definitions.warnings.push_back(*warning);
+  }
   for (const sql::SourcePtr& file : project.files) {
     FileReader reader(project, definitions);
     sql::Parameters parameters(project.configuration.begin(), project.configuration.end());
@@ -113,7 +126,25 @@ Namespace AfterUse(Namespace names, const sql::Use& use) {
   return {inside.catalog, inside.schema};
 }
 
-void CheckColumnsSupported(const sql::CreateDataset& syntax) {
+std::optional<Error> IgnoredSetting(const std::string& key, const std::string& value, const Span& span) {
+  static const std::map<std::string, std::vector<std::string>> kFixed{
+      {"spark.sql.session.timezone", {"UTC", "Etc/UTC", "GMT", "Z", "+00:00"}},
+      {"spark.sql.ansi.enabled", {"true"}},
+      {"spark.sql.casesensitive", {"false"}},
+      {"spark.sql.legacy.timeparserpolicy", {"CORRECTED", "EXCEPTION"}}};
+  const auto fixed = kFixed.find(ToLower(key));
+  if (fixed == kFixed.end() || ContainsIgnoreCase(fixed->second, value)) return std::nullopt;
+  return Error(kIgnored, fmt::format("{} is always {}, so results may differ from those with {}", key,
+                                     fixed->second.front(), value))
+      .At(span);
+}
+
+void CheckSupported(const sql::CreateDataset& syntax) {
+  if (syntax.refresh_policy == sql::RefreshPolicy::kIncrementalStrict) {
+    throw Error(kUnsupported,
+                "REFRESH POLICY INCREMENTAL STRICT is not supported: materialized views are recomputed")
+        .At(syntax.name.span);
+  }
   for (const sql::ColumnDefinition& column : syntax.columns) {
     if (!column.identity) continue;
     throw Error(kUnsupported, "identity columns are not supported")

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "lakefold/pipeline/pipeline.h"
@@ -16,8 +18,18 @@ struct WrittenFlow {
 struct Definitions {
   std::vector<Dataset> datasets;  // Without flows.
   std::vector<WrittenFlow> flows;
+  std::vector<Error> warnings;
 };
 
 Definitions ReadDefinitions(const Project& project);
+
+// The namespace after a USE statement.
+Namespace AfterUse(Namespace names, const sql::Use& use);
+
+// Throws kUnsupported for what a definition may say but lakefold cannot do.
+void CheckSupported(const sql::CreateDataset& syntax);
+
+// A warning, if this is a setting with which Spark would give other results than lakefold does.
+std::optional<Error> IgnoredSetting(const std::string& key, const std::string& value, const Span& span);
 
 }  // namespace lakefold::pipeline

@@ -22,8 +22,8 @@ inline constexpr ErrorCode kConcurrentWrites{"CONCURRENT_WRITES"};
 inline constexpr ErrorCode kStopped{"STOPPED"};  // Unwinds a batch when a continuous run is told to stop.
 
 // Warnings.
-inline constexpr ErrorCode kIgnored{"IGNORED"};
-inline constexpr ErrorCode kSourceWarning{"SOURCE"};
+inline constexpr ErrorCode kIgnored{"IGNORED"};  // Something that the user wrote has no effect.
+inline constexpr ErrorCode kIrregularInput{"IRREGULAR_INPUT"};
 inline constexpr ErrorCode kTiedEvents{"TIED_EVENTS"};
 inline constexpr ErrorCode kNullKey{"NULL_KEY"};
 inline constexpr ErrorCode kUnknownSentColumn{"UNKNOWN_COLUMN_TO_UPDATE"};

@@ -28,7 +28,8 @@ void CheckFlowsAgree(const Flow& first, const Flow& second, const std::string& t
         .Help("give each its own name with CREATE FLOW; a flow without one has its table's");
   }
   if (first.auto_cdc.has_value() != second.auto_cdc.has_value()) {
-    throw Error(kInvalidDefinition, fmt::format("an append flow and an AUTO CDC flow cannot share `{}`", table))
+    throw Error(kInvalidDefinition,
+                fmt::format("an append flow and an AUTO CDC flow cannot share `{}`", table))
         .At(second.span)
         .Note(fmt::format("the other is at {}", PlaceOf(first.span)));
   }
@@ -36,13 +37,16 @@ void CheckFlowsAgree(const Flow& first, const Flow& second, const std::string& t
 }
 
 void AttachFlow(Dataset& target, WrittenFlow written, const std::string& table) {
-  if (target.syntax.kind != sql::DatasetKind::kStreamingTable && written.flow.source.query != target.syntax.query) {
-    throw Error(kInvalidDefinition, fmt::format("a flow's target must be a streaming table, and `{}` is not", table))
+  if (target.syntax.kind != sql::DatasetKind::kStreamingTable &&
+      written.flow.source.query != target.syntax.query) {
+    throw Error(kInvalidDefinition,
+                fmt::format("a flow's target must be a streaming table, and `{}` is not", table))
         .At(written.target.span);
   }
   if (written.flow.auto_cdc) CheckClauses(*written.flow.auto_cdc, written.flow.span);
   for (const Flow& earlier : target.flows) CheckFlowsAgree(earlier, written.flow, table);
-  const auto place = written.flow.once ? std::ranges::find(target.flows, false, &Flow::once) : target.flows.end();
+  const auto place =
+      written.flow.once ? std::ranges::find(target.flows, false, &Flow::once) : target.flows.end();
   target.flows.insert(place, std::move(written.flow));
 }
 
@@ -53,7 +57,8 @@ void CheckStreams(const Dataset& dataset, const Flow& flow, const std::string& t
         .At(input.reference.span)
         .Help("leave out STREAM, or make it a STREAMING TABLE");
   }
-  if (dataset.syntax.kind != sql::DatasetKind::kStreamingTable || flow.once || flow.source.ReadsStream()) return;
+  if (dataset.syntax.kind != sql::DatasetKind::kStreamingTable || flow.once || flow.source.ReadsStream())
+    return;
   throw Error(kInvalidDefinition, fmt::format("a flow of the streaming table `{}` reads no stream", table))
       .At(flow.source.inputs.empty() ? flow.span : flow.source.inputs.front().reference.span)
       .Help(flow.auto_cdc ? "write STREAM before its source, or make it a ONCE flow"
@@ -85,7 +90,8 @@ class DependencyOrder {
     for (auto step = std::ranges::find(path_, &start); step != path_.end(); ++step) {
       cycle += fmt::format("`{}` reads ", names_.Abbreviate((*step)->name));
     }
-    return Error(kCircularDependency, fmt::format("the pipeline has a cycle: {}`{}`", cycle, names_.Abbreviate(start.name)))
+    return Error(kCircularDependency,
+                 fmt::format("the pipeline has a cycle: {}`{}`", cycle, names_.Abbreviate(start.name)))
         .At(start.span());
   }
 
@@ -116,29 +122,40 @@ Pipeline::Pipeline(const Project& project, const Catalog& catalog, int64_t now_u
     : name_(project.name), defaults_(project.defaults) {
   Definitions definitions = ReadDefinitions(project);
   datasets_ = std::move(definitions.datasets);
-  if (datasets_.size() > kMaxDatasets) {
-    throw Error(kLimitExceeded, fmt::format("a pipeline may define {} tables and views", WithCommas(kMaxDatasets)));
-  }
-  for (Dataset& dataset : datasets_) {
-    const auto [first, is_new] = by_name_.emplace(dataset.name, &dataset);
-    if (is_new) continue;
-    throw Error(kDuplicateDefinition, fmt::format("`{}` is defined twice", defaults_.Abbreviate(dataset.name)))
-        .At(dataset.span())
-        .Note(fmt::format("it is first defined at {}", PlaceOf(first->second->span())));
-  }
+  warnings_ = std::move(definitions.warnings);
+  IndexDatasets();
   for (WrittenFlow& written : definitions.flows) {
-    const TableName name = written.flow.names.Qualify(written.target.parts, written.target.span);
-    const Dataset* target = Find(written.target, name);
-    if (target == nullptr) {
-      throw Error(kTableNotFound, fmt::format("the pipeline does not define `{}`", defaults_.Abbreviate(name)))
-          .At(written.target.span)
-          .Help(fmt::format("declare a flow's target: CREATE OR REFRESH STREAMING TABLE {};", written.target.ToString()));
-    }
-    AttachFlow(*by_name_.at(target->name), std::move(written), defaults_.Abbreviate(target->name));
+    Dataset& target = TargetOf(written);
+    AttachFlow(target, std::move(written), defaults_.Abbreviate(target.name));
   }
   if (datasets_.empty()) throw Error(kInvalidDefinition, "the pipeline defines no table or view");
   Link(catalog, now_us);
   order_ = DependencyOrder(datasets_, defaults_).order;
+}
+
+void Pipeline::IndexDatasets() {
+  if (datasets_.size() > kMaxDatasets) {
+    throw Error(kLimitExceeded,
+                fmt::format("a pipeline may define {} tables and views", WithCommas(kMaxDatasets)));
+  }
+  for (Dataset& dataset : datasets_) {
+    const auto [first, is_new] = by_name_.emplace(dataset.name, &dataset);
+    if (is_new) continue;
+    throw Error(kDuplicateDefinition,
+                fmt::format("`{}` is defined twice", defaults_.Abbreviate(dataset.name)))
+        .At(dataset.span())
+        .Note(fmt::format("it is first defined at {}", PlaceOf(first->second->span())));
+  }
+}
+
+Dataset& Pipeline::TargetOf(const WrittenFlow& written) {
+  const TableName name = written.flow.names.Qualify(written.target.parts, written.target.span);
+  if (const Dataset* target = Find(written.target, name)) return *by_name_.at(target->name);
+  throw Error(kTableNotFound, fmt::format("the pipeline does not define `{}`", defaults_.Abbreviate(name)))
+      .At(written.target.span)
+      .Help(defaults_.Suggest(name, Names())
+                .value_or(fmt::format("declare a flow's target: CREATE OR REFRESH STREAMING TABLE {};",
+                                      written.target.ToString())));
 }
 
 void Pipeline::Link(const Catalog& catalog, int64_t now_us) {
@@ -146,7 +163,8 @@ void Pipeline::Link(const Catalog& catalog, int64_t now_us) {
   for (Dataset& dataset : datasets_) {
     const bool streams = dataset.syntax.kind == sql::DatasetKind::kStreamingTable;
     for (Flow& flow : dataset.flows) {
-      flow.source = linker.Link(flow.source.query, flow.names, streams ? Streams::kAsWritten : Streams::kNone);
+      flow.source =
+          linker.Link(flow.source.query, flow.names, streams ? Streams::kAsWritten : Streams::kNone);
       CheckStreams(dataset, flow, defaults_.Abbreviate(dataset.name));
       for (const Input* leaf : flow.source.Leaves()) {
         if (leaf->dataset && std::ranges::count(dataset.upstream, leaf->dataset) == 0) {
@@ -164,14 +182,14 @@ std::vector<TableName> Pipeline::Names() const {
 }
 
 const Dataset* Pipeline::Find(const sql::Name& written, const TableName& qualified) const {
-  const auto lookup = [&](const TableName& name) {
-    const auto found = by_name_.find(name);
-    return found == by_name_.end() ? nullptr : found->second;
-  };
-  if (const Dataset* dataset = lookup(qualified)) return dataset;
+  if (const auto found = by_name_.find(qualified); found != by_name_.end()) return found->second;
   const bool is_live = written.parts.size() == 2 && EqualsIgnoreCase(written.parts.front(), "live");
-  const Dataset* dataset = lookup(defaults_.Qualify({qualified.table}));
-  return dataset && (is_live || (written.parts.size() == 1 && dataset->is_temporary_view())) ? dataset : nullptr;
+  std::vector<const Dataset*> meant;
+  for (const Dataset& dataset : datasets_) {
+    if (dataset.name.table != qualified.table) continue;
+    if (is_live || (written.parts.size() == 1 && dataset.is_temporary_view())) meant.push_back(&dataset);
+  }
+  return meant.size() == 1 ? meant.front() : nullptr;
 }
 
 }  // namespace lakefold::pipeline

@@ -42,6 +42,8 @@ struct Dataset {
   std::optional<std::string> Property(std::string_view key) const;
 };
 
+struct WrittenFlow;
+
 // A project's definitions as a graph, checked as far as they can be without opening a table or a source.
 class Pipeline {
  public:
@@ -54,12 +56,15 @@ class Pipeline {
   // Each after all that it reads, and otherwise in the order of the text.
   const std::vector<const Dataset*>& datasets() const { return order_; }
   std::vector<TableName> Names() const;
+  const std::vector<Error>& warnings() const { return warnings_; }
 
   // What is `written` as a name that comes to `qualified`; null if the pipeline does not define it.
-  // The names of temporary views, and those after `LIVE.`, do not depend on USE.
+  // A temporary view, or after `LIVE.` any dataset, is also found in another schema if it alone has the name.
   const Dataset* Find(const sql::Name& written, const TableName& qualified) const;
 
  private:
+  void IndexDatasets();
+  Dataset& TargetOf(const WrittenFlow& written);
   void Link(const Catalog& catalog, int64_t now_us);
 
   std::string name_;
@@ -67,12 +72,7 @@ class Pipeline {
   std::vector<Dataset> datasets_;
   std::map<TableName, Dataset*> by_name_;
   std::vector<const Dataset*> order_;
+  std::vector<Error> warnings_;
 };
-
-// The namespace after a USE statement.
-Namespace AfterUse(Namespace names, const sql::Use& use);
-
-// Throws kUnsupported for what a definition may say but lakefold cannot do.
-void CheckColumnsSupported(const sql::CreateDataset& syntax);
 
 }  // namespace lakefold::pipeline

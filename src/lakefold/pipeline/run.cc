@@ -32,7 +32,9 @@ struct Job {
 };
 
 int64_t SteadyTimeUs() {
-  return std::chrono::duration_cast<std::chrono::microseconds>(std::chrono::steady_clock::now().time_since_epoch()).count();
+  return std::chrono::duration_cast<std::chrono::microseconds>(
+             std::chrono::steady_clock::now().time_since_epoch())
+      .count();
 }
 
 bool AllowsReset(const Dataset& dataset) {
@@ -40,15 +42,14 @@ bool AllowsReset(const Dataset& dataset) {
 }
 
 std::set<const Dataset*> NamedTables(const Pipeline& pipeline, const std::vector<std::string>& texts) {
-  std::vector<std::string> known;
-  for (const Dataset* dataset : pipeline.datasets()) known.push_back(pipeline.defaults().Abbreviate(dataset->name));
   std::set<const Dataset*> named;
   for (const std::string& text : texts) {
-    const Dataset* dataset = pipeline.Find({}, pipeline.defaults().Parse(text));
+    const TableName name = pipeline.defaults().Parse(text);
+    const Dataset* dataset = pipeline.Find({}, name);
     if (dataset == nullptr || dataset->is_temporary_view()) {
-      const Error error(kTableNotFound, fmt::format("the pipeline defines no table `{}` to refresh", text));
-      const std::optional<std::string> closest = dataset ? std::nullopt : ClosestName(text, known);
-      throw closest ? error.Help(fmt::format("did you mean `{}`?", *closest)) : error;
+      throw Error(kTableNotFound, fmt::format("the pipeline defines no table `{}` to refresh", text))
+          .Help(dataset ? "it is a temporary view"
+                        : pipeline.defaults().Suggest(name, pipeline.Names()).value_or(""));
     }
     named.insert(dataset);
   }
@@ -75,10 +76,12 @@ std::vector<Job> ChooseJobs(const Pipeline& pipeline, const RunOptions& options)
     if (dataset->is_temporary_view() && (!options.dry_run || read_views.contains(dataset))) continue;
     if (!(refresh.empty() && full.empty()) && !refresh.contains(dataset) && !full.contains(dataset)) continue;
     if (full.contains(dataset) && !AllowsReset(*dataset)) {
-      throw Error(kResetNotAllowed, fmt::format("`{}` may not be fully refreshed", pipeline.defaults().Abbreviate(dataset->name)))
+      throw Error(kResetNotAllowed, fmt::format("`{}` may not be fully refreshed",
+                                                pipeline.defaults().Abbreviate(dataset->name)))
           .At(dataset->span(), "its pipelines.reset.allowed is false");
     }
-    jobs.push_back({dataset, !dataset->is_view() && AllowsReset(*dataset) && (options.full_refresh_all || full.contains(dataset))});
+    jobs.push_back({dataset, !dataset->is_view() && AllowsReset(*dataset) &&
+                                 (options.full_refresh_all || full.contains(dataset))});
   }
   return jobs;
 }
@@ -95,7 +98,12 @@ class Run {
  public:
   Run(Workspace& workspace, const Pipeline& pipeline, const RunOptions& options, Listener& listener)
       : options_(options),
-        update_{workspace, pipeline, listener, Uuid::Random().ToString(), options.dry_run, options.wait_for_stop != nullptr,
+        update_{workspace,
+                pipeline,
+                listener,
+                Uuid::Random().ToString(),
+                options.dry_run,
+                options.wait_for_stop != nullptr,
                 [&options] { return options.wait_for_stop && options.wait_for_stop(0); }},
         jobs_(ChooseJobs(pipeline, options)),
         started_us_(update_.now_us()) {}
@@ -115,7 +123,8 @@ class Run {
     do {
       Round();
       StoreEvents();
-    } while (!has_failed_ && !options_.wait_for_stop(std::max(NextDueUs() - SteadyTimeUs(), kShortestPauseUs)));
+    } while (!has_failed_ &&
+             !options_.wait_for_stop(std::max(NextDueUs() - SteadyTimeUs(), kShortestPauseUs)));
     LogUpdate(update_.now_us(), has_failed_ ? "FAILED" : "CANCELED");
     StoreEvents();
     return !has_failed_;
@@ -167,13 +176,15 @@ class Run {
     job.due_us = SteadyTimeUs() + *report.retry_in_us;
   }
 
-  int64_t NextDueUs() const { 
+  int64_t NextDueUs() const {
     int64_t due_us = std::numeric_limits<int64_t>::max();
     for (const Job& job : jobs_) due_us = std::min(due_us, job.due_us);
     return due_us;
   }
 
-  void LogUpdate(int64_t time_us, std::string_view state) { update_.events.push_back(UpdateEvent(update_.origin(), time_us, state)); }
+  void LogUpdate(int64_t time_us, std::string_view state) {
+    update_.events.push_back(UpdateEvent(update_.origin(), time_us, state));
+  }
 
   void StoreEvents() {
     if (!options_.dry_run) StoreStatusEvents(update_.workspace, std::exchange(update_.events, {}));
@@ -188,7 +199,9 @@ class Run {
 
 }  // namespace
 
-bool RunPipeline(Workspace& workspace, const Pipeline& pipeline, const RunOptions& options, Listener& listener) {
+bool RunPipeline(Workspace& workspace, const Pipeline& pipeline, const RunOptions& options,
+                 Listener& listener) {
+  for (const Error& warning : pipeline.warnings()) listener.Warn(warning);
   Run run(workspace, pipeline, options, listener);
   return options.wait_for_stop ? run.Continuously() : run.Once();
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <compare>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -29,6 +30,8 @@ struct Namespace {
   TableName Parse(std::string_view text, const Span& span = {}) const;
   // The shortest text that means `name` here.
   std::string Abbreviate(const TableName& name) const;
+  // Help that gives the one of `known` that `name` most likely means, if any is close.
+  std::optional<std::string> Suggest(const TableName& name, const std::vector<TableName>& known) const;
 };
 
 }  // namespace lakefold::pipeline

@@ -12,6 +12,8 @@
 #include "lakefold/base/types.h"
 #include "lakefold/delta/table_config.h"
 #include "lakefold/pipeline/errors.h"
+#include "lakefold/sql/parse.h"
+#include "lakefold/target/cdc_flow.h"
 
 namespace lakefold::pipeline {
 namespace {
@@ -22,7 +24,8 @@ bool DeclaresTypes(const sql::CreateDataset& syntax) {
   const auto untyped = std::ranges::find(syntax.columns, nullptr, &sql::ColumnDefinition::type);
   if (untyped == syntax.columns.end()) return !syntax.columns.empty();
   if (std::ranges::all_of(syntax.columns, [](const auto& column) { return !column.type; })) return false;
-  throw Error(kInvalidDefinition, fmt::format("the column `{}` has no type, although others do", untyped->name.text))
+  throw Error(kInvalidDefinition,
+              fmt::format("the column `{}` has no type, although others do", untyped->name.text))
       .At(untyped->name.span);
 }
 
@@ -31,30 +34,45 @@ FieldPtr DeclaredField(const sql::ColumnDefinition& column) {
   if (column.comment) metadata->Append(std::string(delta::kCommentKey), *column.comment);
   if (column.generated) metadata->Append(std::string(delta::kGenerationExpressionKey), column.generated->sql);
   if (column.default_value) metadata->Append(std::string(delta::kDefaultKey), column.default_value->sql);
-  return arrow::field(column.name.text, column.type, !column.not_null, metadata->size() > 0 ? metadata : nullptr);
+  return arrow::field(column.name.text, column.type, !column.not_null,
+                      metadata->size() > 0 ? metadata : nullptr);
 }
 
-void CheckAllDeclared(const arrow::Schema& schema, const arrow::Schema& declared, const sql::CreateDataset& syntax) {
+void CheckAllDeclared(const arrow::Schema& schema, const arrow::Schema& declared,
+                      const sql::CreateDataset& syntax) {
   for (const FieldPtr& field : schema.fields()) {
     if (IsInternal(field->name()) || FindField(declared.fields(), field->name())) continue;
-    throw Error(kInvalidDefinition, fmt::format("the column `{}` is not in the declared schema of `{}`", field->name(),
-                                                syntax.name.ToString()))
+    throw Error(kInvalidDefinition, fmt::format("the column `{}` is not in the declared schema of `{}`",
+                                                field->name(), syntax.name.ToString()))
         .At(syntax.name.span)
         .Help(fmt::format("declare `{} {}`, or leave it out with EXCEPT ({})", field->name(),
                           ToUpper(TypeName(*field->type())), field->name()));
   }
 }
 
-// The declared columns that `rows` has or that have a default, then the engine's.
+// Text is parsed, which an INSERT would refuse to do: what a file's columns are inferred to be is an
+// accident.
+sql::ExprPtr GivenValue(const sql::ColumnDefinition& column, const arrow::Field& given) {
+  if (column.generated) {
+    throw Error(kInvalidDefinition,
+                fmt::format("the column `{}` is generated, so no query may give it", column.name.text))
+        .At(column.name.span);
+  }
+  const sql::ExprPtr value = sql::ColumnExpr(given.name(), column.name.span);
+  const bool is_parsed =
+      given.type()->id() == arrow::Type::STRING && column.type->id() != arrow::Type::STRING;
+  return is_parsed ? sql::CastExpr(value, *column.type) : value;
+}
+
+// The declared columns that are not generated, then the engine's. To AUTO CDC a missing column is not NULL.
 std::vector<sql::Projection> GivenColumns(const arrow::Schema& schema, const sql::CreateDataset& syntax) {
+  const bool are_events = FindField(schema.fields(), target::kSequenceColumn).has_value();
   std::vector<sql::Projection> projections;
   for (const sql::ColumnDefinition& column : syntax.columns) {
-    const bool is_given = FindField(schema.fields(), column.name.text).has_value();
-    if (is_given && column.generated) {
-      throw Error(kInvalidDefinition, fmt::format("the column `{}` is generated, so no query may give it", column.name.text))
-          .At(column.name.span);
-    }
-    const sql::ExprPtr value = is_given ? sql::ColumnExpr(column.name.text, column.name.span) : column.default_value;
+    const std::optional<int> given = FindField(schema.fields(), column.name.text);
+    sql::ExprPtr value = given ? GivenValue(column, *schema.field(*given)) : column.default_value;
+    if (!value && !column.generated && !are_events)
+      value = sql::ParseExpression(sql::MakeSource("default", "NULL"));
     if (value) projections.push_back({value, column.name.text, column.type});
   }
   for (sql::Projection& plain : PlainColumns(schema)) {
@@ -63,11 +81,13 @@ std::vector<sql::Projection> GivenColumns(const arrow::Schema& schema, const sql
   return projections;
 }
 
-std::vector<sql::Projection> WithGeneratedColumns(const arrow::Schema& schema, const sql::CreateDataset& syntax) {
+std::vector<sql::Projection> WithGeneratedColumns(const arrow::Schema& schema,
+                                                  const sql::CreateDataset& syntax) {
   std::vector<sql::Projection> projections = PlainColumns(schema);
   auto place = projections.begin();
   for (const sql::ColumnDefinition& column : syntax.columns) {
-    if (column.generated) place = projections.insert(place, {column.generated, column.name.text, column.type});
+    if (column.generated)
+      place = projections.insert(place, {column.generated, column.name.text, column.type});
     if (place != projections.end() && place->name == column.name.text) ++place;
   }
   return projections;
@@ -89,7 +109,8 @@ Stream OpenWhenPulled(SchemaPtr schema, std::function<Stream()> open) {
 
 Stream Rename(Stream rows, const std::vector<std::string>& names) {
   arrow::FieldVector fields = rows.schema->fields();
-  for (size_t i = 0; i < std::min(names.size(), fields.size()); ++i) fields[i] = fields[i]->WithName(names[i]);
+  for (size_t i = 0; i < std::min(names.size(), fields.size()); ++i)
+    fields[i] = fields[i]->WithName(names[i]);
   const SchemaPtr schema = arrow::schema(fields);
   return Transform(std::move(rows), schema, [schema](const BatchPtr& batch) {
     return arrow::RecordBatch::Make(schema, batch->num_rows(), batch->column_data());
@@ -105,7 +126,8 @@ Stream SelectColumns(Stream rows, const std::vector<int>& positions) {
 
 std::vector<sql::Projection> PlainColumns(const arrow::Schema& schema) {
   std::vector<sql::Projection> projections;
-  for (const FieldPtr& field : schema.fields()) projections.push_back({sql::ColumnExpr(field->name()), field->name()});
+  for (const FieldPtr& field : schema.fields())
+    projections.push_back({sql::ColumnExpr(field->name()), field->name()});
   return projections;
 }
 
@@ -120,10 +142,12 @@ void CheckColumnNames(const arrow::Schema& schema, const Span& span) {
   }
 }
 
-Error UnknownColumn(const std::string& name, const Span& span, const arrow::Schema& schema, std::string_view owner) {
+Error UnknownColumn(const std::string& name, const Span& span, const arrow::Schema& schema,
+                    std::string_view owner) {
   const std::vector<std::string> names = schema.field_names();
   const Error error = Error(kUnknownColumn, fmt::format("{} has no column `{}`", owner, name)).At(span);
-  if (const auto closest = ClosestName(name, names)) return error.Help(fmt::format("did you mean `{}`?", *closest));
+  if (const auto closest = ClosestName(name, names))
+    return error.Help(fmt::format("did you mean `{}`?", *closest));
   return error.Note(fmt::format("its columns are {}", fmt::join(names, ", ")));
 }
 
@@ -143,8 +167,9 @@ Stream NameAsDeclared(Stream rows, const sql::CreateDataset& syntax) {
   const auto missing = std::ranges::find_if(syntax.columns, [&](const sql::ColumnDefinition& column) {
     return !column.generated && !column.default_value && !FindField(fields, column.name.text);
   });
-  const bool by_position = fields.size() == syntax.columns.size() &&
-                           (missing != syntax.columns.end() || (!is_typed && syntax.kind == sql::DatasetKind::kView));
+  const bool by_position =
+      fields.size() == syntax.columns.size() &&
+      (missing != syntax.columns.end() || (!is_typed && syntax.kind == sql::DatasetKind::kView));
   if (!by_position && missing != syntax.columns.end()) {
     throw UnknownColumn(missing->name.text, missing->name.span, *rows.schema, "the query");
   }

@@ -21,8 +21,8 @@ std::string KeyOf(const Input& input) {
 }
 
 bool ReadTheSame(const Input& a, const Input& b) {
-  return a.kind == b.kind && a.stream == b.stream && a.name == b.name && a.path == b.path && a.syntax == b.syntax &&
-         a.options == b.options;
+  return a.kind == b.kind && a.stream == b.stream && a.name == b.name && a.path == b.path &&
+         a.syntax == b.syntax && a.options == b.options;
 }
 
 // All streams of a flow keep the names that they have seen in one set, each under the number of its slot.
@@ -52,14 +52,21 @@ struct Sources::Reading {
   const Input& input;
   std::string key;
   size_t slot = 0;  // Of a stream, in `offsets_`.
-  OpenedInput opened;
+  std::unique_ptr<source::Source> source;
+  std::string version;
   std::optional<source::Batch> batch;
   std::optional<source::Batch> upcoming;
 
   const Span& span() const { return input.reference.span; }
 
+  void Open(InputOpener& opener, const std::optional<source::Position>& position) {
+    OpenedInput opened = PointingAt(span(), [&] { return opener.Open(input, position); });
+    source = std::move(opened.source);
+    version = std::move(opened.version);
+  }
+
   bool LookAhead() {
-    if (!upcoming) upcoming = PointingAt(span(), [&] { return opened.source->Next(); });
+    if (!upcoming) upcoming = PointingAt(span(), [&] { return source->Next(); });
     return upcoming.has_value();
   }
 
@@ -69,26 +76,33 @@ struct Sources::Reading {
   }
 };
 
-Sources::Sources(InputOpener& opener, const LinkedQuery& query, std::vector<SourceOffset> offsets, SeenNames seen,
-                 Watcher watcher)
-    : offsets_(std::move(offsets)), watcher_(std::move(watcher)) {
+Sources::Sources(InputOpener& opener, const LinkedQuery& query, std::vector<SourceOffset> offsets,
+                 SeenNames seen, Watcher watcher)
+    : opener_(opener), offsets_(std::move(offsets)), watcher_(std::move(watcher)) {
   for (const Input* input : query.Leaves()) {
-    auto same = std::ranges::find_if(readings_, [&](const auto& reading) { return ReadTheSame(reading->input, *input); });
-    if (same == readings_.end()) same = readings_.insert(same, std::make_unique<Reading>(Reading{*input, KeyOf(*input)}));
+    auto same = std::ranges::find_if(
+        readings_, [&](const auto& reading) { return ReadTheSame(reading->input, *input); });
+    if (same == readings_.end())
+      same = readings_.insert(same, std::make_unique<Reading>(Reading{*input, KeyOf(*input)}));
     by_input_[input] = same->get();
   }
   AssignSlots();
   for (const auto& reading : readings_) {
-    std::optional<source::Position> position;
-    if (reading->input.stream) {
-      position = {offsets_[reading->slot].offset, [seen, slot = reading->slot] { return SeenBySlot(seen(), slot); }};
-    }
-    reading->opened = PointingAt(reading->span(), [&] { return opener.Open(reading->input, position); });
-    if (!position) reading->Advance();
+    if (!reading->input.stream) continue;
+    const source::Position position{offsets_[reading->slot].offset,
+                                    [seen, slot = reading->slot] { return SeenBySlot(seen(), slot); }};
+    reading->Open(opener, position);
   }
 }
 
 Sources::~Sources() = default;
+
+Sources::Reading& Sources::Opened(Reading& reading) const {
+  if (reading.source) return reading;
+  reading.Open(opener_, std::nullopt);
+  reading.Advance();
+  return reading;
+}
 
 void Sources::AssignSlots() {
   std::vector<Reading*> streams;
@@ -110,7 +124,8 @@ void Sources::AssignSlots() {
 }
 
 bool Sources::HasMore() {
-  return std::ranges::any_of(readings_, [](const auto& reading) { return reading->input.stream && reading->LookAhead(); });
+  return std::ranges::any_of(
+      readings_, [](const auto& reading) { return reading->input.stream && reading->LookAhead(); });
 }
 
 bool Sources::Advance() {
@@ -125,12 +140,13 @@ bool Sources::Advance() {
 }
 
 sql::Table Sources::TableFor(const Input& input) const {
-  const Reading& reading = *by_input_.at(&input);
-  const source::Source& source = *reading.opened.source;
+  const Reading& reading = Opened(*by_input_.at(&input));
+  const source::Source& source = *reading.source;
   arrow::FieldVector fields = PointingAt(reading.span(), [&] { return source.schema(); })->fields();
   const SchemaPtr hidden = source.hidden_schema();
   fields.insert(fields.end(), hidden->fields().begin(), hidden->fields().end());
-  const auto open = [fields, batch = reading.batch, span = reading.span(), watcher = watcher_](const std::vector<int>& positions) {
+  const auto open = [fields, batch = reading.batch, span = reading.span(),
+                     watcher = watcher_](const std::vector<int>& positions) {
     arrow::FieldVector wanted;
     for (const int position : positions) wanted.push_back(fields[position]);
     const SchemaPtr schema = arrow::schema(wanted);
@@ -145,7 +161,9 @@ sql::Table Sources::TableFor(const Input& input) const {
   return {arrow::schema(fields), hidden->num_fields(), open, input.stream};
 }
 
-std::string Sources::StreamName(const Input& input) const { return fmt::format("source {}", by_input_.at(&input)->slot); }
+std::string Sources::StreamName(const Input& input) const {
+  return fmt::format("source {}", by_input_.at(&input)->slot);
+}
 
 std::vector<std::string> Sources::Seen() const {
   std::vector<std::string> names;
@@ -158,14 +176,17 @@ std::vector<std::string> Sources::Seen() const {
 
 int64_t Sources::NewFiles() const {
   int64_t count = 0;
-  for (const auto& reading : readings_) count += reading->input.stream && reading->batch ? reading->batch->new_files : 0;
+  for (const auto& reading : readings_)
+    count += reading->input.stream && reading->batch ? reading->batch->new_files : 0;
   return count;
 }
 
 std::string Sources::Fingerprint() const {
   std::string text;
   for (const auto& reading : readings_) {
-    if (!reading->input.stream) text += fmt::format("{} {}\n", reading->opened.version, reading->batch ? reading->batch->offset : "");
+    if (reading->input.stream) continue;
+    const Reading& opened = Opened(*reading);
+    text += fmt::format("{} {}\n", opened.version, opened.batch ? opened.batch->offset : "");
   }
   return text;
 }
@@ -173,11 +194,12 @@ std::string Sources::Fingerprint() const {
 std::vector<Error> Sources::Warnings() const {
   std::vector<Error> warnings;
   for (const auto& reading : readings_) {
-    const auto add = [&](const std::vector<std::string>& messages) {
-      for (const std::string& message : messages) warnings.push_back(Error(kSourceWarning, message).At(reading->span()));
+    const auto add = [&](ErrorCode code, const std::vector<std::string>& messages) {
+      for (const std::string& message : messages)
+        warnings.push_back(Error(code, message).At(reading->span()));
     };
-    add(reading->opened.source->warnings());
-    if (reading->batch) add(reading->batch->warnings());
+    if (reading->source) add(kIgnored, reading->source->warnings());
+    if (reading->batch) add(kIrregularInput, reading->batch->warnings());
   }
   return warnings;
 }

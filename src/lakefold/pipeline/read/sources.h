@@ -20,8 +20,8 @@ class Sources {
   using Watcher = std::function<void(int64_t rows, double fraction)>;
 
   // `offsets` and `seen` are what the flow has committed.
-  Sources(InputOpener& opener, const LinkedQuery& query, std::vector<SourceOffset> offsets = {}, SeenNames seen = {},
-          Watcher watcher = {});
+  Sources(InputOpener& opener, const LinkedQuery& query, std::vector<SourceOffset> offsets = {},
+          SeenNames seen = {}, Watcher watcher = {});
   ~Sources();
 
   // Moves each stream to its next batch. Returns whether any has one.
@@ -48,7 +48,9 @@ class Sources {
   struct Reading;
 
   void AssignSlots();
+  Reading& Opened(Reading& reading) const;
 
+  InputOpener& opener_;
   std::vector<std::unique_ptr<Reading>> readings_;
   std::map<const Input*, Reading*> by_input_;
   std::vector<SourceOffset> offsets_;

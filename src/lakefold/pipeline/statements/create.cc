@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "lakefold/pipeline/definitions.h"
 #include "lakefold/pipeline/errors.h"
 #include "lakefold/pipeline/event_log.h"
-#include "lakefold/pipeline/pipeline.h"
 #include "lakefold/pipeline/statements/statements.h"
 #include "lakefold/pipeline/table_definition.h"
 #include "lakefold/target/append.h"
@@ -13,52 +13,61 @@ namespace lakefold::pipeline {
 namespace {
 
 Error AlreadyExists(const Session& session, const sql::CreateDataset& create) {
-  return Error(kAlreadyExists, fmt::format("`{}` already exists", session.names.Abbreviate(session.Qualify(create.name))))
+  return Error(kAlreadyExists,
+               fmt::format("`{}` already exists", session.names.Abbreviate(session.Qualify(create.name))))
       .At(create.name.span)
       .Help("DROP it first, or write OR REPLACE or IF NOT EXISTS");
 }
 
 bool ReadsView(const LinkedQuery& query, const TableName& view) {
-  return std::ranges::any_of(query.inputs, [&](const Input& input) { return input.name == view || ReadsView(input.view, view); });
+  return std::ranges::any_of(
+      query.inputs, [&](const Input& input) { return input.name == view || ReadsView(input.view, view); });
 }
 
 void CreateView(Session& session, const sql::CreateDataset& create, const TableName& name) {
   Catalog& catalog = session.workspace.catalog;
   if (catalog.HasTable(name)) throw AlreadyExists(session, create).Help("DROP TABLE it first");
   StatementInputs inputs(session, create.query);
-  if (ReadsView(inputs.query(), name)) throw Error(kCircularDependency, "the view would read itself").At(create.name.span);
+  if (ReadsView(inputs.query(), name))
+    throw Error(kCircularDependency, "the view would read itself").At(create.name.span);
   catalog.PutView(name, DefineView(create, session.names, *NameAsDeclared(inputs.Rows(), create).schema));
 }
 
-// Returns false if another writer came first.
-bool WriteNewTable(Session& session, const sql::CreateDataset& create, target::Table& table) {
-  if (!create.query) {
-    if (!table.definition().declared_schema) throw Error(kInvalidStatement, "a table needs typed columns or a query");
-    return target::Append(table, StreamOf(table.definition().declared_schema, {}), {}).has_value();
-  }
-  StatementInputs inputs(session, create.query);
-  const Stream rows = NameAsDeclared(inputs.Rows(), create);
-  CheckColumnNames(*rows.schema, create.query->span);
-  const bool won = target::Append(table, FitToDeclared(rows, create, inputs.evaluator()), {}).has_value();
-  inputs.PrintWarnings();
-  return won;
+// Returns false if another writer came first. Rows are pulled in the writer's turn, which is therefore
+// when a table that another has just created shows.
+bool WriteNewTable(const Session& session, const sql::CreateDataset& create, target::Table& table,
+                   const Stream& rows) {
+  const auto checked = [&] {
+    if (table.snapshot() && !create.or_replace) throw AlreadyExists(session, create);
+    return rows;
+  };
+  return target::Append(table, OpenWhenPulled(rows.schema, checked), {}).has_value();
 }
 
-// The table is written as by a full refresh, so that of two that create it at once, one has all its rows.
+void FillTable(const Session& session, const sql::CreateDataset& create, target::Table& table) {
+  std::optional<StatementInputs> inputs;
+  const auto rows = [&] {
+    if (!create.query) return StreamOf(table.definition().declared_schema, {});
+    inputs.emplace(session, create.query).RefuseHiddenEvents(session.Qualify(create.name));
+    const Stream named = NameAsDeclared(inputs->Rows(), create);
+    CheckColumnNames(*named.schema, create.query->span);
+    return FitToDeclared(named, create, inputs->evaluator());
+  };
+  if (!create.query && !table.definition().declared_schema)
+    throw Error(kInvalidStatement, "a table needs typed columns or a query");
+  table.BeginFullRefresh();
+  while (!WriteNewTable(session, create, table, rows())) {
+  }
+  if (inputs) inputs->PrintWarnings();
+}
+
+// Without a query, a table that is at the LOCATION already only gets the name.
 void CreateTable(Session& session, const sql::CreateDataset& create, const TableName& name) {
   Workspace& workspace = session.workspace;
-  target::Table table(workspace.context, DefineTable(workspace, name, session.names.Abbreviate(name), create));
-  const bool only_names_location = table.snapshot() && !create.or_replace && !create.query;
-  if (table.snapshot() && !create.or_replace && create.query) {
-    throw Error(kAlreadyExists, fmt::format("there is already a Delta table at {}", table.definition().path));
-  }
-  if (!only_names_location) {
-    StoreBatchEvents(workspace, name);
-    table.BeginFullRefresh();
-    while (!WriteNewTable(session, create, table)) {
-      if (!create.or_replace) throw AlreadyExists(session, create);
-    }
-  }
+  target::Table table(workspace.context,
+                      DefineTable(workspace, name, session.names.Abbreviate(name), create));
+  if (create.or_replace) StoreBatchEvents(workspace, name);
+  if (!table.snapshot() || create.or_replace || create.query) FillTable(session, create, table);
   workspace.catalog.SetLocation(name, table.definition().path);
 }
 
@@ -66,19 +75,24 @@ void CreateTable(Session& session, const sql::CreateDataset& create, const Table
 
 void Execute(Session& session, const sql::CreateDataset& create) {
   const bool is_view = create.kind == sql::DatasetKind::kView;
-  if ((!is_view && create.kind != sql::DatasetKind::kTable) || create.temporary || !create.expectations.empty()) {
-    throw Error(kInvalidStatement, "streaming tables, materialized and temporary views, and expectations are parts of a pipeline")
+  if ((!is_view && create.kind != sql::DatasetKind::kTable) || create.temporary ||
+      !create.expectations.empty()) {
+    throw Error(
+        kInvalidStatement,
+        "streaming tables, materialized and temporary views, and expectations are parts of a pipeline")
         .At(create.name.span)
         .Help("put the statement in a file for `lakefold run`");
   }
-  CheckColumnsSupported(create);
+  CheckSupported(create);
   const TableName name = session.Qualify(create.name);
   const Catalog& catalog = session.workspace.catalog;
-  if (!create.or_replace && (catalog.HasTable(name) || catalog.FindView(name))) {
-    if (create.if_not_exists) return;
-    throw AlreadyExists(session, create);
+  const auto exists = [&] { return catalog.HasTable(name) || catalog.FindView(name); };
+  try {
+    if (!create.or_replace && exists()) throw AlreadyExists(session, create);
+    is_view ? CreateView(session, create, name) : CreateTable(session, create, name);
+  } catch (const Error& error) {
+    if (!(create.if_not_exists && error.code() == kAlreadyExists && exists())) throw;
   }
-  is_view ? CreateView(session, create, name) : CreateTable(session, create, name);
 }
 
 void Execute(Session& session, const sql::Drop& drop) {
@@ -90,7 +104,8 @@ void Execute(Session& session, const sql::Drop& drop) {
     throw workspace.catalog.NotFound(name, session.names).At(drop.name.span);
   }
   if (is_view != (drop.kind == sql::DatasetKind::kView)) {
-    throw Error(kInvalidStatement, fmt::format("`{}` is a {}", session.names.Abbreviate(name), is_view ? "view" : "table"))
+    throw Error(kInvalidStatement,
+                fmt::format("`{}` is a {}", session.names.Abbreviate(name), is_view ? "view" : "table"))
         .At(drop.name.span)
         .Help(is_view ? "write DROP VIEW" : "write DROP TABLE");
   }

@@ -3,9 +3,9 @@
 #include <arrow/type.h>
 #include <arrow/util/key_value_metadata.h>
 #include <fmt/core.h>
+#include <nlohmann/json.hpp>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
 #include "lakefold/delta/snapshot.h"
 #include "lakefold/delta/vacuum.h"
@@ -32,7 +32,9 @@ sql::QueryPtr AllThatItReads(const sql::Modify& modify) {
   };
   add(modify.condition, modify.assignments);
   for (const sql::MergeClause& clause : modify.clauses) add(clause.condition, clause.assignments);
-  if (modify.query) items.push_back(std::make_shared<sql::Expr>(sql::Expr{.kind = sql::ExprKind::kExists, .query = modify.query}));
+  if (modify.query)
+    items.push_back(
+        std::make_shared<sql::Expr>(sql::Expr{.kind = sql::ExprKind::kExists, .query = modify.query}));
   query.select.from = modify.source;
   return std::make_shared<sql::Query>(std::move(query));
 }
@@ -42,14 +44,17 @@ std::vector<sql::ExprPtr> ColumnExpressions(const arrow::Schema& schema, std::st
   std::vector<sql::ExprPtr> expressions;
   for (const FieldPtr& field : schema.fields()) {
     const int found = field->metadata() ? field->metadata()->FindKey(key) : -1;
-    expressions.push_back(found < 0 ? nullptr : sql::ParseExpression(sql::MakeSource("column " + field->name(), field->metadata()->value(found))));
+    expressions.push_back(found < 0 ? nullptr
+                                    : sql::ParseExpression(sql::MakeSource("column " + field->name(),
+                                                                           field->metadata()->value(found))));
   }
   return expressions;
 }
 
 sql::EditTarget EditTargetOf(const SchemaPtr& schema, const target::RowScanner& scan) {
   const std::string row_id = fmt::format("{}row_id", kInternalPrefix);
-  const SchemaPtr with_id = Unwrap(schema->AddField(schema->num_fields(), arrow::field(row_id, arrow::int64())));
+  const SchemaPtr with_id =
+      Unwrap(schema->AddField(schema->num_fields(), arrow::field(row_id, arrow::int64())));
   const auto open = [schema, scan](const std::vector<int>& positions) {
     std::vector<std::string> names;
     std::vector<int> scanned;
@@ -59,7 +64,10 @@ sql::EditTarget EditTargetOf(const SchemaPtr& schema, const target::RowScanner& 
     }
     return SelectColumns(scan(names), scanned);
   };
-  return {{with_id, 1, open}, row_id, ColumnExpressions(*with_id, delta::kDefaultKey), ColumnExpressions(*with_id, delta::kGenerationExpressionKey)};
+  return {{with_id, 1, open},
+          row_id,
+          ColumnExpressions(*with_id, delta::kDefaultKey),
+          ColumnExpressions(*with_id, delta::kGenerationExpressionKey)};
 }
 
 std::string_view OperationOf(Verb verb) {
@@ -88,10 +96,13 @@ void PrintCounts(const Session& session, Verb verb, const EditCounts& counts) {
   using nlohmann::json;
   const int64_t affected = counts.updated + counts.deleted + counts.inserted;
   if (verb == Verb::kInsert) {
-    session.Print("num_affected_rows BIGINT, num_inserted_rows BIGINT", json::array({{counts.inserted, counts.inserted}}));
+    session.Print("num_affected_rows BIGINT, num_inserted_rows BIGINT",
+                  json::array({{counts.inserted, counts.inserted}}));
   } else if (verb == Verb::kMerge) {
-    session.Print("num_affected_rows BIGINT, num_updated_rows BIGINT, num_deleted_rows BIGINT, num_inserted_rows BIGINT",
-                  json::array({{affected, counts.updated, counts.deleted, counts.inserted}}));
+    session.Print(
+        "num_affected_rows BIGINT, num_updated_rows BIGINT, num_deleted_rows BIGINT, num_inserted_rows "
+        "BIGINT",
+        json::array({{affected, counts.updated, counts.deleted, counts.inserted}}));
   } else {
     session.Print("num_affected_rows BIGINT", json::array({json::array({affected})}));
   }
@@ -99,17 +110,23 @@ void PrintCounts(const Session& session, Verb verb, const EditCounts& counts) {
 
 }  // namespace
 
-// Its inputs are opened in the writer's turn, so a statement that reads its own table sees the rows that it edits.
+// Its inputs are opened in the writer's turn, so a statement that reads its own table sees the rows that it
+// edits.
 void Execute(Session& session, const sql::Modify& modify) {
   target::Table table(session.workspace.context, session.Locate(modify.table));
   std::optional<StatementInputs> inputs;
   EditCounts counts;
-  target::EditRows(table, OperationOf(modify.verb), [&](const SchemaPtr& schema, const target::RowScanner& scan) {
-    counts = {};
-    const Evaluator& evaluator = inputs.emplace(session, AllThatItReads(modify)).evaluator();
-    const Stream edits = evaluator.engine.CompileEdit(modify, EditTargetOf(schema, scan), inputs->Resolver(), evaluator.session).Run();
-    return Transform(edits, edits.schema, [&](const BatchPtr& batch) { return counts.Count(batch); });
-  });
+  target::EditRows(
+      table, OperationOf(modify.verb), [&](const SchemaPtr& schema, const target::RowScanner& scan) {
+        counts = {};
+        const Evaluator& evaluator = inputs.emplace(session, AllThatItReads(modify)).evaluator();
+        inputs->RefuseHiddenEvents();
+        const Stream edits =
+            evaluator.engine
+                .CompileEdit(modify, EditTargetOf(schema, scan), inputs->Resolver(), evaluator.session)
+                .Run();
+        return Transform(edits, edits.schema, [&](const BatchPtr& batch) { return counts.Count(batch); });
+      });
   inputs->PrintWarnings();
   PrintCounts(session, modify.verb, counts);
 }
@@ -117,14 +134,16 @@ void Execute(Session& session, const sql::Modify& modify) {
 void Execute(Session& session, const sql::Optimize& optimize) {
   target::Table table(session.workspace.context, session.Locate(optimize.table));
   const target::OptimizeResult result = target::Optimize(table);
-  session.Print("path STRING, metrics STRUCT<numFilesAdded: BIGINT, numFilesRemoved: BIGINT>",
-                nlohmann::json::array({{table.definition().path, {result.added_files, result.removed_files}}}));
+  session.Print(
+      "path STRING, metrics STRUCT<numFilesAdded: BIGINT, numFilesRemoved: BIGINT>",
+      nlohmann::json::array({{table.definition().path, {result.added_files, result.removed_files}}}));
 }
 
 void Execute(Session& session, const sql::Vacuum& vacuum) {
   target::Table table(session.workspace.context, session.Locate(vacuum.table));
   delta::VacuumOptions options{.dry_run = vacuum.dry_run};
-  if (vacuum.retain_hours) options.retain_ms = static_cast<int64_t>(std::min(*vacuum.retain_hours, kMaxRetainHours) * 3'600'000);
+  if (vacuum.retain_hours)
+    options.retain_ms = static_cast<int64_t>(std::min(*vacuum.retain_hours, kMaxRetainHours) * 3'600'000);
   std::vector<std::string> paths = target::VacuumState(table, vacuum.dry_run);
   {
     const std::shared_ptr<void> turn = session.workspace.storage().Lock(table.definition().path);
@@ -134,7 +153,8 @@ void Execute(Session& session, const sql::Vacuum& vacuum) {
   nlohmann::json rows;
   for (const std::string& path : paths) rows.push_back(nlohmann::json::array({path}));
   if (vacuum.dry_run) return session.Print("path STRING", rows);
-  session.Print("path STRING, num_removed_files BIGINT", nlohmann::json::array({{table.definition().path, paths.size()}}));
+  session.Print("path STRING, num_removed_files BIGINT",
+                nlohmann::json::array({{table.definition().path, paths.size()}}));
 }
 
 }  // namespace lakefold::pipeline

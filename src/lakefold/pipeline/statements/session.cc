@@ -4,9 +4,9 @@
 #include <fmt/core.h>
 
 #include "lakefold/base/text.h"
+#include "lakefold/pipeline/definitions.h"
 #include "lakefold/pipeline/errors.h"
 #include "lakefold/pipeline/json_rows.h"
-#include "lakefold/pipeline/pipeline.h"
 #include "lakefold/pipeline/statements/statements.h"
 #include "lakefold/sql/parse.h"
 
@@ -22,7 +22,10 @@ void Execute(Session& session, const sql::SelectStatement& select) {
 void Execute(Session& session, const sql::Use& use) { session.names = AfterUse(session.names, use); }
 
 // The parser has applied it.
-void Execute(Session& /*session*/, const sql::Set& /*set*/) {}
+void Execute(Session& session, const sql::Set& set) {
+  if (!set.value) return;
+  if (const auto warning = IgnoredSetting(set.key, *set.value, {})) session.output.warning(*warning);
+}
 
 void Execute(Session& /*session*/, const sql::CreateFlow& /*flow*/) {
   throw Error(kInvalidStatement, "a flow is part of a pipeline").Help("put it in a file for `lakefold run`");
@@ -32,7 +35,8 @@ void Execute(Session& /*session*/, const sql::CreateFlow& /*flow*/) {
 
 bool Session::IsPath(const sql::Name& name) const {
   return name.parts.size() == 2 && EqualsIgnoreCase(name.parts[0], "delta") &&
-         (name.parts[1].find_first_of("/.") != std::string::npos || !workspace.catalog.HasTable(Qualify(name)));
+         (name.parts[1].find_first_of("/.") != std::string::npos ||
+          !workspace.catalog.HasTable(Qualify(name)));
 }
 
 target::TableDefinition Session::Locate(const sql::Name& name) const {
@@ -44,7 +48,9 @@ target::TableDefinition Session::Locate(const sql::Name& name) const {
   const TableName table = Qualify(name);
   if (workspace.catalog.HasTable(table)) return {names.Abbreviate(table), workspace.catalog.TablePath(table)};
   if (!workspace.catalog.FindView(table)) throw workspace.catalog.NotFound(table, names).At(name.span);
-  throw Error(kInvalidStatement, fmt::format("`{}` is a view, and this statement needs a table", names.Abbreviate(table))).At(name.span);
+  throw Error(kInvalidStatement,
+              fmt::format("`{}` is a view, and this statement needs a table", names.Abbreviate(table)))
+      .At(name.span);
 }
 
 void Session::Print(std::string_view columns, const nlohmann::json& rows) const {
@@ -55,16 +61,29 @@ void Session::Print(std::string_view columns, const nlohmann::json& rows) const 
 StatementInputs::StatementInputs(const Session& session, const sql::QueryPtr& query)
     : session_(session),
       opener_(session.workspace),
-      query_(Linker(session.workspace.catalog, nullptr, session.workspace.context.now_us()).Link(query, session.names, Streams::kNone)),
+      query_(Linker(session.workspace.catalog, nullptr, session.workspace.context.now_us())
+                 .Link(query, session.names, Streams::kNone)),
       sources_(opener_, query_),
-      binder_(sources_, {session.workspace.engine, {session.workspace.context.now_us(), session.names.catalog, session.names.schema}}) {}
+      binder_(sources_, {session.workspace.engine,
+                         {session.workspace.context.now_us(), session.names.catalog, session.names.schema}}) {
+}
+
+// Reading them takes the turn of their table, which a writer may be holding.
+void StatementInputs::RefuseHiddenEvents(const std::optional<TableName>& of) const {
+  for (const Input* input : query_.Leaves()) {
+    if (input->kind != Input::Kind::kHiddenEvents || (of && input->name != of)) continue;
+    throw Error(kUnsupported, "this statement cannot read hidden events while it writes")
+        .At(input->reference.span)
+        .Help("copy them to a new table first, with CREATE TABLE ... AS");
+  }
+}
 
 void StatementInputs::PrintWarnings() const {
   for (const Error& warning : sources_.Warnings()) session_.output.warning(warning);
 }
 
-void RunStatements(Workspace& workspace, const std::shared_ptr<const SourceFile>& script, const Namespace& names,
-                   const Parameters& parameters, const StatementOutput& output) {
+void RunStatements(Workspace& workspace, const std::shared_ptr<const SourceFile>& script,
+                   const Namespace& names, const Parameters& parameters, const StatementOutput& output) {
   Session session{workspace, names, output};
   sql::Parameters substitutions(parameters.begin(), parameters.end());
   const std::vector<sql::Statement> statements = sql::ParseScript(script, substitutions);

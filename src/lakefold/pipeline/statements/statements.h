@@ -1,6 +1,7 @@
 #pragma once
 
 #include <nlohmann/json_fwd.hpp>
+
 #include <string>
 
 #include "lakefold/pipeline/input.h"
@@ -35,6 +36,8 @@ class StatementInputs {
   Stream Rows() { return binder_.Bind(query_).run(); }
   sql::Resolver Resolver() { return binder_.ResolverFor(query_); }
   const Evaluator& evaluator() const { return binder_.evaluator(); }
+  // Throws if it reads those of that table, or by default of any.
+  void RefuseHiddenEvents(const std::optional<TableName>& of = {}) const;
   // Once the rows have been read.
   void PrintWarnings() const;
 
