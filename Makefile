@@ -12,7 +12,7 @@ CONFIGURE = cmake -S . -G Ninja --log-level=WARNING -DCMAKE_UNITY_BUILD=$(UNITY)
 CXX_FILES = $(shell find src tests -name '*.cc' -o -name '*.h')
 export AWS_EC2_METADATA_DISABLED := true
 
-.PHONY: all libraries configure demo test test-sanitized lint format bench clean
+.PHONY: all libraries configure demo test test-interop test-sanitized lint format bench clean
 
 all: configure
 	cmake --build $(BUILD) --target lakefold
@@ -42,6 +42,14 @@ test: configure $(DEPS)/test.installed
 	cmake --build $(BUILD)
 	ctest --test-dir $(BUILD) --parallel $$(nproc) --output-on-failure
 	LAKEFOLD=$(abspath $(BUILD))/lakefold $(BIN)/pytest --quiet --numprocesses auto
+
+$(DEPS)/delta-jars: tests/interop/pom.xml
+	command -v mvn >/dev/null || scripts/install-system-packages default-jre-headless maven
+	rm -rf $@
+	mvn --quiet --batch-mode --file $< dependency:copy-dependencies -DincludeGroupIds=io.delta -DoutputDirectory=$@
+
+test-interop: all $(DEPS)/interop.installed $(DEPS)/delta-jars
+	LAKEFOLD=$(abspath $(BUILD))/lakefold DELTA_JARS=$(DEPS)/delta-jars $(BIN)/pytest --quiet tests/interop
 
 test-sanitized: libraries
 	$(CONFIGURE) -B $(BUILD)/sanitized -DLAKEFOLD_SANITIZE=ON -DCMAKE_BUILD_TYPE=None

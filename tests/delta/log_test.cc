@@ -196,6 +196,14 @@ TEST_F(LogTest, VacuumKeepsWhatARetainedVersionNeeds) {
   EXPECT_EQ(Rows(), R"([2,"kept"])");
 }
 
+TEST_F(LogTest, VacuumKnowsAFileByAnySpellingOfItsPath) {
+  for (const char* name : {"a/0.parquet", "b/0.parquet", "c d.parquet", "e.parquet"})
+    storage().Write(JoinPath(root, name), "");
+  Commit({.adds = {{{"./a//0.parquet"}}, {{"c%20d.parquet"}}, {{"file://" + root + "/e.parquet"}}}});
+  SkipDays(8);
+  EXPECT_THAT(Vacuum(*snapshot, {}), testing::ElementsAre(root + "/b/0.parquet"));
+}
+
 TEST_F(LogTest, TheLogExpiresUpToACheckpoint) {
   const std::string rows = AppendVersions(13);
   ExpireLog(*snapshot);

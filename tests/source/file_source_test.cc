@@ -119,6 +119,16 @@ TEST_F(FileSourceTest, GlobsPartitionFoldersAndMetadata) {
   EXPECT_EQ(schema, "struct<id:int,day:date>");
 }
 
+TEST_F(FileSourceTest, PartitionColumnsOutlastTheirFilesBesideAGivenSchema) {
+  Land("year=2026/1.csv", "1,a");
+  EXPECT_EQ(Read(), R"([1,"a",2026])");
+  options["schema"] = "id INT";
+  EXPECT_EQ(Read(), "");
+  EXPECT_EQ(schema, "struct<id:int,year:int>");
+  Land("year=next/1.csv", "2");
+  EXPECT_THAT(ErrorOf([&] { Read(); }).message(), HasSubstr("'next' does not fit `year`"));
+}
+
 TEST_F(FileSourceTest, BadPathsAndOptionsAreNamed) {
   EXPECT_EQ(Read(), "");
   EXPECT_THAT(warnings, HasSubstr("does not exist"));

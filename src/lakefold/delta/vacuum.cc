@@ -1,6 +1,7 @@
 #include "lakefold/delta/vacuum.h"
 
 #include <algorithm>
+#include <filesystem>
 #include <set>
 
 #include "lakefold/delta/commit.h"
@@ -12,14 +13,24 @@
 namespace lakefold::delta {
 namespace {
 
-// Files go by their names alone, which are unique: the log may spell a path in many ways.
-std::set<std::string, std::less<>> NamesInUse(const Snapshot& table, int64_t cutoff_ms) {
-  std::set<std::string, std::less<>> names;
+// Holds paths inside the table, from a leading slash. As the root has many spellings, a file that the log
+// names by an absolute path goes by its bare name.
+using FileSet = std::set<std::string, std::less<>>;
+
+FileSet FilesInUse(const Snapshot& table, int64_t cutoff_ms) {
+  const std::string root = ".";
+  FileSet files;
+  const auto add = [&](const std::string& path) {
+    if (path.starts_with("./") && path.find("..") == std::string::npos) {
+      files.insert(std::filesystem::path(path.substr(1)).lexically_normal());
+    } else {
+      files.emplace(FileName(path));
+    }
+  };
   const auto keep = [&](const auto& file) {
-    names.emplace(FileName(PercentDecode(file.path)));
+    add(ResolvePath(root, file.path));
     if (!file.deletion_vector) return;
-    if (const auto path = DeletionVectorPath(table.root(), *file.deletion_vector))
-      names.emplace(FileName(*path));
+    if (const auto path = DeletionVectorPath(root, *file.deletion_vector)) add(*path);
   };
   const auto keep_recent = [&](const RemoveFile& file) {
     if (file.deleted_ms > cutoff_ms) keep(file);
@@ -31,7 +42,7 @@ std::set<std::string, std::less<>> NamesInUse(const Snapshot& table, int64_t cut
     if (file.modified_us / 1000 <= cutoff_ms) continue;
     std::ranges::for_each(ReadLoggedCommit(table, version).actions.removes, keep_recent);
   }
-  return names;
+  return files;
 }
 
 bool IsHidden(const FileInfo& entry) {
@@ -43,16 +54,17 @@ bool IsHidden(const FileInfo& entry) {
 
 struct Sweep {
   Storage& storage;
-  std::set<std::string, std::less<>> in_use;
+  FileSet in_use;
   int64_t cutoff_ms;
   bool dry_run;
   std::vector<std::string> removed;
 
   // Returns whether the folder is empty afterwards. Those go too, as a partition's name holds its value.
-  bool Clean(const std::string& folder) {
+  bool Clean(const std::string& folder, const std::string& inside) {
     bool emptied = true;
     for (const FileInfo& entry : storage.List(folder)) {
-      const bool goes = IsGarbage(entry) && entry.modified_us / 1000 <= cutoff_ms;
+      const bool goes =
+          IsGarbage(entry, JoinPath(inside, FileName(entry.path))) && entry.modified_us / 1000 <= cutoff_ms;
       if (goes && !dry_run) storage.Remove(entry.path);
       if (goes && !entry.is_folder) removed.push_back(entry.path);
       emptied &= goes;
@@ -60,11 +72,11 @@ struct Sweep {
     return emptied;
   }
 
-  bool IsGarbage(const FileInfo& entry) {
+  bool IsGarbage(const FileInfo& entry, const std::string& inside) {
     if (IsHidden(entry)) return false;
-    if (!entry.is_folder) return !in_use.contains(FileName(entry.path));
+    if (!entry.is_folder) return !in_use.contains(inside) && !in_use.contains(FileName(inside));
     const bool other_table = storage.Stat(Log(storage, entry.path).folder()).has_value();
-    return !other_table && Clean(entry.path);
+    return !other_table && Clean(entry.path, inside);
   }
 };
 
@@ -75,8 +87,8 @@ std::vector<std::string> Vacuum(const Snapshot& table, const VacuumOptions& opti
   const Context& context = table.context();
   const int64_t cutoff_ms =
       context.now_ms() - options.retain_ms.value_or(table.config().deleted_file_retention_ms());
-  Sweep sweep{*context.storage, NamesInUse(table, cutoff_ms), cutoff_ms, options.dry_run};
-  sweep.Clean(table.root());
+  Sweep sweep{*context.storage, FilesInUse(table, cutoff_ms), cutoff_ms, options.dry_run};
+  sweep.Clean(table.root(), "/");
   if (!options.dry_run) ExpireLog(table);
   std::ranges::sort(sweep.removed);
   return sweep.removed;

@@ -20,8 +20,8 @@ namespace {
 
 struct FileOffset {
   std::string base;
-  std::string columns;
-  bool inferred = false;
+  SchemaPtr columns;      // Those that no given schema has.
+  bool inferred = false;  // Whether no schema was given.
 };
 
 FileOffset ParseFileOffset(const std::string& text, const std::string& path) {
@@ -31,7 +31,10 @@ FileOffset ParseFileOffset(const std::string& text, const std::string& path) {
                 fmt::format("this flow has been reading a table, and not the files at {}", path))
         .Help("give the flow another name, or run a full refresh of its target");
   }
-  return {json.at("path"), json.at("columns"), json.at("inferred")};
+  const std::string columns = json.at("columns");
+  return {json.at("path"),
+          columns.empty() ? nullptr : sql::ParseSchema(sql::MakeSource("the offset", columns)),
+          json.at("inferred")};
 }
 
 std::string SeenEntry(const InputFile& file) {
@@ -57,7 +60,7 @@ class FileSource final : public Source {
     if (!keeps_columns) Infer(nullptr, listing.files);
     files_ = std::move(listing.files);
     if (stored) DropSeen(position->seen());
-    if (keeps_columns) Infer(sql::ParseSchema(sql::MakeSource("the stored schema", stored->columns)), files_);
+    if (keeps_columns) Infer(stored->columns, files_);
     skips_files_ = is_stream_ && !stored && !options_->include_existing_files;
   }
 
@@ -138,8 +141,12 @@ class FileSource final : public Source {
   }
 
   std::string Offset() const {
+    arrow::FieldVector inferred = columns_->fields();
+    std::erase_if(inferred, [&](const FieldPtr& field) {
+      return options_->schema && FindField(options_->schema->fields(), field->name());
+    });
     const nlohmann::json offset = {
-        {"path", base_}, {"columns", SchemaText(*columns_)}, {"inferred", !options_->schema}};
+        {"path", base_}, {"columns", SchemaText(arrow::Schema(inferred))}, {"inferred", !options_->schema}};
     return offset.dump();
   }
 

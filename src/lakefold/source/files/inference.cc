@@ -154,6 +154,7 @@ SchemaPtr InferColumns(const Context& context, const Format& format,
     columns = WithHints(columns, *options);
     RefuseNewColumns(columns, InferEach(context, format, options, columns, files, warnings), files);
   }
+  if (options->schema && known) columns = WithNewFields(columns, arrow::struct_(known->fields()), "", added);
   columns = WithHints(WithNewFields(columns, PartitionColumns(files, *options), "", added), *options);
   return arrow::schema(columns->fields());
 }

@@ -9,8 +9,8 @@
 
 namespace lakefold::source {
 
-// The columns of a source once it has met `files`: the given schema, or else those that it knew, which may be
-// null, as the hints and the mode of evolution change them. Then come those of partition folders. The columns
+// The columns of a source once it has met `files`: those of any given schema, those that it has inferred
+// before (`known`, which may be null), and those that evolution, partition folders and hints add. The columns
 // for rescued data and corrupt records are not among them.
 SchemaPtr InferColumns(const Context& context, const Format& format,
                        const std::shared_ptr<const ReaderOptions>& options, const SchemaPtr& known,

@@ -1,0 +1,14 @@
+<!-- The jars that give the pinned pyspark its Delta support. -->
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>lakefold</groupId>
+  <artifactId>interop</artifactId>
+  <version>0</version>
+  <dependencies>
+    <dependency>
+      <groupId>io.delta</groupId>
+      <artifactId>delta-spark_4.1_2.13</artifactId>
+      <version>4.1.0</version>
+    </dependency>
+  </dependencies>
+</project>

@@ -1,0 +1,161 @@
+"""Spark and Polars read lakefold's tables, Spark writes to them, and lakefold reads Spark's."""
+
+import polars
+import pytest
+
+TARGETS = """
+CREATE STREAMING TABLE feed AS SELECT * FROM STREAM read_files('in', schema => 'id INT, town STRING, seq INT');
+CREATE STREAMING TABLE latest;
+CREATE FLOW a AS AUTO CDC INTO latest FROM STREAM feed KEYS (id)
+APPLY AS DELETE WHEN town IS NULL SEQUENCE BY seq COLUMNS id, town;
+CREATE STREAMING TABLE history;
+CREATE FLOW b AS AUTO CDC INTO history FROM STREAM feed KEYS (id)
+APPLY AS DELETE WHEN town IS NULL SEQUENCE BY seq COLUMNS id, town STORED AS SCD TYPE 2;
+CREATE MATERIALIZED VIEW towns PARTITIONED BY (town) AS SELECT town, count(*) AS members FROM latest GROUP BY town;
+"""
+
+
+class Engines:
+    def __init__(self, lakefold, spark):
+        self.lakefold = lakefold
+        self.spark = spark
+        self.files = 0
+
+    def table(self, name):
+        return f"delta.`{self.lakefold.table_path(name)}`"
+
+    def feed(self, *events):
+        """Run the pipeline on a new file of (id, town, seq)."""
+        self.files += 1
+        records = [dict(zip(("id", "town", "seq"), event, strict=True)) for event in events]
+        self.lakefold.write(f"in/{self.files}.json", records)
+        self.lakefold.run()
+
+    def agreed(self, query):
+        """The rows of a query, which both engines must give."""
+        ours = sorted(self.lakefold.rows(query), key=repr)
+        assert ours == sorted(map(tuple, self.spark.sql(query).collect()), key=repr), query
+        return ours
+
+    def agreed_changes(self, name, columns="*", start=0):
+        changes = f"table_changes('{self.table(name)}', {start})"
+        if columns == "*":
+            return self.agreed(f"SELECT * EXCEPT (_commit_timestamp) FROM {changes}")
+        return self.agreed(f"SELECT {columns}, _change_type, _commit_version FROM {changes}")
+
+
+@pytest.fixture
+def engines(lakefold, spark):
+    lakefold.write("pipeline.sql", TARGETS)
+    return Engines(lakefold, spark)
+
+
+def test_spark_and_polars_read_tables_and_change_feeds(engines):
+    engines.feed(*[(id, f"town {id % 3}", 10) for id in range(100)])
+    for batch in range(1, 12):
+        engines.feed((batch, "a/b: 50%", 20), (batch + 20, None, 20), (batch + 40, "late", 5))
+    for name in ("latest", "history", "towns"):
+        assert len(engines.agreed_changes(name)) > 20
+        rows = engines.agreed(f"SELECT * FROM {engines.table(name)}")
+        assert rows == sorted(polars.read_delta(engines.lakefold.table_path(name)).rows(), key=repr)
+    assert len(engines.agreed(f"SELECT * FROM {engines.table('latest')} VERSION AS OF 3")) == 97
+
+
+def test_spark_reads_a_checkpoint_alone_and_vacuums_nothing_in_use(engines):
+    engines.feed(*[(id, "first", 1) for id in range(100)])
+    for batch in range(11):
+        engines.feed((batch, "second", 2))
+    for version in range(10):
+        (engines.lakefold.table_path("latest") / "_delta_log" / f"{version:020}.json").unlink()
+    engines.spark.conf.set("spark.databricks.delta.retentionDurationCheck.enabled", "false")
+    engines.spark.conf.set("spark.sql.sources.parallelPartitionDiscovery.parallelism", "1")
+    engines.spark.sql(f"VACUUM {engines.table('latest')} RETAIN 0 HOURS")
+    engines.feed((0, "stale", 1), (99, "second", 2))
+    counts = engines.agreed(f"SELECT town, count(*) FROM {engines.table('latest')} GROUP BY town")
+    assert counts == [("first", 88), ("second", 12)]
+
+
+def test_spark_commits_to_a_target_between_runs(engines):
+    latest = engines.table("latest")
+    engines.feed((1, "one", 10), (2, "two", 10), (3, "three", 10), (4, "four", 10))
+    engines.feed((4, None, 20))
+    engines.spark.sql(f"INSERT INTO {latest} VALUES (5, 'inserted'), (6, 'inserted')")
+    engines.spark.sql(f"UPDATE {latest} SET town = 'updated' WHERE id <= 2")
+    engines.spark.sql(f"OPTIMIZE {latest}")
+    engines.spark.sql(f"OPTIMIZE {engines.table('history')}")
+    engines.feed((1, "stale", 9), (2, "newer", 11), (3, "stale", 9), (4, "stale", 19), (5, "any event", 1))
+    assert engines.agreed(f"SELECT * FROM {latest}") == [
+        (1, "updated"),
+        (2, "newer"),
+        (3, "three"),
+        (5, "any event"),
+        (6, "inserted"),
+    ]
+    assert engines.agreed(f"SELECT * FROM {engines.table('history')} WHERE id = 3") == [
+        (3, "stale", 9, 10),
+        (3, "three", 10, None),
+    ]
+    assert (2, "updated", "update_preimage", 5) in engines.agreed_changes("latest")
+
+
+def test_spark_skips_no_file_wrongly_by_our_statistics(engines):
+    values = {
+        "amount": "CAST('12345678901234567890123456.78' AS DECIMAL(38, 2))",
+        "small": "CAST('-1.5' AS DECIMAL(3, 1))",
+        "at": "TIMESTAMP '1969-12-31 23:59:59.999999'",
+        "local": "TIMESTAMP_NTZ '2026-01-31 08:00:00.000001'",
+        "day": "DATE '0001-01-01'",
+        "words": f"'{'é' * 40}'",
+        "ratio": "CAST('0.1' AS FLOAT)",
+        "huge": "CAST('1e300' AS DOUBLE)",
+        "nan": "CAST('NaN' AS DOUBLE)",
+        "bytes": "X'FF00'",
+    }
+    columns = ", ".join(f"{value} AS {name}" for name, value in values.items())
+    engines.lakefold("sql", f"CREATE TABLE t AS SELECT {columns}, named_struct('n', 7) AS nested")
+    equal = " AND ".join(f"{name} = {value}" for name, value in values.items())
+    assert engines.agreed(f"SELECT nested.n FROM {engines.table('t')} WHERE {equal} AND nested.n = 7") == [
+        (7,)
+    ]
+
+
+def test_spark_reads_widened_and_mapped_columns(engines):
+    def run(schema, record):
+        source = f"STREAM read_files('in', schema => '{schema}')"
+        engines.lakefold.write("pipeline.sql", f"CREATE STREAMING TABLE t AS SELECT * FROM {source}")
+        engines.lakefold.write(f"in/{len(record)}.json", [record])
+        engines.lakefold.run()
+
+    run("n INT, list ARRAY<INT>", {"n": 1, "list": [1]})
+    run("n BIGINT, list ARRAY<DOUBLE>, `new name` STRING", {"n": 2**40, "list": [0.5], "new name": "x"})
+    assert engines.agreed(f"SELECT * FROM {engines.table('t')}") == [(1, [1], None), (2**40, [0.5], "x")]
+
+
+@pytest.mark.parametrize(
+    "properties",
+    [
+        "delta.columnMapping.mode = 'id', delta.checkpointPolicy = 'v2', delta.enableInCommitTimestamps = true",
+        "delta.columnMapping.mode = 'name', delta.checkpoint.writeStatsAsJson = false, "
+        "delta.checkpoint.writeStatsAsStruct = true",
+    ],
+)
+def test_lakefold_reads_and_changes_sparks_table(engines, properties):
+    table = engines.table("t")
+    for statement in [
+        f"""CREATE TABLE {table} (id INT, home STRUCT<town: STRING>, day DATE) USING DELTA PARTITIONED BY (day)
+        TBLPROPERTIES (delta.enableChangeDataFeed = true, delta.enableDeletionVectors = true,
+                       delta.enableTypeWidening = true, delta.checkpointInterval = 3, {properties})""",
+        f"INSERT INTO {table} SELECT id, struct('t' || id), date_add('2026-01-31', int(id % 2)) FROM range(9)",
+        f"DELETE FROM {table} WHERE id = 1",
+        f"UPDATE {table} SET id = 20 WHERE id = 2",
+    ]:
+        engines.spark.sql(statement)
+    columns = "id, home.town, string(day)"
+    assert len(engines.agreed_changes("t", f"{columns}, unix_millis(_commit_timestamp)")) == 12
+
+    engines.spark.sql(f"ALTER TABLE {table} ALTER COLUMN id TYPE BIGINT")
+    engines.spark.sql(f"ALTER TABLE {table} RENAME COLUMN home TO place")
+    engines.lakefold("sql", f"UPDATE {table} SET id = 5000000000 WHERE id = 3")
+    columns = "id, place.town, string(day)"
+    assert (5_000_000_000, "t3", "2026-02-01") in engines.agreed(f"SELECT {columns} FROM {table}")
+    assert len(engines.agreed_changes("t", columns, start=6)) == 2
