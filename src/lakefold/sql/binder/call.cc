@@ -27,6 +27,15 @@ class Override {
   T saved_;
 };
 
+Typed ResolveAt(Call& call) {
+  try {
+    return Resolve(call);
+  } catch (const Error& error) {
+    if (error.span().file) throw;
+    throw error.At(call.span);
+  }
+}
+
 bool HasOver(const Expr& expr) { return expr.clauses && expr.clauses->over; }
 
 Role RoleOfCall(const Expr& expr) {
@@ -200,7 +209,7 @@ Typed Scope::BindCall(const Expr& expr, bool generates) {
   if (expr.text == "[]" && call.type(0).is(Kind::kStruct) && call.type(1).is(Kind::kString)) {
     return BindField(call.args[0], call.Constant(1).text(), expr.span);
   }
-  Typed result = Resolve(call);
+  Typed result = ResolveAt(call);
   result.name = DefaultName(expr, call.args);
   result.named = false;
   if (aggregates) ungrouped.resize(ungrouped_before);

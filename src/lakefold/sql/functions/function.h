@@ -16,7 +16,7 @@ class Call;
 // A signature is `parameter, ... -> result`; with `~>`, the C++ is also called for NULL arguments.
 // A parameter may end in `?` (optional), `=default` or `...` (none or more), and is one of:
 //   a type           to which the argument is cast implicitly; with `!`, the argument must have it already
-//   any, array, map, struct, integer, interval, lambda
+//   any, array, map, integer, interval, lambda
 //   number           any numeric type; a string is read as a double
 //   regex, pattern   a string that, if constant, is checked at once
 //   T, [T], {T}      all Ts, the elements of [T] and the keys of {T} are cast to one type

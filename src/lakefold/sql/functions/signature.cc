@@ -34,7 +34,7 @@ std::optional<Type> TypeFor(std::string_view word, const Typed& arg) {
     return type.is(Kind::kString) ? Type(Kind::kBigint) : own_if(type.is_integer(), Kind::kInt);
   if (word == "number")
     return type.is(Kind::kString) ? Type(Kind::kDouble) : own_if(type.is_numeric(), Kind::kDouble);
-  if (word == "struct") return own_if(type.is(Kind::kStruct));
+  if (word == "array!") return own_if(type.is(Kind::kArray));
   if (word == "interval") return own_if(type.is_interval());
   if (word.ends_with('!')) return own_if(type.kind() == TypeCalled(word.substr(0, word.size() - 1)).kind());
   const Type wanted = TypeCalled(word == "regex" || word == "pattern" ? "string" : word);

@@ -1,0 +1,203 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "lakefold/base/text.h"
+#include "lakefold/sql/functions/json_path.h"
+#include "lakefold/sql/functions/tables.h"
+#include "lakefold/sql/parse.h"
+#include "lakefold/sql/strings.h"
+#include "lakefold/sql/values/cast.h"
+#include "lakefold/sql/values/json_values.h"
+
+// JSON, variants and CSV.
+namespace lakefold::sql {
+namespace {
+
+Type TypeArgument(const Call& call, size_t index) {
+  try {
+    return ParseTypeOrSchema(MakeSource(call.name, call.Constant(index).text()));
+  } catch (const Error& error) {
+    throw error.At(call.args[index].span);
+  }
+}
+
+TextOptions OptionsArgument(const Call& call, size_t index) {
+  TextOptions options;
+  for (const Value& entry : index < call.args.size() ? call.Constant(index).items() : Args()) {
+    const std::string key = ToLower(entry.items()[0].text());
+    const std::string& value = entry.items()[1].text();
+    if (key == "dateformat") {
+      options.date_format.emplace(value);
+    } else if (key == "timestampformat") {
+      options.timestamp_format.emplace(value);
+    } else if (key == "mode" && IsOneOf(value, "permissive failfast")) {
+      options.fail_fast = EqualsIgnoreCase(value, "failfast");
+    } else if (key == "ignorenullfields" && IsOneOf(value, "true false")) {
+      options.ignore_null_fields = EqualsIgnoreCase(value, "true");
+    } else if (IsOneOf(key, "sep delimiter") && !value.empty()) {
+      options.separator = value;
+    } else {
+      call.Refuse(fmt::format("the option {} = '{}'", entry.items()[0].text(), value));
+    }
+  }
+  return options;
+}
+
+void CheckRecord(bool fits, const TextOptions& options, const Type& type) {
+  if (!fits && options.fail_fast)
+    BadArgument(fmt::format("a record is malformed, or does not fit {}", type.Name()));
+}
+
+Typed ReadJson(Call& call) {
+  const Type type = TypeArgument(call, 1);
+  if (!type.is_nested() && !type.is(Kind::kVariant))
+    call.Mismatch(1, "the schema of a struct, an array or a map");
+  if (type.is(Kind::kMap) && !type.key().is(Kind::kString)) call.Refuse("a map whose keys are not strings");
+  return call.Apply(type, {call.args[0]}, [type, options = OptionsArgument(call, 2)](Args args) {
+    if (Trim(args[0].text()).empty()) return Value();
+    auto json = ParseJson(args[0].text());
+    const bool one_of_many =
+        json && json->is(Json::Form::kObject) && type.is(Kind::kArray) && type.element().is(Kind::kStruct);
+    if (one_of_many) json = Json{Json::Form::kArray, {}, {}, {std::move(*json)}};
+    bool fits = json && !json->is(Json::Form::kNull);
+    const Value value = fits ? FromJson(*json, type, options, fits) : Value();
+    CheckRecord(fits, options, type);
+    return value.is_null() && type.is(Kind::kStruct) ? Value(Values(type.fields().size())) : value;
+  });
+}
+
+Typed WriteAsJson(Call& call) {
+  if (!call.type(0).is_nested() && !call.type(0).is(Kind::kVariant))
+    call.Mismatch(0, "a struct, an array, a map or a variant");
+  return call.Apply(Kind::kString, {call.args[0]},
+                    [type = call.type(0), options = OptionsArgument(call, 1)](Args args) {
+                      return Value(WriteJson(ToJson(args[0], type, options), true));
+                    });
+}
+
+// The type of all of `values` together; a struct's fields are sorted.
+std::string InferredType(std::vector<const Json*> values) {
+  std::erase_if(values, [](const Json* json) { return json->is(Json::Form::kNull); });
+  const auto all_are = [&](Json::Form form) {
+    return !values.empty() && std::ranges::all_of(values, [&](const Json* json) { return json->is(form); });
+  };
+  std::map<std::string, std::vector<const Json*>> parts;
+  for (const Json* json : values) {
+    for (const Json& item : json->items) parts[item.key].push_back(&item);
+  }
+  if (all_are(Json::Form::kArray)) return fmt::format("ARRAY<{}>", InferredType(parts[""]));
+  if (all_are(Json::Form::kNumber)) {
+    size_t digits = 0;
+    for (const Json* json : values) {
+      if (!json->is_whole_number()) return "DOUBLE";
+      if (!ParseInteger(json->text))
+        digits = std::max(digits, json->text.size() - (json->text[0] == '-' ? 1 : 0));
+    }
+    return digits == 0 ? "BIGINT" : digits > kMaxPrecision ? "DOUBLE" : fmt::format("DECIMAL({},0)", digits);
+  }
+  if (!all_are(Json::Form::kObject)) return all_are(Json::Form::kBoolean) ? "BOOLEAN" : "STRING";
+  std::vector<std::string> fields;
+  for (const auto& [key, members] : parts) {
+    const bool plain = !key.empty() && !IsDigit(key[0]) &&
+                       std::ranges::all_of(key, [](char c) { return IsLetter(c) || IsDigit(c) || c == '_'; });
+    fields.push_back(fmt::format("{}: {}", plain ? key : Quote(key, '`'), InferredType(members)));
+  }
+  return fmt::format("STRUCT<{}>", Join(fields));
+}
+
+Value SchemaOfJson(Args args) {
+  const auto json = ParseJson(args[0].text());
+  if (!json) BadArgument("the text is not valid JSON");
+  return InferredType({&*json});
+}
+
+Value KeysOfJson(Args args) {
+  const auto json = ParseJson(args[0].text());
+  if (!json || !json->is(Json::Form::kObject)) return {};
+  Values keys;
+  for (const Json& item : json->items) keys.emplace_back(item.key);
+  return keys;
+}
+
+Value MakeVariant(Args args, bool lenient) {
+  auto json = ParseJson(args[0].text(), true);
+  const auto variant = json ? ToVariant(std::move(*json)) : std::nullopt;
+  if (variant || lenient) return variant;
+  throw Error(kInvalidArgument, "the text is not valid JSON, or has a key twice")
+      .Help("`try_parse_json` gives NULL instead");
+}
+
+Typed VariantGet(Call& call) {
+  const auto steps = ParseJsonPath(call.Constant(1).text());
+  if (!steps || std::ranges::count(*steps, JsonStep::Form::kEach, &JsonStep::form) > 0)
+    call.Mismatch(1, "a path such as '$.a[0]'");
+  const Typed found = ExtractPath(call.program, call.args[0], *steps, call.span);
+  const Type type = call.args.size() > 2 ? TypeArgument(call, 2) : found.type;
+  if (!CanCast(found.type, type)) call.Refuse("the type " + type.Name());
+  return call.name == "variant_get" ? call.program.Cast(found, type) : call.program.TryCast(found, type);
+}
+
+// In quotes, a backslash escapes a quote.
+std::string ConsumeCsvField(std::string_view& line, std::string_view separator) {
+  std::string field;
+  for (bool quoted = Consume(line, "\""); !line.empty() && (quoted || !line.starts_with(separator));) {
+    if (quoted && (Consume(line, "\\\"") || Consume(line, "\"\""))) {
+      field += '"';
+    } else if (quoted && Consume(line, "\"")) {
+      quoted = false;
+    } else {
+      field += ConsumeCharacter(line);
+    }
+  }
+  return field;
+}
+
+Typed ReadCsv(Call& call) {
+  const Type type = TypeArgument(call, 1);
+  if (!type.is(Kind::kStruct) || std::ranges::any_of(type.fields(), &Type::is_nested, &Field::type))
+    call.Mismatch(1, "a schema of plain columns");
+  return call.Apply(type, {call.args[0]}, [type, options = OptionsArgument(call, 2)](Args args) {
+    std::string_view line = args[0].text();
+    Values row;
+    bool fits = true;
+    for (const Field& field : type.fields()) {
+      fits = (row.empty() || Consume(line, options.separator)) && fits;
+      const std::string text = ConsumeCsvField(line, options.separator);
+      const bool strict = field.type.is(Kind::kBoolean) ? !IsOneOf(text, "true false")
+                                                        : field.type.is_integer() && Trim(text) != text;
+      const auto value = text.empty() || strict     ? std::nullopt
+                         : field.type.is_datetime() ? ParseDatetime(text, field.type, options)
+                                                    : CastValue(text, Kind::kString, field.type);
+      fits = fits && (value || text.empty());
+      row.push_back(value.value_or(Value()));
+    }
+    CheckRecord(fits && line.empty(), options, type);
+    return Value(std::move(row));
+  });
+}
+
+const Function kJson[] = {
+    {"from_json", "string, string, map<string,string>?", ReadJson},
+    {"to_json", "any, map<string,string>?", WriteAsJson},
+    {"get_json_object", "string, string -> string",
+     [](Args a) { return GetJsonObject(a[0].text(), a[1].text()); }},
+    {"schema_of_json", "string -> string", SchemaOfJson},
+    {"json_object_keys", "string -> array<string>", KeysOfJson},
+    {"json_array_length", "string -> int",
+     [](Args a) {
+       const auto json = ParseJson(a[0].text());
+       return json && json->is(Json::Form::kArray) ? Value(json->items.size()) : Value();
+     }},
+    {"parse_json", "string -> variant", [](Args a) { return MakeVariant(a, false); }},
+    {"try_parse_json", "string -> variant", [](Args a) { return MakeVariant(a, true); }},
+    {"variant_get try_variant_get", "variant, string, string?", VariantGet},
+    {"is_variant_null", "variant -> boolean", "$0 IS NOT DISTINCT FROM 'null'"},
+    {"from_csv", "string, string, map<string,string>?", ReadCsv},
+};
+
+}  // namespace
+
+Functions JsonFunctions() { return kJson; }
+
+}  // namespace lakefold::sql
