@@ -151,7 +151,7 @@ def test_lakefold_reads_and_changes_sparks_table(engines, properties):
     ]:
         engines.spark.sql(statement)
     columns = "id, home.town, string(day)"
-    assert len(engines.agreed_changes("t", f"{columns}, unix_millis(_commit_timestamp)")) == 12
+    assert len(engines.agreed_changes("t", f"{columns}, string(_commit_timestamp)")) == 12
 
     engines.spark.sql(f"ALTER TABLE {table} ALTER COLUMN id TYPE BIGINT")
     engines.spark.sql(f"ALTER TABLE {table} RENAME COLUMN home TO place")

@@ -34,10 +34,10 @@ constexpr size_t kMaxTombstones = 1000;
 arrow::FieldVector ActionFields(bool for_reading) {
   using arrow::field;
   using arrow::struct_;
-  const TypePtr text = arrow::utf8();
-  const TypePtr number = arrow::int64();
-  const TypePtr small = arrow::int32();
-  const TypePtr flag = arrow::boolean();
+  const TypePtr& text = arrow::utf8();
+  const TypePtr& number = arrow::int64();
+  const TypePtr& small = arrow::int32();
+  const TypePtr& flag = arrow::boolean();
   const TypePtr texts = ListType(text);
   const TypePtr map = MapType(text, text);
   const TypePtr vector =

@@ -84,14 +84,14 @@ bool AnyNan(const arrow::Array& leaf) {
 
 class DataFileWriter::Impl {
  public:
-  Impl(const Context& context, std::string root, SchemaPtr schema, FileOptions options)
+  Impl(const Context& context, const std::string& root, SchemaPtr schema, FileOptions options)
       : context_(context),
         options_(std::move(options)),
         schema_(std::move(schema)),
         stored_schema_(arrow::schema(WithoutVoid(schema_->fields()))),
         name_(JoinPath(options_.folder,
                        fmt::format("part-{:05}-{}.parquet", options_.number, Uuid::Random().ToString()))),
-        path_(JoinPath(std::move(root), name_)) {}
+        path_(JoinPath(root, name_)) {}
 
   ~Impl() {
     if (!output_ || closed_) return;
@@ -176,9 +176,9 @@ class DataFileWriter::Impl {
   bool closed_ = false;
 };
 
-DataFileWriter::DataFileWriter(const Context& context, std::string root, SchemaPtr schema,
+DataFileWriter::DataFileWriter(const Context& context, const std::string& root, SchemaPtr schema,
                                FileOptions options)
-    : impl_(std::make_unique<Impl>(context, std::move(root), std::move(schema), std::move(options))) {}
+    : impl_(std::make_unique<Impl>(context, root, std::move(schema), std::move(options))) {}
 DataFileWriter::~DataFileWriter() = default;
 
 void DataFileWriter::Write(const BatchPtr& batch) { impl_->Write(batch); }

@@ -29,7 +29,7 @@ struct FileOptions {
 class DataFileWriter {
  public:
   // `schema` names and numbers the columns in the file, as TableConfig::physical_schema() does.
-  DataFileWriter(const Context& context, std::string root, SchemaPtr schema, FileOptions options = {});
+  DataFileWriter(const Context& context, const std::string& root, SchemaPtr schema, FileOptions options = {});
   ~DataFileWriter();
   DataFileWriter(const DataFileWriter&) = delete;
   DataFileWriter& operator=(const DataFileWriter&) = delete;

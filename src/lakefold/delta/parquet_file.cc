@@ -33,7 +33,8 @@ FieldPtr WithInstants(const FieldPtr& field, const parquet::SchemaDescriptor& co
   const TypePtr& type = field->type();
   if (type->num_fields() == 0) {
     const bool is_int96 =
-        leaf < columns.num_columns() && columns.Column(leaf++)->physical_type() == parquet::Type::INT96;
+        leaf < columns.num_columns() && columns.Column(leaf)->physical_type() == parquet::Type::INT96;
+    ++leaf;
     return is_int96 ? field->WithType(TimestampType()) : field;
   }
   arrow::FieldVector children;

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
 
 #include "lakefold/delta/errors.h"
 
@@ -21,7 +20,7 @@ template <typename T>
 T TakeNumber(std::string_view& bytes) {
   if (bytes.size() < sizeof(T)) throw Error(kDamagedTable, "a deletion vector is cut short");
   T number;
-  std::memcpy(&number, bytes.data(), sizeof(T));
+  bytes.copy(reinterpret_cast<char*>(&number), sizeof(T));
   bytes.remove_prefix(sizeof(T));
   return number;
 }

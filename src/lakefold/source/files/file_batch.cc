@@ -120,16 +120,15 @@ const FieldPtr& MetadataField() {
   return field;
 }
 
-Batch BatchOfFiles(const Context& context, const Format& format,
-                   const std::shared_ptr<const ReaderOptions>& options, const SchemaPtr& columns,
-                   std::vector<InputFile> files) {
+Batch BatchOfFiles(const Context& context, std::function<FileTable()> table, std::vector<InputFile> files) {
   const auto tally = std::make_shared<Tally>();
   Batch batch{.new_files = std::ssize(files)};
   for (const InputFile& file : files) batch.size_bytes += file.size_bytes;
-  batch.open = [&context, &format, options, columns, tally,
+  batch.open = [&context, table = std::move(table), tally,
                 files = std::move(files)](const std::vector<std::string>& names) {
+    const auto [format, options, columns] = table();
     const SchemaPtr wanted = Chosen(*WithRescueColumns(*columns, *options), names);
-    return ReadFiles(format, {context.storage, options, {}, columns, wanted, tally}, files, context.threads);
+    return ReadFiles(*format, {context.storage, options, {}, columns, wanted, tally}, files, context.threads);
   };
   batch.fraction_read = [tally] {
     return static_cast<double>(tally->pieces_started) / std::max<int64_t>(tally->pieces, 1);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -12,9 +13,15 @@ namespace lakefold::source {
 // The one hidden column, `_metadata`.
 const FieldPtr& MetadataField();
 
-// The rows of `files` in order, with their partition values and metadata. The caller sets the position.
-Batch BatchOfFiles(const Context& context, const Format& format,
-                   const std::shared_ptr<const ReaderOptions>& options, const SchemaPtr& columns,
-                   std::vector<InputFile> files);
+// How a source's files are read.
+struct FileTable {
+  const Format* format;
+  std::shared_ptr<const ReaderOptions> options;
+  SchemaPtr columns;
+};
+
+// The rows of `files` in order, with their partition values and metadata. `table` is called when they are
+// opened. The caller sets the position.
+Batch BatchOfFiles(const Context& context, std::function<FileTable()> table, std::vector<InputFile> files);
 
 }  // namespace lakefold::source

@@ -18,7 +18,7 @@ namespace {
 
 // The first of two names for one option that is given.
 template <typename T>
-std::optional<T> Either(std::optional<T> first, std::optional<T> second) {
+std::optional<T> Either(const std::optional<T>& first, const std::optional<T>& second) {
   return first ? first : second;
 }
 
