@@ -78,25 +78,21 @@ class Suite:
     def peers(self) -> Iterator[Comparison]:
         for mode in TYPES:
             product = self.lakefold(MAIN, mode)
-            ours, duckdb, merge = self.run(
-                product,
-                DuckdbSql(self.root / "duckdb", product.feed, mode),
-                DeltalakeMerge(self.root / "deltalake", product.feed, mode),
-            )
+            ours, duckdb = self.run(product, DuckdbSql(self.root / "duckdb", product.feed, mode))
             self._main[mode] = ours
-            for case, steps, duckdb_target, merge_target in (
-                ("Load of 5M events", slice(1), 0.85, None),
-                ("50,000 events", LARGE_BATCHES, 1.25, 0.1),
-                ("1,000 events", SMALL_BATCHES, 1, None),
+            first_steps = replace(
+                product.feed, steps=product.feed.steps[:4]
+            )  # It is slow, and never compacts.
+            [merge] = self.run(DeltalakeMerge(self.root / "deltalake", first_steps, mode))
+            for case, steps, name, peer, target in (
+                ("Load of 5M events", slice(1), "DuckDB", duckdb, 0.85),
+                ("Load of 5M events", slice(1), "deltalake", merge, None),
+                ("50,000 events", LARGE_BATCHES, "DuckDB", duckdb, 1.25),
+                ("50,000 events", LARGE_BATCHES, "deltalake", merge, 0.1),
+                ("1,000 events", SMALL_BATCHES, "DuckDB", duckdb, 1),
             ):
-                for name, peer, target in (
-                    ("DuckDB", duckdb, duckdb_target),
-                    ("deltalake", merge, merge_target),
-                ):
-                    seconds = average(peer[steps]).seconds
-                    yield Comparison(
-                        f"{case}, {mode.value}", average(ours[steps]), name, seconds, target, True
-                    )
+                seconds = average(peer[steps]).seconds
+                yield Comparison(f"{case}, {mode.value}", average(ours[steps]), name, seconds, target, True)
             yield self._nothing_new(product)
 
     def _nothing_new(self, product: Lakefold) -> Comparison:
@@ -121,9 +117,7 @@ class Suite:
                 f"1,000 events into 40M keys, {mode.value}", average(batches), "4M keys", small, 2
             )
             verdict = "met" if load.peak_bytes < 1300 * MB else "**missed**"
-            self.notes.append(
-                f"Peak memory under 1,300 MB, {mode.value}: {verdict}."
-            )
+            self.notes.append(f"Peak memory under 1,300 MB, {mode.value}: {verdict}.")
 
     def ageing(self) -> Iterator[Comparison]:
         for mode in TYPES:

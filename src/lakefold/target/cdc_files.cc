@@ -68,24 +68,30 @@ CdcFiles::CdcFiles(Transaction& transaction)
 }
 
 void CdcFiles::Remove(KeyedSet& set, const RowsByFile& rows) {
-  const bool keeps_vectors =
+  const Context& context = transaction_.context();
+  const bool allows_vectors =
       !set.format.is_public || transaction_.config().IsEnabled(delta::kEnableDeletionVectors);
-  std::vector<KeyedFile*> to_rewrite;
-  for (auto& [position, file] : WithRowsDeleted(transaction_, set.format.root, rows, keeps_vectors,
-                                                [&](uint32_t at) { return set.files[at].file; })) {
-    set.files[position].file = std::move(file);
-    if (!keeps_vectors && set.files[position].live_rows() > 0) to_rewrite.push_back(&set.files[position]);
+  RowsByFile marked;
+  std::vector<uint32_t> to_rewrite;
+  for (const auto& [position, removed] : rows) {
+    if (removed.size() == set.files[position].live_rows()) {
+      set.files[position] = {};
+    } else if (allows_vectors) {
+      marked[position] = removed;
+    } else {
+      to_rewrite.push_back(position);
+    }
   }
-  ParallelFor(to_rewrite.size(), transaction_.context().threads,
-              [&](size_t i) { *to_rewrite[i] = Rewritten(set, *to_rewrite[i]); });
-  std::erase_if(set.files, [](const KeyedFile& file) { return file.live_rows() == 0; });
-}
-
-KeyedFile CdcFiles::Rewritten(const KeyedSet& set, const KeyedFile& file) const {
-  KeyedWriter writer(transaction_.context(), set.format, file.order->run, 0);
-  const Stream live = KeyedReader(transaction_.context(), set.format, {&file, 1}).Scan();
-  while (const BatchPtr batch = live.next()) writer.Write(batch);
-  return writer.Close().value();
+  AddToDeletionVectors(*context.storage, set.format.root, marked,
+                       [&](uint32_t position) -> auto& { return set.files[position].file; });
+  ParallelFor(to_rewrite.size(), context.threads, [&](size_t i) {
+    KeyedFile& file = set.files[to_rewrite[i]];
+    KeyedWriter writer(context, set.format, file.order->run, static_cast<int>(i));
+    const Stream remaining = LiveRecords(*context.storage, set.format, file.file, rows.at(to_rewrite[i]));
+    while (const BatchPtr batch = remaining.next()) writer.Write(batch);
+    file = writer.Close().value();
+  });
+  std::erase_if(set.files, [](const KeyedFile& file) { return file.file.path.empty(); });
 }
 
 bool CdcFiles::Merge(KeyedSet& set, const std::function<bool(const KeyedFile&)>& is_chosen) {

@@ -36,8 +36,6 @@ class CdcFiles {
   fold::Sets<KeyedSet> sets;
 
  private:
-  KeyedFile Rewritten(const KeyedSet& set, const KeyedFile& file) const;
-
   Transaction& transaction_;
   fold::Layout layout_;
 };

@@ -4,28 +4,14 @@
 
 namespace lakefold::target {
 
-std::map<uint32_t, delta::AddFile> WithRowsDeleted(const Transaction& transaction, const std::string& root,
-                                                   const RowsByFile& rows, bool kept,
-                                                   const std::function<delta::AddFile(uint32_t)>& file_at) {
-  Storage& storage = *transaction.context().storage;
-  std::map<uint32_t, delta::AddFile> files;
+void AddToDeletionVectors(Storage& storage, const std::string& root, const RowsByFile& rows,
+                          const std::function<delta::AddFile&(uint32_t)>& file_at) {
   std::vector<delta::RowSet> sets;
-  for (const auto& [file, more] : rows) {
-    files[file] = file_at(file);
-    sets.push_back(delta::ReadDeletionVector(storage, root, files[file].deletion_vector) |= more);
-  }
-  std::vector<delta::DeletionVector> vectors;
-  if (kept) {
-    vectors = delta::WriteDeletionVectors(storage, root, sets);
-  } else {
-    vectors = delta::WriteDeletionVectors(storage, root, sets);
-  }
+  for (const auto& [file, more] : rows)
+    sets.push_back(delta::ReadDeletionVector(storage, root, file_at(file).deletion_vector) |= more);
+  const std::vector<delta::DeletionVector> vectors = delta::WriteDeletionVectors(storage, root, sets);
   auto vector = vectors.begin();
-  for (auto& [position, file] : files) {
-    if (file.num_records) file = delta::WithDeletionVector(file, *vector);
-    file.deletion_vector = *vector++;
-  }
-  return files;
+  for (const auto& [file, more] : rows) file_at(file) = delta::WithDeletionVector(file_at(file), *vector++);
 }
 
 }  // namespace lakefold::target

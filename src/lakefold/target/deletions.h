@@ -5,18 +5,18 @@
 #include <map>
 #include <string>
 
+#include "lakefold/base/storage.h"
+#include "lakefold/delta/actions.h"
 #include "lakefold/delta/row_set.h"
-#include "lakefold/target/transaction.h"
 
 namespace lakefold::target {
 
 // Rows of a list of files, by the file's position in it.
 using RowsByFile = std::map<uint32_t, delta::RowSet>;
 
-// The files that `rows` are in, under deletion vectors that hold those too. The vectors are written to one
-// file in `root`; unless they are to be `kept`, they are inline, as they only serve to rewrite the files.
-std::map<uint32_t, delta::AddFile> WithRowsDeleted(const Transaction& transaction, const std::string& root,
-                                                   const RowsByFile& rows, bool kept,
-                                                   const std::function<delta::AddFile(uint32_t)>& file_at);
+// Marks `rows` as deleted in their files, which must have record counts. The new deletion vectors are
+// written to one file in `root`.
+void AddToDeletionVectors(Storage& storage, const std::string& root, const RowsByFile& rows,
+                          const std::function<delta::AddFile&(uint32_t)>& file_at);
 
 }  // namespace lakefold::target

@@ -26,14 +26,17 @@ void Extend(std::vector<RowRange>& ranges, RowRange more) {
   }
 }
 
-Stream LiveRows(Storage& storage, const SetFormat& format, const delta::AddFile& file) {
+}  // namespace
+
+Stream LiveRecords(Storage& storage, const SetFormat& format, const delta::AddFile& file,
+                   delta::RowSet left_out) {
   const delta::ParquetFile parquet(storage, delta::ResolvePath(format.root, file.path));
   std::vector<int> fields(parquet.schema()->num_fields());
   std::iota(fields.begin(), fields.end(), 0);
+  left_out |= delta::ReadDeletionVector(storage, format.root, file.deletion_vector);
   return Transform(
       parquet.Read(fields, 0, parquet.row_groups()), format.columns.folded,
-      [&format, deleted = delta::ReadDeletionVector(storage, format.root, file.deletion_vector),
-       position = uint32_t{0}](const BatchPtr& batch) mutable {
+      [&format, deleted = std::move(left_out), position = uint32_t{0}](const BatchPtr& batch) mutable {
         std::vector<int32_t> live;
         for (int32_t row = 0; row < batch->num_rows(); ++row) {
           if (!deleted.Contains(position++)) live.push_back(row);
@@ -41,8 +44,6 @@ Stream LiveRows(Storage& storage, const SetFormat& format, const delta::AddFile&
         return format.columns.FromFile(std::ssize(live) == batch->num_rows() ? batch : Take(batch, live));
       });
 }
-
-}  // namespace
 
 class KeyedReader::OpenFile {
  public:
@@ -177,7 +178,7 @@ Stream KeyedReader::Scan() const {
   std::vector<Piece> pieces;
   for (const KeyedFile& keyed : files_) {
     pieces.emplace_back([storage = context_.storage, &format = format_, file = keyed.file] {
-      return LiveRows(*storage, format, file);
+      return LiveRecords(*storage, format, file);
     });
   }
   return ReadAhead(format_.columns.folded, std::move(pieces), context_.threads);

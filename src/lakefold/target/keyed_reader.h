@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "lakefold/base/stream.h"
+#include "lakefold/delta/row_set.h"
 #include "lakefold/target/key_range.h"
 #include "lakefold/target/keyed_file.h"
 
@@ -18,6 +19,10 @@ struct Address {
   uint32_t file = 0;
   uint32_t row = 0;
 };
+
+// The records of one file that are neither deleted nor `left_out`. `format` must outlive the stream.
+Stream LiveRecords(Storage& storage, const SetFormat& format, const delta::AddFile& file,
+                   delta::RowSet left_out = {});
 
 // Finds and reads records in the files of one set. It keeps the footers that it has read, so each slice has
 // its own.

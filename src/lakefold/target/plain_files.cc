@@ -37,9 +37,22 @@ Piece PieceOf(const Transaction& transaction, uint32_t file, const std::vector<s
   };
 }
 
-// Replaces `old` with files that hold its live rows, at the place of the first.
-void Rewrite(Transaction& transaction, const std::vector<delta::AddFile>& old) {
-  const Stream rows = delta::ScanFiles(transaction.context(), transaction.root(), transaction.config(), old);
+// The rows of one file that are in `rows`, or those that are not.
+Piece FilteredPiece(const Transaction& transaction, uint32_t file, const SchemaPtr& schema,
+                    const delta::RowSet& rows, bool inside) {
+  return PieceOf(transaction, file, schema->field_names(), schema,
+                 [=](const BatchPtr& batch, const arrow::Int64Array& positions) {
+                   std::vector<int32_t> kept;
+                   for (int32_t row = 0; row < positions.length(); ++row) {
+                     if (rows.Contains(static_cast<uint32_t>(positions.Value(row))) == inside)
+                       kept.push_back(row);
+                   }
+                   return Take(batch, kept);
+                 });
+}
+
+// Replaces `old` with files that hold `rows`, at the place of the first.
+void Rewrite(Transaction& transaction, const std::vector<delta::AddFile>& old, const Stream& rows) {
   const auto written =
       delta::WriteRows(transaction.context(), transaction.root(), transaction.config(), rows);
   std::set<std::string_view> paths;
@@ -103,17 +116,8 @@ Stream ScanRows(const Transaction& transaction, const RowsByFile& rows,
                 const std::vector<std::string>& columns) {
   const SchemaPtr schema = NamedColumns(transaction, columns);
   std::vector<Piece> pieces;
-  for (const auto& [file, wanted] : rows) {
-    pieces.push_back(PieceOf(transaction, file, columns, schema,
-                             [wanted](const BatchPtr& batch, const arrow::Int64Array& positions) {
-                               std::vector<int32_t> kept;
-                               for (int32_t row = 0; row < positions.length(); ++row) {
-                                 if (wanted.Contains(static_cast<uint32_t>(positions.Value(row))))
-                                   kept.push_back(row);
-                               }
-                               return Take(batch, kept);
-                             }));
-  }
+  for (const auto& [file, wanted] : rows)
+    pieces.push_back(FilteredPiece(transaction, file, schema, wanted, true));
   return ReadAhead(schema, std::move(pieces), transaction.context().threads);
 }
 
@@ -128,22 +132,31 @@ std::vector<delta::AddFile> WritePlainFiles(const Transaction& transaction, cons
 }
 
 void RemoveRows(Transaction& transaction, const RowsByFile& rows) {
-  const bool keeps_vectors = transaction.config().IsEnabled(delta::kEnableDeletionVectors);
-  std::vector<delta::AddFile> to_rewrite;
-  for (auto& [file, marked] : WithRowsDeleted(transaction, transaction.root(), rows, keeps_vectors,
-                                              [&](uint32_t file) { return transaction.files.at(file); })) {
-    if (!keeps_vectors || !marked.num_records || marked.num_deleted() == marked.num_records)
-      to_rewrite.push_back(marked);
-    transaction.files[file] = std::move(marked);
+  const bool allows_vectors = transaction.config().IsEnabled(delta::kEnableDeletionVectors);
+  RowsByFile marked;
+  std::vector<std::pair<delta::AddFile, Piece>> rewrites;
+  for (const auto& [position, removed] : rows) {
+    const delta::AddFile& file = transaction.files.at(position);
+    if (allows_vectors && file.num_deleted() + removed.size() < file.num_records) {
+      marked[position] = removed;
+    } else {
+      rewrites.emplace_back(
+          file, FilteredPiece(transaction, position, transaction.config().schema(), removed, false));
+    }
   }
-  for (const delta::AddFile& file : to_rewrite) Rewrite(transaction, {file});
+  AddToDeletionVectors(*transaction.context().storage, transaction.root(), marked,
+                       [&](uint32_t position) -> auto& { return transaction.files[position]; });
+  for (const auto& [file, remaining] : rewrites) Rewrite(transaction, {file}, remaining());
 }
 
 void CompactPlainFiles(Transaction& transaction, bool fully) {
   std::map<delta::PartitionValues, std::vector<delta::AddFile>> partitions;
   for (const delta::AddFile& file : transaction.files) partitions[file.partition_values].push_back(file);
   for (const auto& [values, files] : partitions) {
-    for (const auto& merge : fully ? FullMerges(files) : DueMerges(files)) Rewrite(transaction, merge);
+    for (const auto& merge : fully ? FullMerges(files) : DueMerges(files)) {
+      Rewrite(transaction, merge,
+              delta::ScanFiles(transaction.context(), transaction.root(), transaction.config(), merge));
+    }
   }
 }
 
