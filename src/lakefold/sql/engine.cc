@@ -4,6 +4,7 @@
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
 
+#include <algorithm>
 #include <numeric>
 
 #include "lakefold/sql/batch_runner.h"
@@ -43,6 +44,10 @@ const SchemaPtr& CompiledQuery::schema() const { return plan_->schema; }
 bool CompiledQuery::reads_stream() const { return plan_->reads_stream; }
 const std::optional<StatefulOperation>& CompiledQuery::needs_state() const { return plan_->needs_state; }
 bool CompiledQuery::deterministic() const { return plan_->deterministic; }
+
+bool CompiledQuery::is_random() const {
+  return std::ranges::any_of(plan_->runners, [](const auto& entry) { return entry.second.is_volatile; });
+}
 
 Stream CompiledQuery::Run() const {
   if (plan_->linear) {

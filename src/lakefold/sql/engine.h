@@ -65,6 +65,7 @@ class CompiledQuery {
   const std::optional<StatefulOperation>& needs_state() const;
   // False if it asks for the time or for random values.
   bool deterministic() const;
+  bool is_random() const;
 
   // Starts the query; it may be run again. Columns of a lone input that are only selected are never copied.
   Stream Run() const;

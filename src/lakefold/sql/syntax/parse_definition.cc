@@ -50,8 +50,7 @@ void Parser::ReadDatasetKind(CreateDataset& dataset) {
                    : live    ? DatasetKind::kMaterializedView
                              : DatasetKind::kTable;
   } else {
-    if (IsAny("FUNCTION SCHEMA DATABASE CATALOG VOLUME WIDGET SINK"))
-      Refuse(fmt::format("CREATE {}", Peek().text));
+    if (IsAny("FUNCTION VOLUME WIDGET SINK")) Refuse(fmt::format("CREATE {}", Peek().text));
     Expected("STREAMING TABLE, MATERIALIZED VIEW, VIEW, TABLE or FLOW",
              "STREAMING MATERIALIZED TEMPORARY TABLE VIEW FLOW");
   }

@@ -16,6 +16,14 @@ decltype(Statement::node) Parser::ReadStatementNode() {
     while (!Is("FLOW")) Advance();
     return ReadCreateFlow();
   }
+  if (Is("CREATE") && IsAny("SCHEMA DATABASE CATALOG", 1)) {  // A folder, which is made with its first table.
+    Advance();
+    Advance();
+    Accept("IF NOT EXISTS");
+    ExpectName();
+    if (Accept("COMMENT")) ExpectString();
+    return Set{};
+  }
   if (Accept("CREATE")) return ReadDataset();
   if (Is("APPLY CHANGES") || Is("AUTO CDC")) return ReadFlowBody(std::nullopt);
   if (Accept("USE")) {
