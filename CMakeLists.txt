@@ -52,7 +52,9 @@ lakefold_layer(cli lakefold_pipeline CLI11::CLI11)
 add_executable(lakefold src/lakefold/cli/main.cc)
 target_link_libraries(lakefold PRIVATE lakefold_cli)
 target_compile_definitions(lakefold PRIVATE LAKEFOLD_VERSION="${PROJECT_VERSION}")
-set_target_properties(lakefold PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/lakefold")
+# One search path serves both places. CMake pads one that it will rewrite with empty entries, and the loader
+# takes those for the working directory.
+set_target_properties(lakefold PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN/bundled;$ORIGIN/../lib/lakefold")
 install(TARGETS lakefold)
 install(DIRECTORY examples DESTINATION share/lakefold USE_SOURCE_PERMISSIONS PATTERN warehouse EXCLUDE)
 install(FILES LICENSE DESTINATION share/lakefold)

@@ -14,6 +14,7 @@
 
 #include "lakefold/base/arrow.h"
 #include "lakefold/base/error.h"
+#include "lakefold/base/parallel.h"
 #include "lakefold/base/storage.h"
 #include "lakefold/base/uuid.h"
 
@@ -165,12 +166,8 @@ class LocalStorage final : public Storage {
   bool PutIfAbsent(const std::string& path, std::string_view bytes) override {
     MakeFolder(FolderOf(path));
     const StagedFile staged(path, bytes);
-    {
-      const std::lock_guard lock(mutex_);
-      for (const std::string& unsynced : unsynced_) SyncIfPresent(unsynced);
-      unsynced_.clear();
-    }
-    SyncIfPresent(staged.path());
+    SyncAtCommit(staged.path());
+    SyncAll();
     // Unlike rename(), link() never replaces a file.
     if (link(staged.path().c_str(), path.c_str()) != 0) {
       if (errno == EEXIST) return false;
@@ -218,6 +215,15 @@ class LocalStorage final : public Storage {
     MakeFolder(FolderOf(folder));
     if (mkdir(folder.c_str(), 0777) != 0 && errno != EEXIST) throw SystemError("create", folder);
     SyncAtCommit(FolderOf(folder));
+  }
+
+  // Syncs that wait together share the file system's journal commit and the disk's flush.
+  void SyncAll() {
+    constexpr int kSyncsAtOnce = 16;
+    const std::lock_guard lock(mutex_);
+    const std::vector<std::string> paths(unsynced_.begin(), unsynced_.end());
+    ParallelFor(paths.size(), kSyncsAtOnce, [&](size_t i) { SyncIfPresent(paths[i]); });
+    unsynced_.clear();
   }
 
   void SyncAtCommit(const std::string& path) {
