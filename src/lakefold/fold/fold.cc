@@ -32,7 +32,11 @@ class KeyFolder {
     }
     Merge(key.events);
     if (!layout_.has_history()) KeepWhatMatters();
-    Replay(events_);
+    if (key.events.empty() && !rules_.truncate) {
+      rows_.assign(key.rows.begin(), key.rows.end());  // A replay would join equal versions written by hand.
+    } else {
+      Replay(events_);
+    }
     edits.Record(key, events_, rows_);
   }
 

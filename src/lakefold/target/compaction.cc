@@ -87,12 +87,12 @@ void CompactKeyedFiles(Transaction& transaction, bool fully) {
   files.Save();
 }
 
-fold::Counts SweepHiddenEvents(Transaction& transaction, bool fully) {
+void SweepHiddenEvents(Transaction& transaction, bool fully) {
   const Context& context = transaction.context();
   const int64_t now_us = context.now_us();
   const auto threshold_us = TombstoneThresholdUs(transaction.config());
   int64_t& swept_at_us = transaction.manifest.cdc->swept_at_us;
-  if (!fully && (!threshold_us || now_us - swept_at_us < *threshold_us)) return {};
+  if (!fully && (!threshold_us || now_us - swept_at_us < *threshold_us)) return;
   if (threshold_us) swept_at_us = now_us;
 
   CdcFiles files(transaction);
@@ -100,7 +100,7 @@ fold::Counts SweepHiddenEvents(Transaction& transaction, bool fully) {
   const Sorter keys(
       context, fully ? StreamOf(layout.shape().kept, {}) : KeysOfOldDeletes(files, now_us - *threshold_us),
       layout.key_columns());
-  return RunSlices(files, keys, fully ? Reach::kAllKeys : Reach::kSortedKeys, {},
+  RunSlices(files, keys, fully ? Reach::kAllKeys : Reach::kSortedKeys, {},
                    [&](const fold::Rules& rules, const SliceInput& slice) {
                      return fold::Fold(layout, rules, slice.stored, fold::NewEvents::None(layout));
                    });

@@ -18,6 +18,6 @@ void CompactKeyedFiles(Transaction& transaction, bool fully);
 
 // Forgets expired deletes, if it is time to look for them. If `fully`, it looks at every key, and so also
 // drops what is remembered of rows that other engines have changed.
-fold::Counts SweepHiddenEvents(Transaction& transaction, bool fully);
+void SweepHiddenEvents(Transaction& transaction, bool fully);
 
 }  // namespace lakefold::target

@@ -13,9 +13,8 @@ namespace {
 
 bool Sweep(Table& table, bool fully) {
   Transaction transaction(table);
-  // It changes rows only where hand-written versions that are equal become one.
-  const fold::Counts counts = SweepHiddenEvents(transaction, fully);
-  return transaction.Commit(counts.changed_rows() > 0 ? "MERGE" : kOptimizeOperation, counts);
+  SweepHiddenEvents(transaction, fully);
+  return transaction.Commit(kOptimizeOperation);
 }
 
 bool Compact(Table& table, bool fully) {
@@ -40,8 +39,8 @@ std::set<std::string> DataFilePaths(const Table& table) {
 void TidyUp(Table& table) {
   try {
     Maintain(table, false);
-  } catch (const Error& error) {
-    if (error.code() == kInternal) throw;
+  } catch (...) {
+    if (CurrentError().code() == kInternal) throw;
   }
 }
 
