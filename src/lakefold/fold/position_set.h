@@ -36,16 +36,16 @@ class PositionSet {
     if (level == depth_) return kNone;
     int32_t word = position / 64;
     uint64_t bits = levels_[level][word] & (Bit(position) - 1);
-    if (bits == 0 && (word = Before(word, level + 1)) != kNone) bits = levels_[level][word];
-    return bits == 0 ? kNone : word * 64 + 63 - std::countl_zero(bits);
+    if (bits == 0) { word = Before(word, level + 1); if (word == kNone) return kNone; bits = levels_[level][word]; }
+    return word * 64 + 63 - std::countl_zero(bits);
   }
 
   int32_t After(int32_t position, size_t level = 0) const {
     if (level == depth_) return kNone;
     int32_t word = position / 64;
     uint64_t bits = levels_[level][word] & ~(Bit(position) | (Bit(position) - 1));
-    if (bits == 0 && (word = After(word, level + 1)) != kNone) bits = levels_[level][word];
-    return bits == 0 ? kNone : word * 64 + std::countr_zero(bits);
+    if (bits == 0) { word = After(word, level + 1); if (word == kNone) return kNone; bits = levels_[level][word]; }
+    return word * 64 + std::countr_zero(bits);
   }
 
  private:

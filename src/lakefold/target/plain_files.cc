@@ -25,7 +25,7 @@ SchemaPtr NamedColumns(const Transaction& transaction, const std::vector<std::st
 // Reads one file with positions, and passes each batch through `transform(columns, positions)`.
 template <typename Transformer>
 Piece PieceOf(const Transaction& transaction, uint32_t file, const std::vector<std::string>& columns,
-              const SchemaPtr& schema, Transformer transform) {
+              const SchemaPtr& schema, const Transformer& transform) {
   return [&transaction, add = transaction.files.at(file), columns, schema, transform] {
     const Stream rows = delta::ScanFile(transaction.context(), transaction.root(), transaction.config(), add,
                                         {columns, true});

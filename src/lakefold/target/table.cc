@@ -45,8 +45,9 @@ SchemaPtr Table::schema() const {
 
 bool Table::Update() {
   std::optional<delta::Snapshot>& snapshot = state_->snapshot;
-  if (snapshot ? !snapshot->Update() : !(snapshot = delta::Snapshot::Load(context(), definition().path)))
-    return false;
+  if (snapshot && !snapshot->Update()) return false;
+  if (!snapshot) snapshot = delta::Snapshot::Load(context(), definition().path);
+  if (!snapshot) return false;
   LoadManifest();
   return true;
 }
