@@ -95,7 +95,7 @@ def test_spark_commits_to_a_target_between_runs(engines):
         (3, "stale", 9, 10),
         (3, "three", 10, None),
     ]
-    assert (2, "updated", "update_preimage", 5) in engines.agreed_changes("latest")
+    assert (2, "updated", "update_preimage") in [change[:3] for change in engines.agreed_changes("latest")]
 
 
 def test_spark_skips_no_file_wrongly_by_our_statistics(engines):

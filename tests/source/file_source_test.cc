@@ -266,6 +266,31 @@ TEST_F(FileSourceTest, CsvColumnsMatchByNameOrElseByPosition) {
   EXPECT_THAT(Failure("1.csv", "x,y,z\n1,2,3"), HasSubstr("names no column"));
 }
 
+TEST_F(FileSourceTest, TitlesAreToldFromHeaders) {
+  options = {};
+  const auto columns_of = [&](std::string_view text) {
+    ReadOne("1.csv", text);
+    return schema;
+  };
+  EXPECT_THAT(columns_of("Sales, January\nid,name,town\n1,a,b\n2,c,d"),
+              HasSubstr("<id:int,name:string,town"));
+  EXPECT_THAT(columns_of("Sales\ntown,2025\nOslo,1"), HasSubstr("<town:string,2025:int"));
+  EXPECT_THAT(columns_of("id,name\n1,a,x,y,z\n2,b,x,y,z"), HasSubstr("<id:int,name:string,_"));
+  EXPECT_THAT(columns_of("note\nhello; world\nbye\nx;y"), HasSubstr("<note:string,_"));
+  EXPECT_THAT(columns_of(",v\n0,1"), HasSubstr("<_c0:int,v:int"));
+}
+
+TEST_F(FileSourceTest, AFileUnlikeTheOthersIsNamed) {
+  options = {{"sep", ","}};
+  Land("1.csv", "id,name\n1,a");
+  Read();
+  Land("2.csv", "2,b\n3,c");
+  Read();
+  EXPECT_THAT(warnings, HasSubstr("2.csv, line 1: 2,b"));
+  Land("3.csv", "id;name\n4;d");
+  EXPECT_THAT(ErrorOf([&] { Read(); }).message(), HasSubstr("another separator"));
+}
+
 TEST_F(FileSourceTest, ABadCsvRowFailsByFileAndLine) {
   for (const std::string row : {"2", "2,b,c", "two,b", "2,\"b", "2,\"b\"c", "2,\xE9"}) {
     EXPECT_THAT(Failure("1.csv", "1,\"a\nb\"\n" + row + "\n3,c\n"), HasSubstr("1.csv, line 3")) << row;

@@ -62,6 +62,13 @@ void CsvFile::ReadHeader(const std::string& separator) {
     rows_.Fail(fmt::format("{}: {}", problem(), Excerpt(record_)), MalformedHelp(problem()));
   for (const CsvCell& cell : cells()) header_.emplace_back(Trim(cell.text));
   header_line_ = Trim(record_);
+  const bool unsplit = cells().size() == 1 && !cells()[0].quoted &&
+                       header_line_.find_first_of(kUsualSeparators) != std::string::npos;
+  if (unsplit && options_.separator.size() == 1 &&
+      kUsualSeparators.find(separator) != std::string_view::npos) {
+    rows_.Fail(fmt::format("the header ({}) has another separator than the option sep", Excerpt(record_)),
+               "leave out sep, and each file's own is found");
+  }
   // A header with a space after each separator shows that such spaces are no part of the values.
   const auto is_spaced = [](const CsvCell& cell) { return cell.text.starts_with(' '); };
   if (!options_.trim_start && cells().size() > 1 &&

@@ -63,11 +63,17 @@ void ObserveRow(CsvFile& file, bool typed, std::vector<ColumnGuess>& columns) {
 }  // namespace
 
 TypePtr InferCsv(const FileTask& task) {
-  CsvFile file(task);
+  FileTask unreported = task;  // The reading will find the same.
+  unreported.tally = std::make_shared<Tally>();
+  CsvFile file(unreported);
   const std::vector<std::string> names = file.ColumnNames();
   const auto known = MatchHeader(names, task.columns->field_names(), false);
   std::vector<ColumnGuess> columns;
   for (size_t i = 0; i < names.size(); ++i) columns.push_back({names[i], known[i].has_value()});
+  if (!names.empty() && !task.ExpectedNames().empty() && std::ranges::none_of(columns, &ColumnGuess::known)) {
+    task.tally->Count(Finding::kStrangeHeader,
+                      [&] { return Tally::Example{file.place(), Excerpt(file.record())}; });
+  }
   const bool header_tells_all = !names.empty() && std::ranges::all_of(columns, &ColumnGuess::known);
   while (!header_tells_all && file.NextRow()) {
     if (file.problem().empty()) ObserveRow(file, task.options->infer_types.value_or(false), columns);

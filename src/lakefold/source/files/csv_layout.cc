@@ -3,9 +3,12 @@
 // cells.
 #include "lakefold/source/files/csv_layout.h"
 
+#include <arrow/type_fwd.h>
+
 #include <algorithm>
 #include <cctype>
 #include <map>
+#include <span>
 #include <tuple>
 
 #include "lakefold/base/text.h"
@@ -45,13 +48,34 @@ std::pair<size_t, size_t> UsualCells(const std::vector<SampleRow>& rows) {
   return *std::ranges::max_element(counts, {}, [](const auto& count) { return count.second; });
 }
 
-// A title fills at most half of the columns that the rows below it use.
-size_t CountTitles(const std::vector<SampleRow>& rows, size_t usual_cells) {
+bool HasOnlyWords(const SampleRow& row) {
+  return std::ranges::all_of(row.cells, [](const std::string& cell) {
+    return cell.empty() || GuessType(cell, {}) == arrow::utf8();
+  });
+}
+
+// The first row that fills more than half of the columns. If that has too few cells, and a full row of words
+// and one with values follow, it is a long title, and the row of words is meant.
+size_t FirstWideRow(const std::vector<SampleRow>& rows, size_t usual_cells) {
   size_t columns = 0;
   for (const SampleRow& row : rows) columns = std::max(columns, std::min(row.width, usual_cells));
-  return std::ranges::find_if(
-             rows, [&](const SampleRow& row) { return row.width * 2 > columns || row.cells.empty(); }) -
-         rows.begin();
+  const auto is_wide = [&](const SampleRow& row) { return row.cells.empty() || row.width * 2 > columns; };
+  const size_t first = std::ranges::find_if(rows, is_wide) - rows.begin();
+  const bool long_title = first + 2 < rows.size() && rows[first].cells.size() < columns &&
+                          rows[first + 1].width == columns && HasOnlyWords(rows[first + 1]) &&
+                          !HasOnlyWords(rows[first + 2]);
+  return first + long_title;
+}
+
+// Rows are titles only above a regular table, and if they have several cells, only above a row of words.
+size_t CountTitles(const std::vector<SampleRow>& rows, size_t usual_cells) {
+  const auto titles = std::span(rows).first(FirstWideRow(rows, usual_cells));
+  const auto table = std::span(rows).subspan(titles.size());
+  const size_t regular =
+      std::ranges::count(table, usual_cells, [](const SampleRow& row) { return row.cells.size(); });
+  if (table.empty() || regular * 4 < table.size() * 3) return 0;
+  const bool single_cells = std::ranges::all_of(titles, [](const SampleRow& row) { return row.width == 1; });
+  return single_cells || HasOnlyWords(table.front()) ? titles.size() : 0;
 }
 
 std::string LooseName(std::string_view name) {
@@ -89,12 +113,15 @@ Candidate Judge(const std::vector<SampleRow>& rows, const std::string& separator
   const auto [cells, regular_rows] = UsualCells(rows);
   Candidate candidate{{separator}};
   candidate.as_known = cells == names.size();
-  if (cells > 1) std::tie(candidate.cells, candidate.regular_rows) = std::tie(cells, regular_rows);
-  if (options.header == true) candidate.layout = {separator, CountTitles(rows, cells), true};
+  const size_t titles = CountTitles(rows, cells);
+  if (cells > 1 && rows[titles].cells.size() != 1) {
+    candidate.cells = cells;
+    candidate.regular_rows = regular_rows;
+  }
+  if (options.header == true) candidate.layout = {separator, titles, true};
   if (options.header != false) FindNamedHeader(rows, options, names, candidate);
   // Without a header to go by, a row above the supposed one may well be data.
-  if (!options.header && candidate.layout.title_rows > CountTitles(rows, cells))
-    candidate.layout = {separator};
+  if (!options.header && candidate.layout.title_rows > titles) candidate.layout = {separator};
   return candidate;
 }
 
@@ -102,7 +129,8 @@ Candidate Judge(const std::vector<SampleRow>& rows, const std::string& separator
 
 CsvLayout DetectLayout(std::string_view start, bool whole_file, const CsvOptions& options,
                        const std::vector<std::string>& names) {
-  std::vector<std::string> separators = {",", ";", "\t", "|"};
+  std::vector<std::string> separators;
+  for (const char separator : kUsualSeparators) separators.emplace_back(1, separator);
   if (!options.separator.empty()) separators = {options.separator};
   std::optional<Candidate> best;
   for (const std::string& separator : separators) {

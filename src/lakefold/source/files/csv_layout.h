@@ -10,6 +10,8 @@
 
 namespace lakefold::source {
 
+inline constexpr std::string_view kUsualSeparators = ",;\t|";
+
 // How one CSV file is laid out.
 struct CsvLayout {
   std::string separator;

@@ -20,6 +20,8 @@ constexpr int64_t kSmallBatchRows = 8 << 10;
 constexpr int64_t kSmallBatchBytes = 1 << 20;
 
 ScalarPtr MetadataOf(const InputFile& file) {
+  if (!IsUtf8(file.name))
+    throw Error(kInvalidData, fmt::format("the name of {} is not valid UTF-8", file.path));
   return std::make_shared<arrow::StructScalar>(
       arrow::ScalarVector{arrow::MakeScalar(file.name), arrow::MakeScalar(std::string(FileName(file.name))),
                           arrow::MakeScalar(file.size_bytes),

@@ -108,8 +108,8 @@ std::vector<TypePtr> InferEach(const Context& context, const Format& format,
     const TypePtr found = format.infer({context.storage, options, files[index], columns, columns, tally});
     types[index] = WithoutRescueColumns(found->fields(), *options);
   });
-  // The reading reports the rest.
-  std::ranges::move(tally->Warnings(*context.storage, Finding::kInferredText), std::back_inserter(warnings));
+
+  std::ranges::move(tally->Warnings(*context.storage), std::back_inserter(warnings));
   return types;
 }
 

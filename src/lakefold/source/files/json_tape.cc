@@ -107,12 +107,12 @@ std::string_view JsonTape::Parse(std::string_view record) {
   switch (parser_->Parse(record)) {
     case simdjson::SUCCESS:
       return {};
-    case simdjson::UTF8_ERROR:
-      return kNotUtf8;
+
     case simdjson::DEPTH_ERROR:
+      static_assert(kMaxDepth == 64);
       return "the record is nested more than 64 deep";
     default:
-      return "the record is not a valid JSON object";
+      return IsUtf8(record) ? "the record is not a valid JSON object" : kNotUtf8;
   }
 }
 

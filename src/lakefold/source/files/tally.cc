@@ -31,6 +31,8 @@ std::string Summary(Finding finding, int64_t count) {
       return fmt::format("matched the columns of {} by position", CountOf(count, "file"));
     case Finding::kCutTimestamp:
       return "cut timestamps down to microseconds";
+    case Finding::kStrangeHeader:
+      return fmt::format("added columns for {} whose first row names no known one", CountOf(count, "file"));
     case Finding::kInferredText:
       return "took what looks like numbers or times for text; schemaHints, dateFormat, timestampFormat and "
              "nullValue can change that";
@@ -47,11 +49,10 @@ void Tally::Count(Finding finding, const std::function<Example()>& example, int6
   total += count;
 }
 
-std::vector<std::string> Tally::Warnings(Storage& storage, std::optional<Finding> only) const {
+std::vector<std::string> Tally::Warnings(Storage& storage) const {
   const std::lock_guard lock(mutex_);
   std::vector<std::string> warnings;
   for (const auto& [finding, found] : findings_) {
-    if (only && finding != only) continue;
     const auto& [count, example] = found;
     warnings.push_back(
         fmt::format("{} ({}: {})", Summary(finding, count), example.place.Describe(storage), example.detail));

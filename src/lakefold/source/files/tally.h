@@ -5,7 +5,6 @@
 #include <functional>
 #include <map>
 #include <mutex>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -26,6 +25,7 @@ enum class Finding {
   kIgnoredHeader,
   kCutTimestamp,
   kInferredText,
+  kStrangeHeader,
 };
 
 // The progress and the findings of one reading of a batch, from all of its threads.
@@ -38,7 +38,7 @@ class Tally {
 
   // `example` is called only for the first of its kind.
   void Count(Finding finding, const std::function<Example()>& example, int64_t count = 1);
-  std::vector<std::string> Warnings(Storage& storage, std::optional<Finding> only = std::nullopt) const;
+  std::vector<std::string> Warnings(Storage& storage) const;
   void Reset();
 
   std::atomic<int64_t> pieces = 0;
