@@ -12,7 +12,7 @@
 namespace lakefold::pipeline {
 
 // The files and tables that one query reads, in one pass over what has arrived. Streams move on together, a
-// batch at a time; the rest stay as they were when opened. References that read the same share their rows.
+// batch at a time; the rest are opened when first needed, and stay as they were then. References that read the same share their rows.
 class Sources {
  public:
   using SeenNames = std::function<std::vector<std::string>()>;
