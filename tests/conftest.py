@@ -34,13 +34,20 @@ class Lakefold:
     def __call__(self, *arguments, status=0, input="", **options):
         """Run the command to its end, and check its exit status."""
         options = {"cwd": self.folder, "timeout": TIMEOUT_S, **options}
-        done = subprocess.run([self.binary, *arguments], input=input, capture_output=True, text=True, **options)
+        done = subprocess.run(
+            [self.binary, *arguments], input=input, capture_output=True, text=True, **options
+        )
         assert done.returncode == status, done.stdout + done.stderr
         return done
 
     def start(self, *arguments, **options):
         """Start the command. It is killed if it outlasts the test or the timeout."""
-        options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
+        options = {
+            "stdin": subprocess.DEVNULL,
+            "stdout": subprocess.PIPE,
+            "stderr": subprocess.PIPE,
+            **options,
+        }
         process = subprocess.Popen([self.binary, *arguments], cwd=self.folder, text=True, **options)
         watchdog = threading.Timer(TIMEOUT_S, process.kill)
         watchdog.start()
@@ -64,7 +71,10 @@ class Lakefold:
     def files(self, folder="."):
         """The size and time of each file, to tell that nothing was written."""
         paths = [path for path in (self.folder / folder).rglob("*") if path.is_file()]
-        return {str(path.relative_to(self.folder)): (path.stat().st_size, path.stat().st_mtime_ns) for path in paths}
+        return {
+            str(path.relative_to(self.folder)): (path.stat().st_size, path.stat().st_mtime_ns)
+            for path in paths
+        }
 
     @contextmanager
     def holding(self, name):

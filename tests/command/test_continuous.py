@@ -8,7 +8,8 @@ import pytest
 
 PIPELINE = """\
 SET pipelines.trigger.interval = 50 milliseconds;
-CREATE STREAMING TABLE raw AS SELECT * FROM STREAM read_files('in', format => 'json', maxFilesPerTrigger => 1);
+CREATE STREAMING TABLE raw
+AS SELECT * FROM STREAM read_files('in', format => 'json', maxFilesPerTrigger => 1);
 CREATE STREAMING TABLE users;
 CREATE FLOW load AS AUTO CDC INTO users FROM STREAM raw KEYS (id) SEQUENCE BY seq COLUMNS (id, seq);
 """
@@ -66,7 +67,8 @@ def test_a_fault_that_will_not_pass_ends_the_run(lakefold, running):
 
 
 def test_a_table_has_its_own_interval(lakefold):
-    slow = "CREATE MATERIALIZED VIEW n TBLPROPERTIES ('pipelines.trigger.interval' = '1 hour') AS SELECT count(*) n FROM raw"
+    slow = """CREATE MATERIALIZED VIEW n TBLPROPERTIES ('pipelines.trigger.interval' = '1 hour')
+    AS SELECT count(*) AS n FROM raw"""
     lakefold.write("pipeline.sql", PIPELINE + slow)
     lakefold.write("in/1.json", [{"id": 1, "seq": 1}])
     run = lakefold.start("run", "pipeline.sql", "--continuous")

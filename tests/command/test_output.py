@@ -5,8 +5,8 @@ from decimal import Decimal
 
 EVERY_TYPE = r"""
 SELECT true AS flag, 1Y AS tiny, 9007199254740993L AS big, 2D AS whole, CAST(0.1 AS FLOAT) AS small,
-  CAST('NaN' AS DOUBLE) AS nan, CAST(-0.00000001 AS DECIMAL(12, 10)) AS exact, 'a "b",\nç' AS text, '' AS empty,
-  X'00FF' AS bytes, DATE '0987-06-05' AS day, TIMESTAMP '1969-12-31 23:59:59.25' AS instant,
+  CAST('NaN' AS DOUBLE) AS nan, CAST(-0.00000001 AS DECIMAL(12, 10)) AS exact, 'a "b",\nç' AS text,
+  '' AS empty, X'00FF' AS bytes, DATE '0987-06-05' AS day, TIMESTAMP '1969-12-31 23:59:59.25' AS instant,
   TIMESTAMP_NTZ '2026-01-10 00:00:00' AS local, array(1, NULL) AS list, map(1, 'x') AS map,
   named_struct('a', 1, 'b', CAST(NULL AS INT)) AS struct, NULL AS nothing
 """

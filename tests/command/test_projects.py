@@ -55,7 +55,9 @@ resources:
 def bundle(lakefold):
     lakefold.write("databricks.yml", BUNDLE)
     lakefold.write("resources/sales.yml", BUNDLE_PIPELINE)
-    lakefold.write("src/deep/a.sql", "CREATE MATERIALIZED VIEW a AS SELECT '${region}' AS region, ${rate} AS rate")
+    lakefold.write(
+        "src/deep/a.sql", "CREATE MATERIALIZED VIEW a AS SELECT '${region}' AS region, ${rate} AS rate"
+    )
     lakefold.write("notebooks/copy.sql", "CREATE MATERIALIZED VIEW b AS SELECT * FROM a")
     return lakefold
 
@@ -70,7 +72,9 @@ def test_a_new_project_runs_from_any_of_its_folders(lakefold):
 
 
 def test_a_folder_is_one_pipeline(lakefold):
-    lakefold.write("p/transformations/a gold.sql", "CREATE MATERIALIZED VIEW gold AS SELECT sum(id) AS n FROM raw")
+    lakefold.write(
+        "p/transformations/a gold.sql", "CREATE MATERIALIZED VIEW gold AS SELECT sum(id) AS n FROM raw"
+    )
     lakefold.write("p/transformations/z/bronze.SQL", ROWS.format("in"))
     lakefold.write("p/transformations/helper.py", "")
     lakefold.write("p/explorations/look.sql", "SELECT * FROM gold")
@@ -103,7 +107,9 @@ def test_bundle_targets_and_variables(bundle):
 
 
 def test_one_of_a_bundles_pipelines_is_chosen(bundle):
-    bundle.write("resources/more.yml", "resources: {pipelines: {stock: {libraries: [{file: {path: s.sql}}]}}}")
+    bundle.write(
+        "resources/more.yml", "resources: {pipelines: {stock: {libraries: [{file: {path: s.sql}}]}}}"
+    )
     bundle.write("resources/s.sql", "CREATE MATERIALIZED VIEW s AS SELECT 1 AS n")
     assert "--pipeline: sales, stock" in bundle("run", status=1).stderr
     bundle("run", "--pipeline", "stock")

@@ -169,3 +169,33 @@ def test_progress_bar_on_a_terminal(project):
     assert os.read(screen, 100_000).endswith(b"\r\x1b[K")
     os.close(screen)
     os.close(terminal)
+
+
+def test_an_aggregate_warns_if_its_earlier_rows_see_a_changed_lookup(lakefold):
+    joined = "STREAM read_files('in', format => 'json', schema => 'id INT') JOIN regions USING (id)"
+    lakefold.write(
+        "pipeline.sql",
+        f"""CREATE STREAMING TABLE late AS SELECT region, count(*) AS n FROM {joined} GROUP BY region;
+        CREATE TEMPORARY VIEW arrivals AS SELECT region FROM {joined};
+        CREATE STREAMING TABLE early AS SELECT region, count(*) AS n FROM STREAM arrivals GROUP BY region""",
+    )
+    lakefold("sql", "CREATE TABLE regions AS SELECT 1 AS id, 'north' AS region")
+    for number in range(2):
+        lakefold.write(f"in/{number}.json", [{"id": 1}])
+        assert lakefold.run().stderr == ""
+    lakefold("sql", "UPDATE regions SET region = 'south'")
+    lakefold.write("in/2.json", [{"id": 1}])
+    assert re.findall(r"warning\[(\w+)\].*\n *--> pipeline.sql:(\d)", lakefold.run().stderr) == [
+        ("LOOKUP_CHANGED", "1")
+    ]
+    assert lakefold.rows("SELECT * FROM late") == [("south", 3)]
+    assert lakefold.rows("SELECT * FROM early ORDER BY region") == [("north", 2), ("south", 1)]
+
+
+def test_a_setting_without_effect_is_not_ignored_in_silence(lakefold):
+    lakefold.write(
+        "pipeline.sql",
+        "SET spark.sql.session.timeZone = Asia/Tokyo; CREATE MATERIALIZED VIEW v AS SELECT 1 AS n",
+    )
+    warnings = lakefold.run("pipeline.sql", "--conf", "spark.sql.ansi.enabled=true").stderr
+    assert re.findall(r"warning.*?: (\S+)", warnings) == ["spark.sql.session.timeZone"]

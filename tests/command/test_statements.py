@@ -14,7 +14,9 @@ KEYS (id) SEQUENCE BY seq COLUMNS * EXCEPT (seq) STORED AS SCD TYPE 2;
 def files_holding(folder, value):
     def content(path):
         data = path.read_bytes()
-        return str(pyarrow.parquet.read_table(path).to_pylist()).encode() + data if data[:4] == b"PAR1" else data
+        return (
+            str(pyarrow.parquet.read_table(path).to_pylist()).encode() + data if data[:4] == b"PAR1" else data
+        )
 
     paths = [path for path in folder.rglob("*") if path.is_file() and "_delta_log" not in path.parts]
     return [path for path in paths if value.encode() in content(path)]
@@ -23,7 +25,10 @@ def files_holding(folder, value):
 def test_erasing_a_person(lakefold):
     lakefold.write("pipeline.sql", PIPELINE)
     for seq in range(3):
-        lakefold.write(f"in/{seq}.json", [{"id": 1, "name": "Erasmus", "seq": seq}, {"id": 2, "name": f"Bo{seq}", "seq": seq}])
+        lakefold.write(
+            f"in/{seq}.json",
+            [{"id": 1, "name": "Erasmus", "seq": seq}, {"id": 2, "name": f"Bo{seq}", "seq": seq}],
+        )
         lakefold.run()
     lakefold("sql", "DELETE FROM people WHERE id = 1; OPTIMIZE people")
     warehouse = lakefold.folder / "warehouse"
@@ -45,7 +50,8 @@ def test_statements_at_once_lose_nothing(lakefold):
 
 
 def test_a_table_at_a_location(lakefold):
-    view = "CREATE MATERIALIZED VIEW v (day COMMENT 'Of the month') PARTITIONED BY (day) LOCATION '{}' AS SELECT 1 day, 2 n"
+    view = """CREATE MATERIALIZED VIEW v (day COMMENT 'Of the month') PARTITIONED BY (day) LOCATION '{}'
+    AS SELECT 1 AS day, 2 AS n"""
     lakefold.write("pipeline.sql", view.format("/mnt/lake/v"))
     lakefold.run("pipeline.sql", "--mount", "/mnt/lake=lake")
     table = DeltaTable(lakefold.folder / "lake/v")
@@ -73,3 +79,13 @@ def test_drop_leaves_what_a_link_points_to(lakefold):
     lakefold("sql", "DROP TABLE t")
     assert kept.exists()
     assert not lakefold.table_path("t").exists()
+
+
+def test_a_table_is_created_once(lakefold):
+    script = "CREATE TABLE IF NOT EXISTS t AS SELECT 1 AS n; INSERT INTO t VALUES (10)"
+    lakefold.table_path("t").mkdir(parents=True)
+    with lakefold.holding("t"):
+        writers = [lakefold.start("sql", f"SELECT 1; {script}") for _ in range(3)]
+        assert all(writer.stdout.readline() for writer in writers)
+    assert [writer.communicate()[1] for writer in writers] == [""] * 3
+    assert lakefold.rows("SELECT sum(n) FROM t") == [(31,)]

@@ -24,6 +24,7 @@ inline constexpr ErrorCode kStopped{"STOPPED"};  // Unwinds a batch when a conti
 // Warnings.
 inline constexpr ErrorCode kIgnored{"IGNORED"};  // Something that the user wrote has no effect.
 inline constexpr ErrorCode kIrregularInput{"IRREGULAR_INPUT"};
+inline constexpr ErrorCode kLookupChanged{"LOOKUP_CHANGED"};
 inline constexpr ErrorCode kTiedEvents{"TIED_EVENTS"};
 inline constexpr ErrorCode kNullKey{"NULL_KEY"};
 inline constexpr ErrorCode kUnknownSentColumn{"UNKNOWN_COLUMN_TO_UPDATE"};

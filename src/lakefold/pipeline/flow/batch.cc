@@ -17,13 +17,16 @@ constexpr std::string_view kRetainedFolder = "_stream_state";
 // With this many events in a flow's state, they move to the event log's folder.
 constexpr size_t kMaxCarriedEvents = 16;
 
-// Flows are sequenced by current_timestamp(), so a batch's time is after the last one's, whatever the clock says.
+// Flows are sequenced by current_timestamp(), so a batch's time is after the last one's, whatever the clock
+// says.
 Evaluator EvaluatorFor(const FlowTask& task, const FlowState& state) {
   const int64_t now_us = std::max(task.update.now_us(), state.time_us + 1);
   return {task.update.workspace.engine, {now_us, task.flow.names.catalog, task.flow.names.schema}};
 }
 
-bool ReplacesRows(TableKind kind) { return kind == TableKind::kMaterializedView || kind == TableKind::kAggregate; }
+bool ReplacesRows(TableKind kind) {
+  return kind == TableKind::kMaterializedView || kind == TableKind::kAggregate;
+}
 
 }  // namespace
 
@@ -33,21 +36,24 @@ FlowBatch::FlowBatch(const FlowTask& task, const Sources& sources, const FlowSta
       before_(state),
       kind_(task.dataset.kind()),
       binder_(sources, EvaluatorFor(task, state)),
-      retained_(task.table.context(), JoinPath(JoinPath(task.table.definition().path, kRetainedFolder), task.flow.name.table),
+      retained_(task.table.context(),
+                JoinPath(JoinPath(task.table.definition().path, kRetainedFolder), task.flow.name.table),
                 state.retained, state.batches == 0) {
   const BoundQuery source = BindSource();
   deterministic_ = source.deterministic;
   const sql::CreateDataset& syntax = task.dataset.syntax;
   const std::string name = task.dataset.name.ToString();
   if (task.flow.auto_cdc) {
-    BoundCdc bound = BindCdc(source.run(), *task.flow.auto_cdc, syntax, name, binder_.evaluator(), binder_.expectations());
+    BoundCdc bound =
+        BindCdc(source.run(), *task.flow.auto_cdc, syntax, name, binder_.evaluator(), binder_.expectations());
     cdc_ = std::move(bound.flow);
     rows_ = std::move(bound.events);
     return;
   }
   rows_ = NameAsDeclared(source.run(), syntax);
   CheckColumnNames(*rows_.schema, task.flow.source.query->span);
-  rows_ = binder_.expectations().Check(FitToDeclared(rows_, syntax, binder_.evaluator()), syntax, name, binder_.evaluator());
+  rows_ = binder_.expectations().Check(FitToDeclared(rows_, syntax, binder_.evaluator()), syntax, name,
+                                       binder_.evaluator());
 }
 
 // A query that can take rows back replaces its table, unless its changed rows are AUTO CDC events.
@@ -57,13 +63,21 @@ BoundQuery FlowBatch::BindSource() {
   if (!source.state) return source;
   const bool replaces = !source.state->only_adds_rows && !task_.flow.auto_cdc;
   if (replaces && task_.dataset.flows.size() > 1) {
-    throw Error(kInvalidDefinition, fmt::format("{} over a stream changes earlier rows, so its flow cannot share `{}`",
-                                                source.state->name, task_.table.definition().name))
+    throw Error(kInvalidDefinition,
+                fmt::format("{} over a stream changes earlier rows, so its flow cannot share `{}`",
+                            source.state->name, task_.table.definition().name))
         .At(source.state->span)
         .Help("give it a streaming table of its own");
   }
+  if (!replaces && source.is_random) {
+    throw Error(kUnsupported, fmt::format("{} over a stream cannot go with random values, such as uuid()",
+                                          source.state->name))
+        .At(source.state->span, "earlier rows could not be told from new ones")
+        .Help("add them in a second streaming table that reads this one");
+  }
   if (replaces) kind_ = TableKind::kAggregate;
-  return replaces || before_.batches == 0 ? binder_.BindOverAll(query, retained_) : binder_.BindAdded(query, retained_);
+  return replaces || before_.batches == 0 ? binder_.BindOverAll(query, retained_)
+                                          : binder_.BindAdded(query, retained_);
 }
 
 SchemaPtr FlowBatch::Plan() const {
@@ -74,7 +88,8 @@ SchemaPtr FlowBatch::Plan() const {
 bool FlowBatch::CommitDefinition() { return Write(StreamOf(rows_.schema, {}), {task_.flow.name.table}); }
 
 bool FlowBatch::Commit(FlowState& state) {
-  if (state.events.size() >= kMaxCarriedEvents) StoreBatchEvents(task_.update.workspace, std::exchange(state.events, {}));
+  if (state.events.size() >= kMaxCarriedEvents)
+    StoreBatchEvents(task_.update.workspace, std::exchange(state.events, {}));
   const auto record = [&](const fold::Counts& counts) { return Record(state, counts); };
   if (!Write(rows_, {task_.flow.name.table, record, sources_.Seen()})) return false;
   retained_.Release();
@@ -88,8 +103,8 @@ bool FlowBatch::Write(const Stream& rows, const target::Progress& progress) {
 }
 
 std::string FlowBatch::Record(FlowState& state, const fold::Counts& counts) {
-  if (kind_ == TableKind::kMaterializedView && counts.changed_rows() == 0 && state.definition == before_.definition &&
-      state.inputs == before_.inputs) {
+  if (kind_ == TableKind::kMaterializedView && counts.changed_rows() == 0 &&
+      state.definition == before_.definition && state.inputs == before_.inputs) {
     return before_.Format();
   }
   metrics_ = {sources_.NewFiles(), counts};

@@ -13,11 +13,13 @@ class FlowBatch {
   FlowBatch(const FlowTask& task, const Sources& sources, const FlowState& state);
 
   TableKind kind() const { return kind_; }
+  const Input* late_lookup() const { return binder_.late_lookup(); }
   // The columns that the table has after the batch.
   SchemaPtr Plan() const;
 
   // Both return false if another writer came first.
-  // Creates the table or brings it in line with its definition, if it is not, and leaves the flow where it is.
+  // Creates the table or brings it in line with its definition, if it is not, and leaves the flow where it
+  // is.
   [[nodiscard]] bool CommitDefinition();
   // Commits the rows with `state`, which it completes. A recomputation that changes neither the rows nor
   // the fingerprints commits nothing.

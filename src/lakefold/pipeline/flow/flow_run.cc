@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "lakefold/pipeline/errors.h"
 #include "lakefold/pipeline/flow/auto_cdc.h"
 #include "lakefold/pipeline/flow/batch.h"
@@ -24,6 +26,12 @@ std::string TextWithViews(const LinkedQuery& query) {
   return text;
 }
 
+Error LookupChanged(const Input& lookup) {
+  return Error(kLookupChanged, "a lookup has changed, and the stream's earlier rows see it as it is now")
+      .At(lookup.reference.span, "Spark would keep what they found when they arrived")
+      .Help("for that, join in a view, and aggregate STREAM of the view");
+}
+
 // One pass over what has arrived since the flow's committed state.
 class FlowPass {
  public:
@@ -31,19 +39,22 @@ class FlowPass {
       : task_(task),
         state_(std::move(state)),
         sources_(
-            task.opener, task.flow.source, state_.sources, [&task] { return task.table.Seen(task.flow.name.table); },
+            task.opener, task.flow.source, state_.sources,
+            [&task] { return task.table.Seen(task.flow.name.table); },
             [&update = task.update](int64_t rows, double fraction) {
               if (update.is_stopping()) throw Error(kStopped, "the run was told to stop");
               update.listener.RowsRead(rows, fraction);
             }),
         definition_(Digest(task.dataset.text + task.flow.text + TextWithViews(task.flow.source))),
         inputs_(task.dataset.is_materialized_view() ? Digest(sources_.Fingerprint()) : "") {
-    if (state_.replaces_rows && !task.dataset.is_materialized_view()) task.report.kind = TableKind::kAggregate;
+    if (state_.replaces_rows && !task.dataset.is_materialized_view())
+      task.report.kind = TableKind::kAggregate;
   }
 
   // Returns false if another run came first.
   bool Run() {
-    if (!HasWork()) return state_.definition == definition_ || FlowBatch(task_, sources_, state_).CommitDefinition();
+    if (!HasWork())
+      return state_.definition == definition_ || FlowBatch(task_, sources_, state_).CommitDefinition();
     do {
       if (!CommitBatch()) return false;
     } while (!task_.update.is_stopping() && sources_.Advance());
@@ -65,8 +76,10 @@ class FlowPass {
  private:
   bool HasWork() {
     if (sources_.Advance() || task_.flow.once) return true;
-    if (!task_.dataset.is_materialized_view()) return state_.replaces_rows && state_.definition != definition_;
-    return state_.definition != definition_ || state_.inputs != inputs_ || (!state_.deterministic && !WasRecomputedToday());
+    if (!task_.dataset.is_materialized_view())
+      return state_.replaces_rows && state_.definition != definition_;
+    return state_.definition != definition_ || state_.inputs != inputs_ ||
+           (!state_.deterministic && !WasRecomputedToday());
   }
 
   // Time alone has a view recomputed by every run, and by a continuous one once a day.
@@ -82,11 +95,14 @@ class FlowPass {
     FlowBatch batch(task_, sources_, state_);
     task_.report.kind = batch.kind();
     state_.definition = definition_;
-    state_.inputs = inputs_;
+    const std::string earlier_inputs =
+        std::exchange(state_.inputs, batch.late_lookup() ? Digest(sources_.Fingerprint()) : inputs_);
     state_.finished = task_.flow.once && !sources_.HasMore();
     if (!batch.Commit(state_)) return false;
     task_.update.recomputed_on_day[task_.dataset.name] = today;
     Warn(sources_.Warnings());
+    if (batch.late_lookup() && !earlier_inputs.empty() && earlier_inputs != state_.inputs)
+      Warn({LookupChanged(*batch.late_lookup())});
     if (batch.metrics()) Report(*batch.metrics());
     return true;
   }
@@ -108,7 +124,9 @@ class FlowPass {
   const std::string inputs_;
 };
 
-FlowState CommittedState(const FlowTask& task) { return FlowState::Parse(task.table.Offset(task.flow.name.table)); }
+FlowState CommittedState(const FlowTask& task) {
+  return FlowState::Parse(task.table.Offset(task.flow.name.table));
+}
 
 // A file may be missing because a run that came first has replaced it.
 bool TryPass(const FlowTask& task) {
@@ -128,7 +146,8 @@ void RunFlow(const FlowTask& task) {
   for (int lost = 0; lost < kMaxLostRaces; ++lost) {
     if (TryPass(task)) return;
   }
-  throw Error(kConcurrentWrites, fmt::format("other writers committed to `{}` first, {} times in a row", task.report.name, kMaxLostRaces));
+  throw Error(kConcurrentWrites, fmt::format("other writers committed to `{}` first, {} times in a row",
+                                             task.report.name, kMaxLostRaces));
 }
 
 SchemaPtr PlanFlow(const FlowTask& task) {

@@ -24,11 +24,11 @@ struct FlowState {
   std::string Format() const;
 
   int64_t batches = 0;
-  int64_t time_us = 0;  // The last batch's current_timestamp().
+  int64_t time_us = 0;    // The last batch's current_timestamp().
   bool finished = false;  // A ONCE flow has read all its input.
   bool replaces_rows = false;
   bool deterministic = true;
-  // Fingerprints of the definition, and of the inputs of a materialized view.
+  // Fingerprints of the definition, and of the inputs that all of the table's rows depend on.
   std::string definition;
   std::string inputs;
   std::vector<SourceOffset> sources;  // A stream keeps its place here for good.

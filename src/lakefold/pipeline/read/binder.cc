@@ -18,29 +18,62 @@ bool AsksForTheTime(const sql::ExprPtr& expr) {
          std::ranges::any_of(expr->args, AsksForTheTime);
 }
 
-// Rows that are stamped with their batch's time differ from all earlier ones, so this DISTINCT needs no state.
-bool IsDistinctWithinBatch(const sql::Query& query) {
-  return query.kind == sql::QueryKind::kSelect && query.select.distinct &&
-         std::ranges::any_of(query.select.items, AsksForTheTime);
-}
+// Rows that are stamped with their batch's time differ from all earlier ones, so such a DISTINCT needs no
+// state. Copies a query without those, to ask what else in it does.
+class StampedDistincts {
+ public:
+  sql::QueryPtr Without(const sql::QueryPtr& original) {
+    if (!original) return nullptr;
+    sql::Query query = *original;
+    if (query.select.distinct && std::ranges::any_of(query.select.items, AsksForTheTime)) {
+      query.select.distinct = false;
+      found_ = true;
+    }
+    for (sql::CommonTable& common : query.with) common.query = Without(common.query);
+    for (sql::QueryPtr& operand : query.operands) operand = Without(operand);
+    query.select.from = Without(query.select.from);
+    return std::make_shared<sql::Query>(std::move(query));
+  }
 
-sql::QueryPtr WithoutDistinct(sql::Query query) {
-  query.select.distinct = false;
-  return std::make_shared<sql::Query>(std::move(query));
+  bool found() const { return found_; }
+
+ private:
+  sql::FromPtr Without(const sql::FromPtr& original) {
+    if (!original) return nullptr;
+    sql::From from = *original;
+    from.query = Without(from.query);
+    from.left = Without(from.left);
+    from.right = Without(from.right);
+    return std::make_shared<sql::From>(std::move(from));
+  }
+
+  bool found_ = false;
+};
+
+// Null if the query has none.
+sql::QueryPtr WithoutStampedDistincts(const sql::QueryPtr& query) {
+  StampedDistincts distincts;
+  const sql::QueryPtr rest = distincts.Without(query);
+  return distincts.found() ? rest : nullptr;
 }
 
 // Otherwise a view is only its query, which becomes part of its reader's.
 bool IsEvaluatedAlone(const Input& view) {
-  return IsDistinctWithinBatch(*view.view.query) ||
-         (view.dataset && !(view.dataset->syntax.expectations.empty() && view.dataset->syntax.columns.empty()));
+  return WithoutStampedDistincts(view.view.query) ||
+         (view.dataset &&
+          !(view.dataset->syntax.expectations.empty() && view.dataset->syntax.columns.empty()));
 }
 
 sql::Table AsTable(const BoundQuery& query, bool stream) {
-  const auto open = [run = query.run](const std::vector<int>& positions) { return SelectColumns(run(), positions); };
+  const auto open = [run = query.run](const std::vector<int>& positions) {
+    return SelectColumns(run(), positions);
+  };
   return {.schema = query.schema, .open = open, .stream = stream};
 }
 
-sql::QueryPtr FixedQuery(std::string text) { return sql::ParseQuery(sql::MakeSource("stream", std::move(text))); }
+sql::QueryPtr FixedQuery(std::string text) {
+  return sql::ParseQuery(sql::MakeSource("stream", std::move(text)));
+}
 
 BoundQuery AfterStoring(BoundQuery query, RetainedRows& retained) {
   query.run = [schema = query.schema, run = query.run, &retained] {
@@ -53,7 +86,8 @@ BoundQuery AfterStoring(BoundQuery query, RetainedRows& retained) {
 }
 
 BoundQuery FromCompiled(const sql::CompiledQuery& query, const QueryFacts& facts) {
-  return {facts, query.schema(), [query] { return OpenWhenPulled(query.schema(), [query] { return query.Run(); }); }};
+  return {facts, query.schema(),
+          [query] { return OpenWhenPulled(query.schema(), [query] { return query.Run(); }); }};
 }
 
 }  // namespace
@@ -61,6 +95,7 @@ BoundQuery FromCompiled(const sql::CompiledQuery& query, const QueryFacts& facts
 void QueryFacts::Include(const QueryFacts& other) {
   if (other.state && (!state || state->only_adds_rows)) state = other.state;
   deterministic = deterministic && other.deterministic;
+  is_random = is_random || other.is_random;
 }
 
 BoundQuery Binder::Bind(const LinkedQuery& query) { return Bind(query, {}); }
@@ -77,10 +112,13 @@ BoundQuery Binder::BindAdded(const LinkedQuery& query, RetainedRows& retained) {
     return AsTable(reference.name.parts.front() == "later" ? after : before, false);
   };
   const sql::QueryPtr difference = FixedQuery("SELECT * FROM later EXCEPT ALL SELECT * FROM earlier");
-  return AfterStoring(FromCompiled(evaluator_.engine.Compile(difference, resolve, evaluator_.session), after), retained);
+  return AfterStoring(FromCompiled(evaluator_.engine.Compile(difference, resolve, evaluator_.session), after),
+                      retained);
 }
 
-sql::Resolver Binder::ResolverFor(const LinkedQuery& query) { return ResolverFor(query, {}, statement_facts_); }
+sql::Resolver Binder::ResolverFor(const LinkedQuery& query) {
+  return ResolverFor(query, {}, statement_facts_);
+}
 
 BoundQuery Binder::Bind(const LinkedQuery& query, const Scope& scope) {
   QueryFacts facts;
@@ -88,9 +126,9 @@ BoundQuery Binder::Bind(const LinkedQuery& query, const Scope& scope) {
     return evaluator_.engine.Compile(text, ResolverFor(query, scope, facts), evaluator_.session);
   };
   const sql::CompiledQuery compiled = compile(query.query);
-  const bool ignores_distinct = compiled.needs_state() && IsDistinctWithinBatch(*query.query);
-  facts.Include({ignores_distinct ? compile(WithoutDistinct(*query.query)).needs_state() : compiled.needs_state(),
-                 compiled.deterministic()});
+  const sql::QueryPtr rest = compiled.needs_state() ? WithoutStampedDistincts(query.query) : nullptr;
+  facts.Include(
+      {(rest ? compile(rest) : compiled).needs_state(), compiled.deterministic(), compiled.is_random()});
   return FromCompiled(compiled, facts);
 }
 
@@ -100,18 +138,25 @@ sql::Resolver Binder::ResolverFor(const LinkedQuery& query, const Scope& scope, 
   };
 }
 
-// Rows are retained as late as possible: a view without state is worked out once for each row, on its arrival.
+// Rows are retained as late as possible: a view without state is worked out once for each row, on its
+// arrival.
 sql::Table Binder::Resolve(const Input& input, const Scope& scope, QueryFacts& facts) {
   const bool is_view = input.kind == Input::Kind::kView;
+  if (scope.retained && !input.stream && late_lookup_ == nullptr) late_lookup_ = &input;
   if (scope.retained && input.stream) {
-    if (!is_view) return scope.retained->Substitute(sources_.StreamName(input), sources_.TableFor(input), scope.with_batch);
+    if (!is_view)
+      return scope.retained->Substitute(sources_.StreamName(input), sources_.TableFor(input),
+                                        scope.with_batch);
     if (const BoundQuery view = BindView(input, {}); !view.state) {
-      return scope.retained->Substitute("view " + input.name->ToString(), AsTable(view, true), scope.with_batch);
+      return scope.retained->Substitute("view " + input.name->ToString(), AsTable(view, true),
+                                        scope.with_batch);
     }
   }
   if (!is_view) return sources_.TableFor(input);
   if (!IsEvaluatedAlone(input)) {
-    return {.view = input.view.query, .view_columns = input.view_columns, .view_resolver = ResolverFor(input.view, scope, facts)};
+    return {.view = input.view.query,
+            .view_columns = input.view_columns,
+            .view_resolver = ResolverFor(input.view, scope, facts)};
   }
   const BoundQuery view = BindView(input, scope);
   facts.Include(view);

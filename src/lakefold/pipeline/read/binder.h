@@ -12,6 +12,7 @@ namespace lakefold::pipeline {
 struct QueryFacts {
   std::optional<sql::StatefulOperation> state;  // One that can take rows back, if there is such.
   bool deterministic = true;
+  bool is_random = false;
 
   void Include(const QueryFacts& other);
 };
@@ -36,6 +37,9 @@ class Binder {
   // The rows that the current batch adds to that result.
   BoundQuery BindAdded(const LinkedQuery& query, RetainedRows& retained);
 
+  // A lookup that retained rows are joined to, which they therefore see as it is now; or null.
+  const Input* late_lookup() const { return late_lookup_; }
+
   // For a statement that reads the inputs of `query`.
   sql::Resolver ResolverFor(const LinkedQuery& query);
 
@@ -55,6 +59,7 @@ class Binder {
   const Evaluator evaluator_;
   Expectations expectations_;
   QueryFacts statement_facts_;
+  const Input* late_lookup_ = nullptr;
 };
 
 }  // namespace lakefold::pipeline
