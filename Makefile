@@ -12,7 +12,7 @@ CONFIGURE = cmake -S . -G Ninja --log-level=WARNING -DCMAKE_UNITY_BUILD=$(UNITY)
 CXX_FILES = $(shell find src tests -name '*.cc' -o -name '*.h')
 export AWS_EC2_METADATA_DISABLED := true
 
-.PHONY: all libraries configure demo test test-interop test-sanitized lint format bench clean
+.PHONY: all libraries configure demo test test-interop test-sanitized fuzz lint format bench clean
 
 all: configure
 	cmake --build $(BUILD) --target lakefold
@@ -55,6 +55,13 @@ test-sanitized: libraries
 	$(CONFIGURE) -B $(BUILD)/sanitized -DLAKEFOLD_SANITIZE=ON -DCMAKE_BUILD_TYPE=None
 	cmake --build $(BUILD)/sanitized --target cxx_tests
 	ctest --test-dir $(BUILD)/sanitized --parallel $$(nproc) --output-on-failure
+
+FUZZ_SEED ?= 1
+FUZZ_SECONDS ?= 600
+fuzz: libraries
+	$(CONFIGURE) -B $(BUILD)/sanitized -DLAKEFOLD_SANITIZE=ON -DCMAKE_BUILD_TYPE=None
+	cmake --build $(BUILD)/sanitized --target sql_fuzz
+	$(BIN)/python tests/fuzz/corpus.py | $(BUILD)/sanitized/tests/sql_fuzz $(FUZZ_SEED) $(FUZZ_SECONDS)
 
 lint: configure $(DEPS)/lint.installed $(DEPS)/test.installed
 	@$(BIN)/clang-format --dry-run --Werror $(CXX_FILES)

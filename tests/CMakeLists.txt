@@ -19,3 +19,8 @@ foreach(layer base fold delta sql target source pipeline cli)
     add_dependencies(cxx_tests ${layer}_test)
   endif()
 endforeach()
+
+if(LAKEFOLD_SANITIZE)
+  add_executable(sql_fuzz fuzz/sql_fuzz.cc)
+  target_link_libraries(sql_fuzz PRIVATE lakefold_sql)
+endif()

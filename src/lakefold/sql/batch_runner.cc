@@ -15,8 +15,10 @@ BatchRunner::BatchRunner(std::shared_ptr<Database> database, std::shared_ptr<con
   const std::vector<std::string>& names = plan_->scans[0].column_names;
   for (const Plan::Output& output : plan_->outputs) {
     const auto found = std::ranges::find(names, output.sql_name);
-    passed_.push_back(found == names.end() ? -1 : static_cast<int>(found - names.begin()));
-    if (found == names.end()) computed_.push_back(output);
+    passed_.push_back(output.match           ? output.match->column
+                      : found == names.end() ? -1
+                                             : static_cast<int>(found - names.begin()));
+    if (passed_.back() < 0) computed_.push_back(output);
   }
   if (plan_->filtered) computed_.push_back({names.back(), Kind::kInt});
 }
@@ -50,6 +52,8 @@ BatchPtr BatchRunner::Run(const BatchPtr& batch, const std::vector<int>& present
   auto next_computed = computed.begin();
   for (const int source : passed_) {
     columns.push_back(source < 0 ? *next_computed++ : batch->column(position(source)));
+    if (const auto& match = plan_->outputs[columns.size() - 1].match)
+      columns.back() = match->Apply(*columns.back());
     if (columns.back()->length() == rows) continue;
     columns.back() =
         Take(columns.back(), {computed.back()->data()->GetValues<int32_t>(1), static_cast<size_t>(rows)});

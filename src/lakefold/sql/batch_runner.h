@@ -24,7 +24,7 @@ class BatchRunner {
 
   std::shared_ptr<Database> database_;
   std::shared_ptr<const Plan> plan_;
-  std::vector<int> passed_;  // For each output, the input's column that it is, or -1.
+  std::vector<int> passed_;  // For each output, the input's column that it is or matches, or -1.
   std::vector<Plan::Output> computed_;
 };
 

@@ -20,7 +20,7 @@ namespace {
 constexpr size_t kBatchRows = size_t{1} << 16;
 constexpr size_t kBatchBytes = size_t{32} << 20;
 
-std::shared_ptr<const Plan> FinishPlan(Program& program, const Relation& relation) {
+std::shared_ptr<Plan> FinishPlan(Program& program, const Relation& relation) {
   Plan& plan = program.plan();
   arrow::FieldVector fields;
   for (const Column& column : relation.Visible()) {
@@ -101,7 +101,12 @@ Projector Engine::CompileProjector(const SchemaPtr& input, const std::vector<Pro
     if (!name.empty()) value.name = name;
     values.push_back(type ? Assign(program, value, {value.name, FromArrow(*type)}) : value);
   }
-  return {database_, FinishPlan(program, Project(program, rows, values))};
+  const auto plan = FinishPlan(program, Project(program, rows, values));
+  for (size_t i = 0; i < projections.size(); ++i) {
+    if (values[i].type.is(Kind::kBoolean))
+      plan->outputs[i].match = TextMatch::Of(*projections[i].expr, *input);
+  }
+  return {database_, plan};
 }
 
 CompiledQuery Engine::CompileEdit(const Modify& statement, const EditTarget& target, const Resolver& resolver,

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "lakefold/sql/engine.h"
+#include "lakefold/sql/text_match.h"
 #include "lakefold/sql/values/value.h"
 
 // What the binder hands to DuckDB. There, Spark's types are only storage: dates, timestamps and intervals are
@@ -47,6 +48,7 @@ struct Plan {
   struct Output {
     std::string sql_name;
     Type type;
+    std::optional<TextMatch> match;  // In a linear plan, a way to the same column without DuckDB.
   };
 
   std::string sql;

@@ -54,7 +54,11 @@ class Scope::Site : public CallSite {
     distinct = expr.clauses->distinct;
     ignore_nulls = expr.clauses->ignore_nulls;
     is_window = HasOver(expr);
-    if (expr.clauses->filter) filter_ = scope.BindCondition(*expr.clauses->filter).sql;
+    if (expr.clauses->filter) {
+      const Typed filter = scope.BindCondition(*expr.clauses->filter);
+      filter_ = filter.sql;
+      clause_names_ = fmt::format(" FILTER (WHERE {})", filter.name);
+    }
     for (const SortKey& key : expr.clauses->within_group) {
       within_group.push_back(scope.Bind(*key.expr));
       within_group_sql.push_back(scope.SortSql(within_group.back(), key));
@@ -62,6 +66,9 @@ class Scope::Site : public CallSite {
     }
     if (is_window) over_ = fmt::format(" OVER ({})", WindowSql(Resolved(*expr.clauses->over)));
   }
+
+  // How the clauses appear in the name of the result.
+  const std::string& clause_names() const { return clause_names_; }
 
   Typeds BindArguments() {
     const bool counts_rows = expr_.text == "count" && expr_.args.size() == 1 &&
@@ -122,26 +129,48 @@ class Scope::Site : public CallSite {
     if (RoleOfCall(expr_) == Role::kWindow && window.order_by.empty()) {
       throw Error(kInvalidQuery, fmt::format("`{}` needs a window with ORDER BY", expr_.text)).At(expr_.span);
     }
-    std::vector<std::string> partition;
-    for (const ExprPtr& key : window.partition_by) partition.push_back(scope_.Bind(*key).sql);
-    std::vector<std::string> order;
+    std::string sql;
+    std::string name;
+    const auto add = [&](std::string_view lead, const std::string& sql_part, const std::string& name_part) {
+      sql.append(lead).append(sql_part);
+      name.append(lead).append(name_part);
+    };
+    for (const ExprPtr& key : window.partition_by) {
+      const Typed value = scope_.Bind(*key);
+      add(sql.empty() ? " PARTITION BY " : ", ", value.sql, value.name);
+    }
     Type order_type;
     for (const SortKey& key : window.order_by) {
       const Typed value = scope_.Bind(*key.expr);
       order_type = window.order_by.size() == 1 ? value.type : Type();
-      order.push_back(scope_.SortSql(value, key));
+      add(&key == window.order_by.data() ? " ORDER BY " : ", ", scope_.SortSql(value, key),
+          value.name + DirectionOf(key));
     }
-    std::string sql = partition.empty() ? "" : "PARTITION BY " + Join(partition);
-    if (!order.empty()) sql += " ORDER BY " + Join(order);
-    if (!window.frame) return sql;
-    const Type unit = window.frame->rows ? Kind::kInt : order_type;
-    return fmt::format("{} {} BETWEEN {} AND {}", sql, window.frame->rows ? "ROWS" : "RANGE",
-                       BoundSql(window.frame->start, unit), BoundSql(window.frame->end, unit));
+    const FrameBound::Side end =
+        window.order_by.empty() ? FrameBound::Side::kFollowing : FrameBound::Side::kCurrentRow;
+    const Frame frame = window.frame.value_or(
+        Frame{window.order_by.empty() || (RoleOfCall(expr_) == Role::kWindow && expr_.text != "nth_value"),
+              {FrameBound::Side::kPreceding},
+              {end}});
+    const Type unit = frame.rows ? Kind::kInt : order_type;
+    for (const FrameBound* bound : {&frame.start, &frame.end}) {
+      add(bound == &frame.end ? " AND "
+          : frame.rows        ? " ROWS BETWEEN "
+                              : " RANGE BETWEEN ",
+          BoundSql(*bound, unit),
+          bound->offset ? scope_.Bind(*bound->offset).name + SideOf(*bound) : BoundSql(*bound, unit));
+    }
+    clause_names_ += fmt::format(" OVER ({})", Trim(name));
+    return sql;
+  }
+
+  static const char* SideOf(const FrameBound& bound) {
+    return bound.side == FrameBound::Side::kPreceding ? " PRECEDING" : " FOLLOWING";
   }
 
   std::string BoundSql(const FrameBound& bound, const Type& unit) {
     if (bound.side == FrameBound::Side::kCurrentRow) return "CURRENT ROW";
-    const char* const side = bound.side == FrameBound::Side::kPreceding ? " PRECEDING" : " FOLLOWING";
+    const char* const side = SideOf(bound);
     if (!bound.offset) return std::string("UNBOUNDED") + side;
     const Typed offset = scope_.Bind(*bound.offset);
     if (offset.constant && !offset.is_null()) {
@@ -161,6 +190,7 @@ class Scope::Site : public CallSite {
   const Expr& expr_;
   std::string filter_;
   std::string over_;
+  std::string clause_names_;
 };
 
 bool IsGenerator(const Expr& expr) {
@@ -210,7 +240,7 @@ Typed Scope::BindCall(const Expr& expr, bool generates) {
     return BindField(call.args[0], call.Constant(1).text(), expr.span);
   }
   Typed result = ResolveAt(call);
-  result.name = DefaultName(expr, call.args);
+  result.name = DefaultName(expr, call.args) + site.clause_names();
   result.named = false;
   if (aggregates) ungrouped.resize(ungrouped_before);
   return result;
@@ -231,13 +261,19 @@ std::string DefaultName(const Expr& expr, const Typeds& args) {
   const std::string& name = expr.text;
   if (name == "isnull" || name == "isnotnull")
     return fmt::format("({} IS {}NULL)", names[0], name == "isnull" ? "" : "NOT ");
+  if (name == "log" && names.size() == 1) names.insert(names.begin(), "E()");
+  if (IsOneOf(name, "boolean tinyint smallint int bigint float double decimal string binary date timestamp"))
+    return names[0];
   if (name == "not" || name == "negative" || name == "positive") {
     return fmt::format("({} {})", name == "not" ? "NOT" : name == "negative" ? "-" : "+", names[0]);
   }
   if (expr.kind == ExprKind::kCall || IsOneOf(name, "struct between || rlike ilike")) {
-    const std::string shown = name == "||"                                              ? "concat"
-                              : IsOneOf(name, "if ceil floor pow power sqrt exp rlike") ? ToUpper(name)
-                                                                                        : name;
+    const std::string shown = name == "||" ? "concat"
+                              : IsOneOf(name,
+                                        "if ceil floor power sqrt exp rlike log log10 log2 rank dense_rank "
+                                        "percent_rank sin cos tan pi cbrt")
+                                  ? ToUpper(name)
+                                  : name;
     const std::string text = fmt::format(
         "{}({}{})", shown, expr.clauses && expr.clauses->distinct ? "DISTINCT " : "", Join(names));
     return name == "if" ? "(" + text + ")" : text;

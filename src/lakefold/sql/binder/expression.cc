@@ -129,9 +129,12 @@ Value Scope::BindConstant(const Expr& expr, const Type& type, std::string_view w
       .At(expr.span);
 }
 
+std::string DirectionOf(const SortKey& key) {
+  return fmt::format(" {} NULLS {}", key.descending ? "DESC" : "ASC", key.nulls_first ? "FIRST" : "LAST");
+}
+
 std::string Scope::SortSql(const Typed& value, const SortKey& key) {
-  return fmt::format("{} {} NULLS {}", program().Orderable(value).sql, key.descending ? "DESC" : "ASC",
-                     key.nulls_first ? "FIRST" : "LAST");
+  return program().Orderable(value).sql + DirectionOf(key);
 }
 
 Typed Scope::BindLiteral(const Expr& expr) {

@@ -229,7 +229,7 @@ void Scope::Except(Typeds& values, const Name& name, size_t part) {
   for (size_t i = 0; whole.type.is(Kind::kStruct) && i < whole.type.fields().size(); ++i)
     fields.push_back(FieldOf(whole, i));
   Except(fields, name, part + 1);
-  const Typed rest = Choice({Native(Kind::kBoolean, "$0 IS NOT NULL", {whole}), StructOf(fields)});
+  const Typed rest = StructOf(fields);
   whole.type = rest.type;
   whole.sql = rest.sql;
 }

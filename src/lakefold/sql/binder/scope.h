@@ -92,6 +92,8 @@ class Scope {
 Error UnknownName(std::string_view kind, const Name& name, const std::vector<std::string>& candidates);
 // Spark's name for the result of a function or an operator.
 std::string DefaultName(const Expr& expr, const Typeds& args);
+// As in " ASC NULLS FIRST".
+std::string DirectionOf(const SortKey& key);
 bool IsGenerator(const Expr& expr);
 bool HasAggregate(const Expr& expr);
 

@@ -50,7 +50,8 @@ void Database::Open() {
   Require(duckdb_create_config(config.address()) == kDuckdbSuccess, "DuckDB can be configured");
   const std::pair<const char*, std::string> settings[] = {
       {"threads", std::to_string(context_.threads)},
-      {"memory_limit", fmt::format("{}B", context_.memory_limit_bytes)},
+      // Sorting and writing the rows take the rest, at the same time.
+      {"memory_limit", fmt::format("{}B", context_.memory_limit_bytes / 3)},
       {"temp_directory", context_.spill_folder},
       {"max_expression_depth", "100000"},
       {"autoinstall_known_extensions", "false"},

@@ -28,8 +28,8 @@ std::string Execution::Sql() const {
   std::vector<std::string> scans;
   for (const ScanInput& input : inputs_) scans.push_back(input.ToSql());
   std::vector<std::string> columns;
-  for (const auto& [name, type] : outputs_)
-    columns.push_back(fmt::format("CAST({} AS {})", name, StorageType(type)));
+  for (const Plan::Output& output : outputs_)
+    columns.push_back(fmt::format("CAST({} AS {})", output.sql_name, StorageType(output.type)));
   return fmt::format("{}{} SELECT {} FROM ({}){}{}", scans.empty() ? "" : "WITH ", Join(scans), Join(columns),
                      plan_->sql, plan_->order.empty() ? "" : " ORDER BY ", Join(plan_->order));
 }

@@ -33,7 +33,7 @@ Typed Count(Call& call) {
 
 // Exact, and wider than Spark's result.
 Typed WideSum(const Call& call) {
-  return call.Aggregate(Type::Decimal(kMaxPrecision, call.type(0).scale()), "sum($0)", call.args);
+  return call.Aggregate(Type::Decimal(kMaxPrecision, AsDecimal(call.type(0)).scale()), "sum($0)", call.args);
 }
 
 Typed Sum(Call& call) {
@@ -177,6 +177,21 @@ Typed Correlation(Call& call) {
             Native(Kind::kDouble, "sqrt($0 * $1)", {spread("var_samp($0)"), spread("var_samp($1)")})});
 }
 
+// The third or the fourth moment about the mean, over that power of the standard deviation.
+Typed Shape(Call& call) {
+  return call.Apply(
+      Kind::kDouble, {ListOf(call, call.args[0])}, [power = call.name == "skewness" ? 3 : 4](Args args) {
+        const auto moment = [items = args[0].items()](double centre, int degree) {
+          double sum = 0;
+          for (const Value& item : items) sum += std::pow(item.real() - centre, degree);
+          return sum / static_cast<double>(items.size());
+        };
+        const double mean = moment(0, 1);
+        if (moment(mean, 2) == 0) return Value();
+        return Value(moment(mean, power) / std::pow(moment(mean, 2), power / 2.0) - (power == 4 ? 3 : 0));
+      });
+}
+
 Typed Offset(Call& call) {
   const Typed otherwise = call.args.size() > 2 ? call.args[2] : call.program.Constant(call.type(0), {});
   if (!CanCastImplicitly(otherwise.type, call.type(0))) call.Mismatch(2, call.type(0).Name());
@@ -217,6 +232,7 @@ const Function kAggregates[] = {
     {"var_pop", "double -> double", "var_pop($0)"},
     {"covar_samp", "double, double -> double", "covar_samp($*)"},
     {"covar_pop", "double, double -> double", "covar_pop($*)"},
+    {"skewness kurtosis", "double", Shape},
     {"corr", "double, double", Correlation},
     {"collect_list collect_set array_agg", "any", Collected},
     {"listagg string_agg", "string, string?", ListAgg},

@@ -65,12 +65,13 @@ Type DecimalResult(char op, const Type& a, const Type& b) {
 Typed ExactArithmetic(Call& call, char op, const Type& type, const Typeds& operands) {
   return ApplyOperator(
       call, type, operands,
-      [op, type, left = operands[0].type.scale(), right = operands[1].type.scale()](Args args) {
+      [op, type, left = AsDecimal(operands[0].type).scale(), right = AsDecimal(operands[1].type).scale(),
+       scale = AsDecimal(type).scale()](Args args) {
         const Decimal b{args[1].number(), right};
         if (Divides(op)) CheckDivisor(b.unscaled == 0);
-        auto result = Calculate(op == 'p' ? '%' : op, {args[0].number(), left}, b, type.scale());
+        auto result = Calculate(op == 'p' ? '%' : op, {args[0].number(), left}, b, scale);
         if (op == 'p' && result && *result < 0 && b.unscaled > 0)
-          result = Calculate('+', {*result, type.scale()}, b, type.scale());
+          result = Calculate('+', {*result, scale}, b, scale);
         return Value(Checked(result, type));
       });
 }
@@ -162,15 +163,14 @@ Typed DatetimeDifference(Call& call) {
 
 Typed IntervalArithmetic(Call& call, char op) {
   const Typeds intervals = call.Unified(call.args);
-  if (op != '/') return ExactArithmetic(call, op, op == 'd' ? Kind::kBigint : intervals[0].type, intervals);
-  return ApplyOperator(call, Kind::kDouble, intervals, [](Args args) {
-    CheckDivisor(args[1].integer() == 0);
-    return Value(static_cast<double>(args[0].integer()) / static_cast<double>(args[1].integer()));
-  });
+  return ExactArithmetic(call, op, op == 'd' ? Kind::kBigint : intervals[0].type, intervals);
 }
 
 Typed Arithmetic(Call& call) {
   const char op = OperatorOf(call.name);
+  if (op == '+' && call.type(0).is_datetime() && call.type(1).is(Kind::kVoid)) {
+    return call.program.Constant(call.type(0).is(Kind::kDate) ? Kind::kTimestamp : call.type(0), {});
+  }
   const Type a = call.type(0);
   const Type b = call.type(1);
   const auto shifts = [](const Type& moment, const Type& shift) {
@@ -186,7 +186,7 @@ Typed Arithmetic(Call& call) {
     return ScaledInterval(call, op, call.args[0], call.args[1]);
   if (op == '*' && b.is_interval() && !a.is_interval())
     return ScaledInterval(call, op, call.args[1], call.args[0]);
-  if ((a.is_interval() || b.is_interval()) && op != '*' && op != '%' && op != 'p')
+  if ((a.is_interval() || b.is_interval()) && (op == '+' || op == '-' || op == 'd'))
     return IntervalArithmetic(call, op);
   return NumberArithmetic(call, op);
 }
@@ -221,6 +221,15 @@ Typed BitShift(Call& call) {
       });
 }
 
+Typed BitAt(Call& call) {
+  const int width = 8 << (static_cast<int>(call.type(0).kind()) - static_cast<int>(Kind::kTinyint));
+  return call.Apply(Kind::kTinyint, [width](Args args) {
+    if (args[1].integer() < 0 || args[1].integer() >= width)
+      BadArgument(fmt::format("there is no bit {}", args[1].integer()));
+    return Value(args[0].integer() >> args[1].integer() & 1);
+  });
+}
+
 const Function kArithmetic[] = {
     {"+ - * / % div mod pmod try_add try_subtract try_multiply try_divide try_mod", "any, any", Arithmetic},
     {"negative positive abs", "interval", Signed},
@@ -228,6 +237,7 @@ const Function kArithmetic[] = {
     {"& | ^", "integer, integer", Bitwise},
     {"~", "integer -> $0", [](Args a) -> Value { return ~a[0].integer(); }},
     {"<< >> >>> shiftleft shiftright shiftrightunsigned", "integer, int", BitShift},
+    {"bit_get getbit", "integer, int", BitAt},
     {"bit_count", "integer -> int",
      [](Args a) -> Value { return std::popcount(static_cast<uint64_t>(a[0].integer())); }},
 };

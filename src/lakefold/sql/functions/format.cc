@@ -42,8 +42,8 @@ Typed ReadDatetime(Call& call, const Type& type) {
 }
 
 Typed UnixTimestamp(Call& call) {
-  return call.Invoke("unix_seconds",
-                     {call.args.empty() ? call.Invoke("now", {}) : ReadDatetime(call, Kind::kTimestamp)});
+  return Native(Kind::kBigint, "$0 // 1000000",
+                {call.args.empty() ? call.Invoke("now", {}) : ReadDatetime(call, Kind::kTimestamp)});
 }
 
 Typed ToNumber(Call& call) {
@@ -132,11 +132,9 @@ std::string Converted(const Conversion& how, const Value& value, const Type& typ
     text = fmt::format(
         "{:x}", static_cast<uint64_t>(value.integer()) & (type.is(Kind::kInt) ? UINT32_MAX : UINT64_MAX));
     return how.letter == 'x' ? text : ToUpper(text);
-  } else if (how.letter == 'f' && (type.is_floating() || type.is(Kind::kDecimal))) {
-    if (type.is_floating() && !std::isfinite(value.real())) return FormatDouble(value.real());
-    Digits digits =
-        Round(type.is_floating() ? DigitsOf(value.real()) : DigitsOf(value.number(), type.scale()),
-              how.precision.value_or(6), Rounding::kHalfUp);
+  } else if (how.letter == 'f' && type.is_floating()) {
+    if (!std::isfinite(value.real())) return FormatDouble(value.real());
+    Digits digits = Round(DigitsOf(value.real()), how.precision.value_or(6), Rounding::kHalfUp);
     text = std::exchange(digits.negative, false) ? "-" : "";
     text += FormatPlain(digits);
   } else {

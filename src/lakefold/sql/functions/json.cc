@@ -138,14 +138,15 @@ Typed VariantGet(Call& call) {
   return call.name == "variant_get" ? call.program.Cast(found, type) : call.program.TryCast(found, type);
 }
 
-// In quotes, a backslash escapes a quote.
+// In quotes, a backslash escapes a quote. Quotes that do not enclose the whole field are kept.
 std::string ConsumeCsvField(std::string_view& line, std::string_view separator) {
   std::string field;
   for (bool quoted = Consume(line, "\""); !line.empty() && (quoted || !line.starts_with(separator));) {
-    if (quoted && (Consume(line, "\\\"") || Consume(line, "\"\""))) {
+    if (quoted && Consume(line, "\\\"")) {
       field += '"';
     } else if (quoted && Consume(line, "\"")) {
       quoted = false;
+      if (!line.empty() && !line.starts_with(separator)) field = '"' + field + '"';
     } else {
       field += ConsumeCharacter(line);
     }
@@ -177,6 +178,25 @@ Typed ReadCsv(Call& call) {
   });
 }
 
+Typed WriteCsv(Call& call) {
+  const Type& type = call.type(0);
+  if (!type.is(Kind::kStruct) || std::ranges::any_of(type.fields(), &Type::is_nested, &Field::type) ||
+      type.Contains(Kind::kBinary)) {
+    call.Mismatch(0, "a struct of plain columns");
+  }
+  return call.Apply(Kind::kString, {call.args[0]}, [type, options = OptionsArgument(call, 1)](Args args) {
+    std::vector<std::string> fields;
+    for (const Value& item : args[0].items()) {
+      const std::string text(
+          item.is_null() ? "" : Trim(ToJson(item, type.fields()[fields.size()].type, options).text));
+      const bool quoted = text.empty() || text.find_first_of("\"\r\n") != std::string::npos ||
+                          text.find(options.separator) != std::string::npos;
+      fields.push_back(quoted && !item.is_null() ? '"' + ReplaceAll(text, "\"", "\\\"") + '"' : text);
+    }
+    return Value(Join(fields, options.separator));
+  });
+}
+
 const Function kJson[] = {
     {"from_json", "string, string, map<string,string>?", ReadJson},
     {"to_json", "any, map<string,string>?", WriteAsJson},
@@ -193,6 +213,7 @@ const Function kJson[] = {
     {"try_parse_json", "string -> variant", [](Args a) { return MakeVariant(a, true); }},
     {"variant_get try_variant_get", "variant, string, string?", VariantGet},
     {"is_variant_null", "variant -> boolean", "$0 IS NOT DISTINCT FROM 'null'"},
+    {"to_csv", "any, map<string,string>?", WriteCsv},
     {"from_csv", "string, string, map<string,string>?", ReadCsv},
 };
 

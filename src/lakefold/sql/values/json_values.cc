@@ -49,7 +49,7 @@ std::optional<Value> FromJsonString(const std::string& text, const Type& type, c
 }
 
 std::optional<Value> FromJsonScalar(const Json& json, const Type& type, const TextOptions& options) {
-  if (type.is(Kind::kString)) return Value(JsonText(json, true));
+  if (type.is(Kind::kString)) return Value(JsonText(json));
   if (json.is(Form::kString)) return FromJsonString(json.text, type, options);
   if (json.is_whole_number() && type.is(Kind::kTimestamp)) {
     const auto seconds = ParseInteger(json.text);

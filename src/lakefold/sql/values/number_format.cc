@@ -77,7 +77,7 @@ std::string NumberFormat::Format(Decimal number) const {
   size_t at = 0;
   for (bool shown = whole_.starts_with('0'); const char place : whole_) {
     shown =
-        shown || (place != ',' && (padded[at] != '0' || (std::cmp_equal(at + 1, whole_digits_) && !point_)));
+        shown || (place != ',' && (padded[at] != '0' || (std::cmp_equal(at + 1, whole_digits_) && point_)));
     const char next = place == ',' ? place : padded[at++];
     body += shown ? next : ' ';
   }

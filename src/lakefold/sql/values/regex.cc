@@ -46,6 +46,9 @@ std::string TranslateEscape(std::string_view& pattern, bool in_class) {
     pattern = start.substr(close + 1);
     return TranslateProperty(start.substr(3, close - 3), start[1] == 'P', in_class);
   }
+  // In Java, unlike `\w`, a word boundary knows all letters.
+  if (!in_class && start.starts_with("\\b"))
+    return R"((?:(?<=[\pL\p{Nd}_])(?![\pL\p{Nd}_])|(?<![\pL\p{Nd}_])(?=[\pL\p{Nd}_])))";
   if (start.starts_with("\\Q")) pattern = start.substr(std::min(close, start.size()));
   // A hyphen after a shorthand such as `\w` is itself in Java, and an error in PCRE2.
   const bool shorthand = start.size() > 1 && IsOneOf(start.substr(1, 1), "w d s");
@@ -89,8 +92,8 @@ Regex::Regex(std::string_view pattern) : compiled_(std::make_unique<Compiled>())
   const std::string translated = "(*ANYCRLF)" + TranslatePattern(pattern);
   int error = 0;
   PCRE2_SIZE offset = 0;
-  compiled_->code.reset(pcre2_compile(CodeUnits(translated), translated.size(),
-                                      PCRE2_UTF | PCRE2_MATCH_INVALID_UTF, &error, &offset, nullptr));
+  compiled_->code.reset(
+      pcre2_compile(CodeUnits(translated), translated.size(), PCRE2_UTF, &error, &offset, nullptr));
   if (!compiled_->code) {
     throw Error(kInvalidArgument,
                 fmt::format("'{}' is not a valid regular expression: {}", pattern, PcreMessage(error)));
@@ -111,6 +114,7 @@ void Regex::ForEach(std::string_view subject, const std::function<bool(const Mat
   const Match match(subject, pcre2_get_ovector_pointer(compiled_->match.get()));
   for (size_t at = 0; at <= subject.size();) {
     const auto run = [&](uint32_t options) {
+      if (at > 0) options |= PCRE2_NO_UTF_CHECK;  // The first search checked it all.
       return pcre2_match(compiled_->code.get(), CodeUnits(subject), subject.size(), at, options,
                          compiled_->match.get(), nullptr);
     };
@@ -118,7 +122,8 @@ void Regex::ForEach(std::string_view subject, const std::function<bool(const Mat
     if (status == PCRE2_ERROR_JIT_STACKLIMIT) status = run(PCRE2_NO_JIT);
     if (status == PCRE2_ERROR_NOMATCH) return;
     if (status < 0)
-      throw Error(kLimitExceeded, fmt::format("a regular expression gave up: {}", PcreMessage(status)));
+      throw Error(kInvalidArgument,
+                  fmt::format("a regular expression cannot be matched: {}", PcreMessage(status)));
     if (!visit(match)) return;
     at = match.end();
     if (at == match.begin()) at += std::max<size_t>(OffsetOfCharacter(subject.substr(at), 1), 1);
