@@ -107,9 +107,10 @@ void Edits::RecordHidden(std::span<const StoredValues> stored, std::span<const E
                          std::span<const Version> rows) {
   Values& values = universe_.values;
   unshown_.clear();
+  ShownValues shown_values(layout_, universe_, rows);
   for (const Event& event : events) {
     if (!event.upserts()) continue;
-    const ValuesId shown = ShownValues(layout_, universe_, rows, event.place);
+    const ValuesId shown = shown_values.At(event.place);
     if (shown == kNoValues || !values.Equal(shown, event.values, event.sent)) unshown_.push_back(event);
   }
   PairByPlace(universe_, stored, std::span<const Event>(unshown_),

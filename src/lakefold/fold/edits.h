@@ -62,19 +62,31 @@ class Edits {
 // Whether two rows at one place have the same ends and values.
 bool SameRow(Universe& universe, const Version& a, const Version& b);
 
-// Of a key's `rows`, the values of the one that may stand in for those of the upsert at `place`, or
-// kNoValues: the only row in type 1, the one that covers it in type 2, and otherwise one that it starts.
+// Finds, for a key's upserts in order, the row that may stand in for their values: the only one in type 1,
+// the one that covers the upsert in type 2, and otherwise one that it starts.
 template <typename Row>
-ValuesId ShownValues(const Layout& layout, const Universe& universe, std::span<const Row> rows, Place place) {
-  if (!layout.has_history()) return rows.empty() ? kNoValues : rows.front().values;
-  const auto after = std::partition_point(
-      rows.begin(), rows.end(), [&](const Row& row) { return universe.Compare(row.place, place) <= 0; });
-  if (after == rows.begin()) return kNoValues;
-  const Row& row = after[-1];
-  const bool shows = layout.is_bitemporal()
-                         ? universe.Compare(row.place, place) == 0
-                         : row.end == kNever || universe.business.Compare(place.at, row.end) < 0;
-  return shows ? row.values : kNoValues;
-}
+class ShownValues {
+ public:
+  ShownValues(const Layout& layout, const Universe& universe, std::span<const Row> rows)
+      : layout_(layout), universe_(universe), rows_(rows) {}
+
+  // kNoValues if there is no such row.
+  ValuesId At(Place place) {
+    if (!layout_.has_history()) return rows_.empty() ? kNoValues : rows_.front().values;
+    while (started_ < rows_.size() && universe_.Compare(rows_[started_].place, place) <= 0) ++started_;
+    if (started_ == 0) return kNoValues;
+    const Row& row = rows_[started_ - 1];
+    const bool shows = layout_.is_bitemporal()
+                           ? universe_.Compare(row.place, place) == 0
+                           : row.end == kNever || universe_.business.Compare(place.at, row.end) < 0;
+    return shows ? row.values : kNoValues;
+  }
+
+ private:
+  const Layout& layout_;
+  const Universe& universe_;
+  std::span<const Row> rows_;
+  size_t started_ = 0;
+};
 
 }  // namespace lakefold::fold

@@ -51,12 +51,12 @@ class KeyFolder {
     recalled_.clear();
     if (key.marks.empty()) return key.rows.empty();
     auto hidden = key.hidden.begin();
+    ShownValues shown_values(layout_, universe_, std::span(key.rows));
     for (const StoredMark& mark : key.marks) {
       Event& event = recalled_.emplace_back(mark);
       if (!event.upserts()) continue;
       const bool is_hidden = hidden != key.hidden.end() && universe_.Compare(hidden->place, mark.place) == 0;
-      event.values =
-          is_hidden ? hidden++->values : ShownValues(layout_, universe_, std::span(key.rows), mark.place);
+      event.values = is_hidden ? hidden++->values : shown_values.At(mark.place);
       if (event.values == kNoValues) return false;
     }
     Replay(recalled_);
