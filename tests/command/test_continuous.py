@@ -48,6 +48,12 @@ def test_takes_new_files_until_told_to_stop(lakefold, running, number):
     assert lakefold.rows(STATES) == [("RUNNING",), ("CANCELED",)]
 
 
+def test_a_dropped_table_is_built_again(lakefold, running):
+    lakefold("sql", "DROP TABLE users")
+    read_until(running.stdout, "SCD 1: 1 row added")
+    assert lakefold.rows("SELECT * FROM users") == [(1, 1)]
+
+
 def test_waits_for_its_first_files(lakefold):
     lakefold.write("pipeline.sql", PIPELINE)
     run = lakefold.start("run", "pipeline.sql", "--continuous")

@@ -20,7 +20,7 @@ namespace {
 
 // In a subfolder of a project that has no warehouse of its own, the project's is meant.
 std::string ChooseWarehouse(Storage& storage, const Arguments& arguments) {
-  const std::string here = "warehouse";
+  std::string here = "warehouse";
   if (!arguments.warehouse.empty()) return arguments.warehouse;
   if (storage.Stat(here)) return here;
   const std::optional<std::string> spec = pipeline::FindSpec(storage);
@@ -30,7 +30,8 @@ std::string ChooseWarehouse(Storage& storage, const Arguments& arguments) {
 Context MakeContext(Storage& storage, const Arguments& arguments, const std::string& warehouse) {
   return {.storage = &storage,
           .threads = arguments.threads > 0 ? arguments.threads : AvailableCores(),
-          .memory_limit_bytes = arguments.memory_limit_bytes > 0 ? arguments.memory_limit_bytes : DefaultMemoryLimitBytes(),
+          .memory_limit_bytes =
+              arguments.memory_limit_bytes > 0 ? arguments.memory_limit_bytes : DefaultMemoryLimitBytes(),
           .spill_folder = JoinPath(warehouse, ".spill")};
 }
 
@@ -44,7 +45,8 @@ pipeline::Mounts MakeMounts(const Arguments& arguments, const std::string& proje
 bool RunProject(const Context& context, const std::string& warehouse, const Arguments& arguments) {
   const bool dry_run = arguments.verb == Verb::kDryRun;
   const pipeline::Project project = pipeline::LoadProject(*context.storage, arguments.project);
-  pipeline::RunOptions options{dry_run, arguments.refresh, arguments.full_refresh, arguments.full_refresh_all};
+  pipeline::RunOptions options{dry_run, arguments.refresh, arguments.full_refresh,
+                               arguments.full_refresh_all};
   if (!dry_run && arguments.continuous.value_or(project.continuous)) {
     CatchStopSignals();
     options.wait_for_stop = WaitForStopSignal;
@@ -67,21 +69,25 @@ void RunSql(const Context& context, const std::string& warehouse, const Argument
   if (!arguments.project.catalog.empty()) names.catalog = arguments.project.catalog;
   if (!arguments.project.schema.empty()) names.schema = arguments.project.schema;
   pipeline::Workspace workspace(context, warehouse, MakeMounts(arguments, ""));
-  pipeline::RunStatements(workspace, ReadScript(arguments), names, arguments.project.configuration,
-                          {[&](const Stream& rows) { PrintRows(rows, arguments.format); },
-                           [](const Error& warning) { WriteMessage(RenderDiagnostic(warning, Severity::kWarning)); }});
+  pipeline::RunStatements(
+      workspace, ReadScript(arguments), names, arguments.project.configuration,
+      {[&](const Stream& rows) { PrintRows(rows, arguments.format); },
+       [](const Error& warning) { WriteMessage(RenderDiagnostic(warning, Severity::kWarning)); }});
 }
 
 bool Dispatch(const Arguments& arguments) {
   const std::unique_ptr<Storage> storage = MakeLocalStorage();
   if (arguments.verb == Verb::kInit) {
     pipeline::CreateProject(*storage, arguments.new_project);
-    WriteResult(fmt::format("Created {0}. To try it:\n  cd {0}\n  lakefold run\n  lakefold sql 'SELECT * FROM users'\n", arguments.new_project));
+    WriteResult(fmt::format(
+        "Created {0}. To try it:\n  cd {0}\n  lakefold run\n  lakefold sql 'SELECT * FROM users'\n",
+        arguments.new_project));
     return true;
   }
   const std::string warehouse = ChooseWarehouse(*storage, arguments);
   if (warehouse.find("://") != std::string::npos) {
-    throw Error(kUnsupported, fmt::format("the warehouse must be a local folder, which {} is not", warehouse));
+    throw Error(kUnsupported,
+                fmt::format("the warehouse must be a local folder, which {} is not", warehouse));
   }
   const Context context = MakeContext(*storage, arguments, warehouse);
   if (arguments.verb != Verb::kSql) return RunProject(context, warehouse, arguments);

@@ -118,7 +118,7 @@ Definitions ReadDefinitions(const Project& project) {
   return definitions;
 }
 
-Namespace AfterUse(Namespace names, const sql::Use& use) {
+Namespace AfterUse(const Namespace& names, const sql::Use& use) {
   std::vector<std::string> parts = use.name.parts;
   if (use.catalog) parts.push_back(names.schema);
   parts.emplace_back("table");
@@ -127,13 +127,13 @@ Namespace AfterUse(Namespace names, const sql::Use& use) {
 }
 
 std::optional<Error> IgnoredSetting(const std::string& key, const std::string& value, const Span& span) {
-  static const std::map<std::string, std::vector<std::string>> kFixed{
+  static const std::map<std::string, std::vector<std::string>> fixed_settings{
       {"spark.sql.session.timezone", {"UTC", "Etc/UTC", "GMT", "Z", "+00:00"}},
       {"spark.sql.ansi.enabled", {"true"}},
       {"spark.sql.casesensitive", {"false"}},
       {"spark.sql.legacy.timeparserpolicy", {"CORRECTED", "EXCEPTION"}}};
-  const auto fixed = kFixed.find(ToLower(key));
-  if (fixed == kFixed.end() || ContainsIgnoreCase(fixed->second, value)) return std::nullopt;
+  const auto fixed = fixed_settings.find(ToLower(key));
+  if (fixed == fixed_settings.end() || ContainsIgnoreCase(fixed->second, value)) return std::nullopt;
   return Error(kIgnored, fmt::format("{} is always {}, so results may differ from those with {}", key,
                                      fixed->second.front(), value))
       .At(span);

@@ -24,7 +24,7 @@ struct Definitions {
 Definitions ReadDefinitions(const Project& project);
 
 // The namespace after a USE statement.
-Namespace AfterUse(Namespace names, const sql::Use& use);
+Namespace AfterUse(const Namespace& names, const sql::Use& use);
 
 // Throws kUnsupported for what a definition may say but lakefold cannot do.
 void CheckSupported(const sql::CreateDataset& syntax);

@@ -13,7 +13,6 @@ inline constexpr ErrorCode kDuplicateDefinition{"DUPLICATE_DEFINITION"};
 inline constexpr ErrorCode kInvalidDefinition{"INVALID_DEFINITION"};
 inline constexpr ErrorCode kCircularDependency{"CIRCULAR_DEPENDENCY"};
 inline constexpr ErrorCode kInvalidCdcClause{"INVALID_CDC_CLAUSE"};
-inline constexpr ErrorCode kUnknownColumn{"UNRESOLVED_COLUMN"};
 inline constexpr ErrorCode kExpectationViolation{"EXPECTATION_VIOLATION"};
 inline constexpr ErrorCode kResetNotAllowed{"RESET_NOT_ALLOWED"};
 inline constexpr ErrorCode kFlowChanged{"FLOW_CHANGED"};

@@ -24,14 +24,16 @@ bool IsCallOf(const sql::TableReference& reference, std::string_view function) {
 
 // As in json.`in/2026`. If a schema of that name has such a table, the table is meant.
 bool IsFormatAndPath(const sql::Name& name) {
-  static const std::vector<std::string> kFormats{"json", "csv", "parquet", "text", "delta",
-                                                 "avro", "orc", "xml",     "binaryFile"};
-  return name.parts.size() == 2 && ContainsIgnoreCase(kFormats, name.parts.front());
+  static const std::vector<std::string> formats{"json", "csv", "parquet", "text",      "delta",
+                                                "avro", "orc", "xml",     "binaryFile"};
+  return name.parts.size() == 2 && ContainsIgnoreCase(formats, name.parts.front());
 }
 
-void CheckArgumentCount(const sql::TableReference& reference, size_t least, size_t most, std::string_view form) {
+void CheckArgumentCount(const sql::TableReference& reference, size_t least, size_t most,
+                        std::string_view form) {
   if (reference.arguments.size() >= least && reference.arguments.size() <= most) return;
-  throw Error(kInvalidDefinition, fmt::format("{} has the wrong number of arguments", reference.name.ToString()))
+  throw Error(kInvalidDefinition,
+              fmt::format("{} has the wrong number of arguments", reference.name.ToString()))
       .At(reference.span)
       .Help(fmt::format("write {}", form));
 }
@@ -96,15 +98,18 @@ LinkedQuery Linker::Link(const sql::QueryPtr& query, const Namespace& names, Str
   if (open_views_.empty()) references_ = 0;
   const std::vector<sql::TableReference> references = sql::TableReferences(*query, now_us_);
   // With no STREAM of its own, a query takes the streams of its views. Otherwise those are lookups.
-  const bool inherits_streams = streams == Streams::kAsWritten && std::ranges::none_of(references, IsWrittenAsStream);
+  const bool inherits_streams =
+      streams == Streams::kAsWritten && std::ranges::none_of(references, IsWrittenAsStream);
   LinkedQuery linked{query};
   for (const sql::TableReference& reference : references) {
     if (++references_ > kMaxReferences) {
-      throw Error(kLimitExceeded, fmt::format("with its views, a query reads over {} tables", WithCommas(kMaxReferences)))
+      throw Error(kLimitExceeded,
+                  fmt::format("with its views, a query reads over {} tables", WithCommas(kMaxReferences)))
           .At(reference.span);
     }
     Input& input = linked.inputs.emplace_back(Identify(reference, names));
-    input.stream = streams == Streams::kAll || (streams == Streams::kAsWritten && IsWrittenAsStream(reference));
+    input.stream =
+        streams == Streams::kAll || (streams == Streams::kAsWritten && IsWrittenAsStream(reference));
     LinkView(input, input.stream || inherits_streams ? Streams::kAsWritten : Streams::kNone);
   }
   return linked;
@@ -174,14 +179,17 @@ void Linker::LinkView(Input& input, Streams streams) {
   if (!stored && !(input.dataset && input.dataset->is_view())) return;
   const std::string label = input.Label(input.names);
   if (!input.options.empty()) {
-    throw Error(kInvalidDefinition, fmt::format("`{}` is a view, which has no versions, change feed or options", label))
+    throw Error(kInvalidDefinition,
+                fmt::format("`{}` is a view, which has no versions, change feed or options", label))
         .At(input.reference.span);
   }
   if (std::ranges::count(open_views_, *input.name) > 0) {
-    throw Error(kCircularDependency, fmt::format("the view `{}` reads itself", label)).At(input.reference.span);
+    throw Error(kCircularDependency, fmt::format("the view `{}` reads itself", label))
+        .At(input.reference.span);
   }
   if (open_views_.size() == kMaxViewDepth) {
-    throw Error(kLimitExceeded, fmt::format("views are nested over {} deep", kMaxViewDepth)).At(input.reference.span);
+    throw Error(kLimitExceeded, fmt::format("views are nested over {} deep", kMaxViewDepth))
+        .At(input.reference.span);
   }
   const sql::QueryPtr query =
       stored ? sql::ParseQuery(sql::MakeSource("view " + label, stored->query)) : input.dataset->syntax.query;

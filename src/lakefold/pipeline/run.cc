@@ -131,7 +131,7 @@ class Run {
   }
 
  private:
-  // Each round opens its tables anew, so it sees what others did to them and keeps nothing.
+  // Each round opens its inputs anew, and so sees what others have done to them.
   void Round() {
     const int64_t now_us = SteadyTimeUs();
     std::vector<std::string> names;

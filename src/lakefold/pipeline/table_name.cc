@@ -66,7 +66,7 @@ std::optional<std::string> Namespace::Suggest(const TableName& name,
   const auto closest = ContainsIgnoreCase(tables, name.table) ? name.table : ClosestName(name.table, tables);
   if (!closest) return std::nullopt;
   const TableName& meant = *std::ranges::find(known, *closest, &TableName::table);
-  const std::string question = fmt::format("did you mean `{}`?", Abbreviate(meant));
+  std::string question = fmt::format("did you mean `{}`?", Abbreviate(meant));
   if (meant.table != name.table) return question;
   return fmt::format("{} Shorter names are looked for there with --catalog {} --schema {}", question,
                      meant.catalog, meant.schema);

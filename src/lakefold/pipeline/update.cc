@@ -44,23 +44,22 @@ SchemaPtr MergedSchema(const SchemaPtr& first, const SchemaPtr& second, const st
 
 class TableUpdate {
  public:
-  TableUpdate(Update& update, InputOpener& opener, const Dataset& dataset, TableReport& report)
-      : update_(update),
-        opener_(opener),
-        dataset_(dataset),
-        report_(report),
-        table_(update.workspace.context, DefineTable(update.workspace, dataset.name, report.name, dataset.syntax)) {}
+  TableUpdate(Update& update, InputOpener& opener, const Dataset& dataset, target::Table& table,
+              TableReport& report)
+      : update_(update), opener_(opener), dataset_(dataset), report_(report), table_(table) {}
 
   void Run() {
     if (report_.full_refresh) {
       StoreBatchEvents(update_.workspace, dataset_.name);
       table_.BeginFullRefresh();
     }
-    if (dataset_.syntax.location) update_.workspace.catalog.SetLocation(dataset_.name, table_.definition().path);
+    if (dataset_.syntax.location)
+      update_.workspace.catalog.SetLocation(dataset_.name, table_.definition().path);
     const int64_t version = Version();
     if (dataset_.flows.empty()) CreateWithoutFlows();
     ForEachFlow([&](const FlowTask& task) { RunFlow(task); });
-    if (report_.batches > 0 || (Version() != version && (version < 0 || report_.full_refresh))) report_.outcome = Outcome::kUpdated;
+    if (report_.batches > 0 || (Version() != version && (version < 0 || report_.full_refresh)))
+      report_.outcome = Outcome::kUpdated;
     if (table_.snapshot()) opener_.Remember(*table_.snapshot());
   }
 
@@ -93,8 +92,11 @@ class TableUpdate {
   void Fail(const Flow& flow, const Error& error, int64_t committed_batches) {
     Log(flow, "FAILED", &error);
     if (update_.dry_run) return report_.errors.push_back(error);
-    const char* what = committed_batches > 0 ? "nothing of this batch" : report_.batches > 0 ? "nothing of this flow" : "nothing";
-    report_.errors.push_back(error.Note(fmt::format("{} was written to `{}`; the next run reads this input again", what, report_.name)));
+    const char* what = committed_batches > 0 ? "nothing of this batch"
+                       : report_.batches > 0 ? "nothing of this flow"
+                                             : "nothing";
+    report_.errors.push_back(error.Note(
+        fmt::format("{} was written to `{}`; the next run reads this input again", what, report_.name)));
   }
 
   void Log(const Flow& flow, std::string_view status, const Error* error = nullptr) {
@@ -117,12 +119,21 @@ class TableUpdate {
   InputOpener& opener_;
   const Dataset& dataset_;
   TableReport& report_;
-  target::Table table_;
+  target::Table& table_;
 };
+
+void UpdateTable(Update& update, InputOpener& opener, const Dataset& dataset, TableReport& report) {
+  std::unique_ptr<target::Table> table =
+      update.tables.Take(DefineTable(update.workspace, dataset.name, report.name, dataset.syntax));
+  TableUpdate work(update, opener, dataset, *table, report);
+  update.dry_run ? work.Plan() : work.Run();
+  if (update.continuous && report.errors.empty() && table->schema()) update.tables.Keep(std::move(table));
+}
 
 bool ReadsTemporaryView(const LinkedQuery& query) {
   return std::ranges::any_of(query.inputs, [](const Input& input) {
-    return input.dataset && input.dataset->is_view() && (input.dataset->is_temporary_view() || ReadsTemporaryView(input.view));
+    return input.dataset && input.dataset->is_view() &&
+           (input.dataset->is_temporary_view() || ReadsTemporaryView(input.view));
   });
 }
 
@@ -130,7 +141,8 @@ SchemaPtr CheckView(const Update& update, InputOpener& opener, const Dataset& vi
   const LinkedQuery& query = view.flows.front().source;
   const Sources sources(opener, query);
   Binder binder(sources, {update.workspace.engine, {update.now_us(), view.names.catalog, view.names.schema}});
-  const Stream rows = FitToDeclared(NameAsDeclared(binder.Bind(query).run(), view.syntax), view.syntax, binder.evaluator());
+  const Stream rows =
+      FitToDeclared(NameAsDeclared(binder.Bind(query).run(), view.syntax), view.syntax, binder.evaluator());
   return binder.expectations().Check(rows, view.syntax, view.name.ToString(), binder.evaluator()).schema;
 }
 
@@ -138,15 +150,17 @@ void UpdateView(Update& update, InputOpener& opener, const Dataset& view, TableR
   Catalog& catalog = update.workspace.catalog;
   if (view.is_temporary_view()) return static_cast<void>(CheckView(update, opener, view));
   if (ReadsTemporaryView(view.flows.front().source) || !view.syntax.expectations.empty()) {
-    return update.listener.Warn(Error(kIgnored, fmt::format("the view `{}` exists only within the pipeline", report.name))
-                                    .At(view.span(), "a stored view cannot have expectations or read a temporary view")
-                                    .Help("write CREATE TEMPORARY VIEW"));
+    return update.listener.Warn(
+        Error(kIgnored, fmt::format("the view `{}` exists only within the pipeline", report.name))
+            .At(view.span(), "a stored view cannot have expectations or read a temporary view")
+            .Help("write CREATE TEMPORARY VIEW"));
   }
   if (catalog.HasTable(view.name)) {
     throw Error(kAlreadyExists, fmt::format("`{}` is a table", report.name)).Help("DROP TABLE it first");
   }
   const std::optional<StoredView> stored = catalog.FindView(view.name);
-  const bool is_same = stored && view.syntax.columns.empty() && stored == DefineView(view.syntax, view.names, *arrow::schema({}));
+  const bool is_same = stored && view.syntax.columns.empty() &&
+                       stored == DefineView(view.syntax, view.names, *arrow::schema({}));
   if (is_same && !update.dry_run) return;
   const StoredView defined = DefineView(view.syntax, view.names, *CheckView(update, opener, view));
   if (stored == defined) return;
@@ -164,16 +178,12 @@ TableReport UpdateDataset(Update& update, InputOpener& opener, const Dataset& da
     if (opener.IsPlanned(upstream->name)) report.waits_for = update.ShortName(*upstream);
   }
   try {
-    if (dataset.is_view()) {
-      UpdateView(update, opener, dataset, report);
-    } else {
-      TableUpdate table(update, opener, dataset, report);
-      update.dry_run ? table.Plan() : table.Run();
-    }
+    (dataset.is_view() ? UpdateView : UpdateTable)(update, opener, dataset, report);
   } catch (...) {
     const Error error = CurrentError();
     report.errors.push_back(error.span().file ? error : error.At(dataset.span(), error.label()));
-    for (const Flow& flow : dataset.flows) update.events.push_back(FlowEvent(update.origin(dataset, flow), update.now_us(), "FAILED", &error));
+    for (const Flow& flow : dataset.flows)
+      update.events.push_back(FlowEvent(update.origin(dataset, flow), update.now_us(), "FAILED", &error));
   }
   if (!report.errors.empty()) report.outcome = Outcome::kFailed;
   report.elapsed_us = update.now_us() - started_us;
@@ -184,7 +194,8 @@ TableReport SkipDataset(Update& update, const Dataset& dataset, const Dataset& f
   TableReport report = StartReport(update, dataset);
   report.outcome = Outcome::kSkipped;
   report.waits_for = update.ShortName(failed);
-  for (const Flow& flow : dataset.flows) update.events.push_back(FlowEvent(update.origin(dataset, flow), update.now_us(), "SKIPPED"));
+  for (const Flow& flow : dataset.flows)
+    update.events.push_back(FlowEvent(update.origin(dataset, flow), update.now_us(), "SKIPPED"));
   return report;
 }
 

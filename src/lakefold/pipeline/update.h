@@ -6,6 +6,7 @@
 #include <string>
 
 #include "lakefold/pipeline/event_log.h"
+#include "lakefold/pipeline/open_tables.h"
 #include "lakefold/pipeline/pipeline.h"
 #include "lakefold/pipeline/read/open_input.h"
 
@@ -21,7 +22,8 @@ struct Update {
   const bool continuous;
   const std::function<bool()> is_stopping;  // Any thread may ask.
 
-  Events events;  // Not stored yet.
+  OpenTables tables{workspace.context};
+  Events events;                                   // Not stored yet.
   std::map<TableName, int64_t> recomputed_on_day;  // Of materialized views that ask for the time.
 
   int64_t now_us() const { return workspace.context.now_us(); }

@@ -42,7 +42,8 @@ void CollectColumns(const sql::Expr& expr, Names& names) {
 class ClauseBinder {
  public:
   ClauseBinder(const sql::AutoCdc& clauses, const SchemaPtr& source) : clauses_(clauses), source_(source) {
-    for (const std::string& name : source->field_names()) (IsSelected(name) ? kept_ : flow_.dropped).push_back(name);
+    for (const std::string& name : source->field_names())
+      (IsSelected(name) ? kept_ : flow_.dropped).push_back(name);
     CheckReservedNames();
     flow_.stored_as = StoredAs(clauses.stored_as);
     for (const sql::Name& key : clauses.keys) flow_.keys.push_back(KeptColumn(key, "KEYS"));
@@ -56,7 +57,8 @@ class ClauseBinder {
   // A name may be qualified by that of the source.
   std::string Column(const sql::Name& name) const {
     if (name.parts.size() > 1 && FindField(source_->fields(), name.parts.front())) {
-      throw Error(kInvalidCdcClause, fmt::format("`{}` is a field, and this clause takes whole columns", name.ToString()))
+      throw Error(kInvalidCdcClause,
+                  fmt::format("`{}` is a field, and this clause takes whole columns", name.ToString()))
           .At(name.span)
           .Help("make it a column in the flow's source");
     }
@@ -77,14 +79,16 @@ class ClauseBinder {
   std::string KeptColumn(const sql::Name& name, std::string_view clause) const {
     std::string column = Column(name);
     if (!ContainsIgnoreCase(flow_.dropped, column)) return column;
-    throw Error(kInvalidCdcClause, fmt::format("{} names `{}`, which COLUMNS leaves out of the target", clause, column))
+    throw Error(kInvalidCdcClause,
+                fmt::format("{} names `{}`, which COLUMNS leaves out of the target", clause, column))
         .At(name.span);
   }
 
   void CheckReservedNames() const {
     for (const std::string& reserved : IntervalColumns(clauses_.stored_as)) {
       if (!ContainsIgnoreCase(kept_, reserved)) continue;
-      throw Error(kInvalidCdcClause, fmt::format("the flow's source has a column `{}`, which the target adds itself", reserved))
+      throw Error(kInvalidCdcClause,
+                  fmt::format("the flow's source has a column `{}`, which the target adds itself", reserved))
           .At(clauses_.stored_as_span)
           .Help(fmt::format("rename it in the source, or add COLUMNS * EXCEPT ({})", reserved));
     }
@@ -146,7 +150,8 @@ std::vector<sql::Projection> WithControlColumns(const arrow::Schema& source, con
   add(clauses.system_sequence_by, target::kSystemSequenceColumn, DeclaredType(table, fold::kSystemStartAt));
   add(clauses.delete_when, target::kIsDeleteColumn, arrow::boolean());
   add(clauses.truncate_when, target::kIsTruncateColumn, arrow::boolean());
-  if (clauses.columns_to_update) add(sql::ColumnExpr(binder.Column(*clauses.columns_to_update)), target::kSentColumn, {});
+  if (clauses.columns_to_update)
+    add(sql::ColumnExpr(binder.Column(*clauses.columns_to_update)), target::kSentColumn, {});
   return projections;
 }
 
@@ -158,31 +163,35 @@ void CheckOrderable(const arrow::Schema& events, std::string_view column, const 
 }
 
 // A column that the table fills in itself follows the others, so it never starts a version.
-void UntrackFilledColumns(const arrow::Schema& given, const sql::AutoCdc& clauses, const sql::CreateDataset& table,
-                          target::CdcFlow& flow) {
+void UntrackFilledColumns(const arrow::Schema& given, const sql::AutoCdc& clauses,
+                          const sql::CreateDataset& table, target::CdcFlow& flow) {
   for (const sql::ColumnDefinition& column : table.columns) {
     if (FindField(given.fields(), column.name.text) || !(column.generated || column.default_value)) continue;
     if (column.generated && (clauses.ignore_null_updates || clauses.columns_to_update)) {
-      throw Error(kUnsupported, "a generated column cannot be used with IGNORE NULL UPDATES or COLUMNS TO UPDATE")
+      throw Error(kUnsupported,
+                  "a generated column cannot be used with IGNORE NULL UPDATES or COLUMNS TO UPDATE")
           .At(column.name.span, "an event may lack the cells that this is made from")
           .Help("work it out in a view over the table");
     }
-    if (flow.tracks_all_except && flow.stored_as != fold::StoredAs::kScd1) flow.tracked.push_back(column.name.text);
+    if (flow.tracks_all_except && flow.stored_as != fold::StoredAs::kScd1)
+      flow.tracked.push_back(column.name.text);
     if (clauses.columns_to_update) flow.always_sent.push_back(column.name.text);
   }
 }
 
 }  // namespace
 
-BoundCdc BindCdc(Stream source, const sql::AutoCdc& clauses, const sql::CreateDataset& table, const std::string& name,
-                 const Evaluator& evaluator, Expectations& expectations) {
+BoundCdc BindCdc(const Stream& source, const sql::AutoCdc& clauses, const sql::CreateDataset& table,
+                 const std::string& name, const Evaluator& evaluator, Expectations& expectations) {
   CheckColumnNames(*source.schema, clauses.source->span);
   const ClauseBinder binder(clauses, source.schema);
   target::CdcFlow flow = binder.flow();
   Stream events = evaluator.Project(source, WithControlColumns(*source.schema, clauses, binder, table));
-  for (size_t i = 0; i < flow.keys.size(); ++i) CheckOrderable(*events.schema, flow.keys[i], clauses.keys[i].span);
+  for (size_t i = 0; i < flow.keys.size(); ++i)
+    CheckOrderable(*events.schema, flow.keys[i], clauses.keys[i].span);
   CheckOrderable(*events.schema, target::kSequenceColumn, clauses.sequence_by->span);
-  if (const auto& system = clauses.system_sequence_by) CheckOrderable(*events.schema, target::kSystemSequenceColumn, system->span);
+  if (const auto& system = clauses.system_sequence_by)
+    CheckOrderable(*events.schema, target::kSystemSequenceColumn, system->span);
 
   std::vector<int> kept;
   for (int i = 0; i < events.schema->num_fields(); ++i) {

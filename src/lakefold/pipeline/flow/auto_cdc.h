@@ -21,13 +21,14 @@ struct BoundCdc {
 };
 
 // Checks each clause against the columns of `source`, and makes events of its rows for `table`.
-BoundCdc BindCdc(Stream source, const sql::AutoCdc& clauses, const sql::CreateDataset& table, const std::string& name,
-                 const Evaluator& evaluator, Expectations& expectations);
+BoundCdc BindCdc(const Stream& source, const sql::AutoCdc& clauses, const sql::CreateDataset& table,
+                 const std::string& name, const Evaluator& evaluator, Expectations& expectations);
 
 // An error of the target, pointing at the clause that it is about.
 Error AtClause(const Error& error, const sql::AutoCdc& clauses);
 
 // What the user should hear of a batch.
-std::vector<Error> CdcWarnings(const target::CdcCounts& counts, const sql::AutoCdc& clauses, const std::string& table);
+std::vector<Error> CdcWarnings(const target::CdcCounts& counts, const sql::AutoCdc& clauses,
+                               const std::string& table);
 
 }  // namespace lakefold::pipeline

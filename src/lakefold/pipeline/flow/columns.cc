@@ -12,6 +12,7 @@
 #include "lakefold/base/types.h"
 #include "lakefold/delta/table_config.h"
 #include "lakefold/pipeline/errors.h"
+#include "lakefold/sql/errors.h"
 #include "lakefold/sql/parse.h"
 #include "lakefold/target/cdc_flow.h"
 
@@ -145,7 +146,8 @@ void CheckColumnNames(const arrow::Schema& schema, const Span& span) {
 Error UnknownColumn(const std::string& name, const Span& span, const arrow::Schema& schema,
                     std::string_view owner) {
   const std::vector<std::string> names = schema.field_names();
-  const Error error = Error(kUnknownColumn, fmt::format("{} has no column `{}`", owner, name)).At(span);
+  const Error error =
+      Error(sql::kUnresolvedColumn, fmt::format("{} has no column `{}`", owner, name)).At(span);
   if (const auto closest = ClosestName(name, names))
     return error.Help(fmt::format("did you mean `{}`?", *closest));
   return error.Note(fmt::format("its columns are {}", fmt::join(names, ", ")));

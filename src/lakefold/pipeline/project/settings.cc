@@ -4,11 +4,11 @@
 #include "lakefold/pipeline/project/settings.h"
 
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
 #include <yaml-cpp/yaml.h>
 
 #include <cstdlib>
 #include <filesystem>
-#include <nlohmann/json.hpp>
 
 #include "lakefold/base/text.h"
 #include "lakefold/pipeline/errors.h"
@@ -73,10 +73,10 @@ Document ReadDocument(Storage& storage, const std::string& path) {
 
 // Null where there is none.
 const Document& Member(const Document& document, std::string_view path) {
-  static const Document kNothing;
+  static const Document nothing;
   const size_t dot = path.find('.');
   const auto found = document.find(path.substr(0, dot));
-  if (found == document.end()) return kNothing;
+  if (found == document.end()) return nothing;
   return dot == std::string_view::npos ? *found : Member(*found, path.substr(dot + 1));
 }
 
@@ -90,7 +90,9 @@ void MergeInto(Document& base, const Document& added) {
   }
 }
 
-bool IsTrue(const Document& value) { return value.is_string() && EqualsIgnoreCase(value.get<std::string>(), "true"); }
+bool IsTrue(const Document& value) {
+  return value.is_string() && EqualsIgnoreCase(value.get<std::string>(), "true");
+}
 
 // The key of `choices` that `flag` gave, or else the only one.
 std::string Choose(const Document& choices, const std::string& given, std::string_view flag) {
@@ -122,7 +124,9 @@ void DefineVariables(Document& bundle, const Parameters& given) {
   Document values = Document::object();
   for (const auto& [name, variable] : Member(bundle, "variables").items()) {
     const char* from_environment = std::getenv(("BUNDLE_VAR_" + name).c_str());
-    values[name] = from_environment ? from_environment : variable.is_object() ? Member(variable, "default") : variable;
+    values[name] = from_environment       ? from_environment
+                   : variable.is_object() ? Member(variable, "default")
+                                          : variable;
   }
   for (const auto& [name, value] : given) values[name] = value;
   bundle["var"] = std::move(values);
@@ -132,10 +136,12 @@ void DefineVariables(Document& bundle, const Parameters& given) {
 void DefineWorkspace(Document& bundle, const std::string& folder) {
   const char* user = std::getenv("USER");
   bundle["workspace"]["file_path"] = std::filesystem::absolute(folder).lexically_normal().string();
-  for (const char* key : {"short_name", "userName"}) bundle["workspace"]["current_user"][key] = user ? user : "user";
+  for (const char* key : {"short_name", "userName"})
+    bundle["workspace"]["current_user"][key] = user ? user : "user";
 }
 
-Document CompleteBundle(Storage& storage, Document bundle, const std::string& folder, const ProjectOptions& options) {
+Document CompleteBundle(Storage& storage, Document bundle, const std::string& folder,
+                        const ProjectOptions& options) {
   for (const Document& pattern : Document(Member(bundle, "include"))) {
     for (const std::string& file : FindFiles(storage, PathFrom(folder, pattern))) {
       MergeInto(bundle, ReadDocument(storage, file));
@@ -161,7 +167,8 @@ std::string SettingText(const Document& value, const Document& bundle, int depth
       throw Error(kInvalidProject, fmt::format("the variable `{}` has no value", path.substr(4)))
           .Help(fmt::format("give it one with --var {}=VALUE", path.substr(4)));
     }
-    const std::string replacement = found.is_null() ? "${" + path + "}" : SettingText(found, bundle, depth + 1);
+    const std::string replacement =
+        found.is_null() ? "${" + path + "}" : SettingText(found, bundle, depth + 1);
     text.replace(at, end + 1 - at, replacement);
     at += replacement.size();
   }
@@ -175,7 +182,8 @@ Settings SettingsOf(const Document& pipeline, const Document& bundle, const Proj
     }
     return std::string();
   };
-  Settings settings{.name = first_of(pipeline, {"name"}), .continuous = IsTrue(first_of(pipeline, {"continuous"}))};
+  Settings settings{.name = first_of(pipeline, {"name"}),
+                    .continuous = IsTrue(first_of(pipeline, {"continuous"}))};
   if (options.catalog.empty()) settings.catalog = first_of(pipeline, {"catalog"});
   if (options.schema.empty()) settings.schema = first_of(pipeline, {"schema", "database", "target"});
   for (const auto& [key, value] : Member(pipeline, "configuration").items()) {
@@ -183,7 +191,8 @@ Settings SettingsOf(const Document& pipeline, const Document& bundle, const Proj
   }
   for (const Document& library : Member(pipeline, "libraries")) {
     const std::string path = first_of(library, {"glob.include", "notebook.path", "file.path"});
-    if (path.empty()) throw Error(kInvalidProject, "a library needs `glob: {include: PATH}`, `file` or `notebook`");
+    if (path.empty())
+      throw Error(kInvalidProject, "a library needs `glob: {include: PATH}`, `file` or `notebook`");
     settings.libraries.push_back(PathFrom(library["folder"], path));
   }
   return settings;
@@ -194,7 +203,8 @@ Settings SettingsOf(const Document& pipeline, const Document& bundle, const Proj
 Settings ReadSettings(Storage& storage, const std::string& spec, const ProjectOptions& options) {
   try {
     const Document document = ReadDocument(storage, spec);
-    if (!document.contains("bundle") && !document.contains("resources")) return SettingsOf(document, {}, options);
+    if (!document.contains("bundle") && !document.contains("resources"))
+      return SettingsOf(document, {}, options);
     const Document bundle = CompleteBundle(storage, document, ParentFolder(spec), options);
     const Document& pipelines = Member(bundle, "resources.pipelines");
     return SettingsOf(pipelines[Choose(pipelines, options.bundle_pipeline, "pipeline")], bundle, options);

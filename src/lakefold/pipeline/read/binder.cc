@@ -12,9 +12,9 @@ namespace lakefold::pipeline {
 namespace {
 
 bool AsksForTheTime(const sql::ExprPtr& expr) {
-  static const std::vector<std::string> kClocks{"current_timestamp", "now", "getdate", "localtimestamp"};
+  static const std::vector<std::string> clocks{"current_timestamp", "now", "getdate", "localtimestamp"};
   const bool is_named = expr->kind == sql::ExprKind::kCall || expr->kind == sql::ExprKind::kColumn;
-  return (is_named && ContainsIgnoreCase(kClocks, expr->text.empty() ? expr->name.ToString() : expr->text)) ||
+  return (is_named && ContainsIgnoreCase(clocks, expr->text.empty() ? expr->name.ToString() : expr->text)) ||
          std::ranges::any_of(expr->args, AsksForTheTime);
 }
 

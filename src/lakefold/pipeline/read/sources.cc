@@ -77,7 +77,7 @@ struct Sources::Reading {
 };
 
 Sources::Sources(InputOpener& opener, const LinkedQuery& query, std::vector<SourceOffset> offsets,
-                 SeenNames seen, Watcher watcher)
+                 const SeenNames& seen, Watcher watcher)
     : opener_(opener), offsets_(std::move(offsets)), watcher_(std::move(watcher)) {
   for (const Input* input : query.Leaves()) {
     auto same = std::ranges::find_if(

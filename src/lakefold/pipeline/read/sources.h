@@ -12,7 +12,8 @@
 namespace lakefold::pipeline {
 
 // The files and tables that one query reads, in one pass over what has arrived. Streams move on together, a
-// batch at a time; the rest are opened when first needed, and stay as they were then. References that read the same share their rows.
+// batch at a time; the rest are opened when first needed, and stay as they were then. References that read
+// the same share their rows.
 class Sources {
  public:
   using SeenNames = std::function<std::vector<std::string>()>;
@@ -21,7 +22,7 @@ class Sources {
 
   // `offsets` and `seen` are what the flow has committed.
   Sources(InputOpener& opener, const LinkedQuery& query, std::vector<SourceOffset> offsets = {},
-          SeenNames seen = {}, Watcher watcher = {});
+          const SeenNames& seen = {}, Watcher watcher = {});
   ~Sources();
 
   // Moves each stream to its next batch. Returns whether any has one.
