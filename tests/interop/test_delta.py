@@ -4,14 +4,16 @@ import polars
 import pytest
 
 TARGETS = """
-CREATE STREAMING TABLE feed AS SELECT * FROM STREAM read_files('in', schema => 'id INT, town STRING, seq INT');
+CREATE STREAMING TABLE feed AS
+SELECT * FROM STREAM read_files('in', schema => 'id INT, town STRING, seq INT');
 CREATE STREAMING TABLE latest;
 CREATE FLOW a AS AUTO CDC INTO latest FROM STREAM feed KEYS (id)
 APPLY AS DELETE WHEN town IS NULL SEQUENCE BY seq COLUMNS id, town;
 CREATE STREAMING TABLE history;
 CREATE FLOW b AS AUTO CDC INTO history FROM STREAM feed KEYS (id)
 APPLY AS DELETE WHEN town IS NULL SEQUENCE BY seq COLUMNS id, town STORED AS SCD TYPE 2;
-CREATE MATERIALIZED VIEW towns PARTITIONED BY (town) AS SELECT town, count(*) AS members FROM latest GROUP BY town;
+CREATE MATERIALIZED VIEW towns PARTITIONED BY (town) AS
+SELECT town, count(*) AS members FROM latest GROUP BY town;
 """
 
 
@@ -134,7 +136,8 @@ def test_spark_reads_widened_and_mapped_columns(engines):
 @pytest.mark.parametrize(
     "properties",
     [
-        "delta.columnMapping.mode = 'id', delta.checkpointPolicy = 'v2', delta.enableInCommitTimestamps = true",
+        "delta.columnMapping.mode = 'id', delta.checkpointPolicy = 'v2', "
+        "delta.enableInCommitTimestamps = true",
         "delta.columnMapping.mode = 'name', delta.checkpoint.writeStatsAsJson = false, "
         "delta.checkpoint.writeStatsAsStruct = true",
     ],
@@ -142,10 +145,12 @@ def test_spark_reads_widened_and_mapped_columns(engines):
 def test_lakefold_reads_and_changes_sparks_table(engines, properties):
     table = engines.table("t")
     for statement in [
-        f"""CREATE TABLE {table} (id INT, home STRUCT<town: STRING>, day DATE) USING DELTA PARTITIONED BY (day)
+        f"""CREATE TABLE {table} (id INT, home STRUCT<town: STRING>, day DATE) USING DELTA
+        PARTITIONED BY (day)
         TBLPROPERTIES (delta.enableChangeDataFeed = true, delta.enableDeletionVectors = true,
                        delta.enableTypeWidening = true, delta.checkpointInterval = 3, {properties})""",
-        f"INSERT INTO {table} SELECT id, struct('t' || id), date_add('2026-01-31', int(id % 2)) FROM range(9)",
+        f"INSERT INTO {table} "
+        "SELECT id, struct('t' || id), date_add('2026-01-31', int(id % 2)) FROM range(9)",
         f"DELETE FROM {table} WHERE id = 1",
         f"UPDATE {table} SET id = 20 WHERE id = 2",
     ]:

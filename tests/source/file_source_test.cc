@@ -71,6 +71,16 @@ TEST_F(FileSourceTest, EachFileIsReadOnceInOrderOfTime) {
   EXPECT_EQ(Read(), "[4,null]");
 }
 
+TEST_F(FileSourceTest, BatchesGrowUnlessTheirSizeIsGiven) {
+  Land("0.json", "{}");
+  for (int file = 1; file < 5001; ++file) {
+    std::filesystem::create_hard_link(sandbox.Path("in/0.json"),
+                                      sandbox.Path(fmt::format("in/{}.json", file)));
+  }
+  const auto source = OpenFiles(sandbox.context, {syntax, path, sandbox.Path(path), options}, position());
+  for (const int64_t expected : {1000, 4000, 1}) EXPECT_EQ(source->Next().value().new_files, expected);
+}
+
 TEST_F(FileSourceTest, WithNothingNewNoFileIsOpened) {
   struct Unreadable : ForwardingStorage {
     using ForwardingStorage::ForwardingStorage;

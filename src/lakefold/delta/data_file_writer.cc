@@ -116,16 +116,13 @@ class DataFileWriter::Impl {
   // Parquet ends a row group only by starting another, which must not stay empty.
   void EndRowGroup() { row_group_ended_ = rows_ > 0; }
 
-  int64_t rows() const { return rows_; }
-  int64_t size_bytes() const { return output_ ? Unwrap(output_->Tell()) : 0; }
-
   AddFile Close(const StringMap& footer) {
     if (!writer_) Open({});
     const auto metadata = std::make_shared<arrow::KeyValueMetadata>();
     for (const auto& [key, value] : footer) metadata->Append(key, value);
     if (!footer.empty()) Check(writer_->AddKeyValueMetadata(metadata));
     Check(writer_->Close());
-    AddFile file{{.path = EncodePath(name_), .size_bytes = size_bytes()}};
+    AddFile file{{.path = EncodePath(name_), .size_bytes = Unwrap(output_->Tell())}};
     Check(output_->Close());
     file.modified_ms = context_.now_ms();
     file.num_records = rows_;
@@ -183,8 +180,6 @@ DataFileWriter::~DataFileWriter() = default;
 
 void DataFileWriter::Write(const BatchPtr& batch) { impl_->Write(batch); }
 void DataFileWriter::EndRowGroup() { impl_->EndRowGroup(); }
-int64_t DataFileWriter::rows() const { return impl_->rows(); }
-int64_t DataFileWriter::size_bytes() const { return impl_->size_bytes(); }
 AddFile DataFileWriter::Close(const StringMap& footer) { return impl_->Close(footer); }
 
 }  // namespace lakefold::delta

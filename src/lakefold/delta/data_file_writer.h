@@ -38,9 +38,6 @@ class DataFileWriter {
   void Write(const BatchPtr& batch);
   // The next rows start a new row group.
   void EndRowGroup();
-  int64_t rows() const;
-  // In finished row groups.
-  int64_t size_bytes() const;
 
   // `footer` joins the file's key-value metadata. For a change file: `CdcFile{writer.Close()}`.
   AddFile Close(const StringMap& footer = {});

@@ -177,8 +177,12 @@ class NewFiles final : public FileSource {
         CountOf(std::ssize(changed), "file"), changed.front()));
   }
 
+  // Each batch may cost a pass over the target, so by default they grow: 1,000 files, 4,000, 16,000 and so
+  // on.
   size_t BatchLength() const {
-    const size_t most = std::min<size_t>(files_.size() - next_, options_.max_files);
+    constexpr size_t kFirstBatchFiles = 1000;
+    const size_t most =
+        std::min<size_t>(files_.size() - next_, options_.max_files.value_or(kFirstBatchFiles + 3 * next_));
     int64_t bytes = files_[next_].size_bytes;
     for (size_t length = 1; length < most; ++length) {
       bytes += files_[next_ + length].size_bytes;

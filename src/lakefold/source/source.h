@@ -34,7 +34,6 @@ struct Batch {
   std::vector<std::string> seen;
 
   int64_t new_files = 0;  // For the run's summary; none for a table.
-  int64_t size_bytes = 0;
 };
 
 // What had arrived after a position when the source was opened. To see later arrivals, or to go on after

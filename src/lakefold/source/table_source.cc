@@ -195,13 +195,12 @@ class TableSource final : public Source {
     return files;
   }
 
-  // `files` give the batch's size.
+  // `files` tell about how many rows to expect.
   Batch BatchOf(const Reader& read, const std::vector<delta::AddFile>& files) const {
     Batch batch;
     int64_t rows = 1;
     for (const delta::AddFile& file : files) {
       rows += file.num_records.value_or(file.num_deleted()) - file.num_deleted();
-      batch.size_bytes += file.size_bytes;
     }
     const auto rows_read = std::make_shared<std::atomic<int64_t>>();
     batch.open = [read, rows_read, schema = schema_, table = last_](const std::vector<std::string>& columns) {

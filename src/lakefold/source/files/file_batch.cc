@@ -125,7 +125,7 @@ const FieldPtr& MetadataField() {
 Batch BatchOfFiles(const Context& context, std::function<FileTable()> table, std::vector<InputFile> files) {
   const auto tally = std::make_shared<Tally>();
   Batch batch{.new_files = std::ssize(files)};
-  for (const InputFile& file : files) batch.size_bytes += file.size_bytes;
+
   batch.open = [&context, table = std::move(table), tally,
                 files = std::move(files)](const std::vector<std::string>& names) {
     const auto [format, options, columns] = table();

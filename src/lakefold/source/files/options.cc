@@ -164,7 +164,7 @@ ReaderOptions ParseReaderOptions(const FileRead& read) {
   options.listing = ReadListingOptions(reader);
   options.include_existing_files = reader.Flag("includeExistingFiles").value_or(true);
   options.allow_overwrites = reader.Flag("allowOverwrites").value_or(false);
-  options.max_files = reader.Integer("maxFilesPerTrigger", 1).value_or(1000);
+  options.max_files = reader.Integer("maxFilesPerTrigger", 1);
   options.max_bytes = ByteCount(reader, "maxBytesPerTrigger");
   ReadSchemaOptions(reader, read.syntax, options);
   ReadRescueOptions(reader, options);

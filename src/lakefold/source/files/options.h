@@ -47,7 +47,7 @@ struct ReaderOptions {
   ListingOptions listing;
   bool include_existing_files = true;
   bool allow_overwrites = false;
-  int64_t max_files = 0;
+  std::optional<int64_t> max_files;
   int64_t max_bytes = 0;
 
   SchemaPtr schema;  // Null if it is inferred.
