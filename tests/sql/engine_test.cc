@@ -150,6 +150,9 @@ TEST_F(EngineTest, RefusesAQueryThatMultipliesItself) {
   for (int i = 1; i < 60; ++i)
     text += ", a" + std::to_string(i - 1) + " || a" + std::to_string(i - 1) + " AS a" + std::to_string(i);
   EXPECT_EQ(test::ErrorOf([&] { Compile(text + " FROM range(1)"); }).code(), kLimitExceeded);
+  text = "SELECT 1";
+  for (int i = 0; i < 30; ++i) text.insert(0, "SELECT (").append(")");
+  EXPECT_EQ(test::ErrorOf([&] { Compile(text); }).code(), kLimitExceeded);
 }
 
 TEST_F(EngineTest, QualifiesAndReadsJsonPaths) {

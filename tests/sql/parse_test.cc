@@ -54,6 +54,7 @@ TEST(Parse, ErrorsPointPastParametersAtTheTextAsWritten) {
 
 TEST(Parse, SuggestsAKeyword) {
   EXPECT_THAT(ErrorOf([] { Script("CREATE STREAMNG TABLE t"); }).help(), HasSubstr("STREAMING"));
+  EXPECT_THAT(ErrorOf([] { Script("SELECT a FROM t WHER a = 1"); }).help(), HasSubstr("WHERE"));
 }
 
 TEST(Parse, RefusesWhatIsTooDeepOrTooLong) {

@@ -143,7 +143,7 @@ TypePtr ToArrow(const Type& type) {
   if (!type.is(Kind::kStruct)) return PlainArrowType(type.kind());
   arrow::FieldVector fields;
   for (const Field& field : type.fields()) fields.push_back(arrow::field(field.name, ToArrow(field.type)));
-  return arrow::struct_(std::move(fields));
+  return arrow::struct_(fields);
 }
 
 }  // namespace lakefold::sql

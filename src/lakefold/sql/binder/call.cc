@@ -84,6 +84,19 @@ class Scope::Site : public CallSite {
     return args;
   }
 
+  // In the name of a result, a struct's field has its whole path, though without the table.
+  void SpellOutFields(Typeds& args) const {
+    for (size_t i = 0; i < expr_.args.size() && expr_.args[i]->kind != ExprKind::kStar; ++i) {
+      const std::vector<std::string>& parts = expr_.args[i]->name.parts;
+      if (expr_.args[i]->kind != ExprKind::kColumn || parts.size() < 2) continue;
+      const auto is_column = [&](const std::string& part) {
+        return std::ranges::any_of(
+            scope_.columns_, [&](const Column& column) { return EqualsIgnoreCase(column.value.name, part); });
+      };
+      args[i].name = Join({std::find_if(parts.begin(), parts.end() - 1, is_column), parts.end()}, ".");
+    }
+  }
+
   Typed BindLambda(size_t index, const Typeds& parameters) override {
     const Expr& lambda = *expr_.args.at(index);
     if (lambda.kind != ExprKind::kLambda || lambda.names.size() > parameters.size()) {
@@ -116,7 +129,7 @@ class Scope::Site : public CallSite {
   }
 
  private:
-  const Window& Resolved(const Window& window) const {
+  Window Resolved(const Window& window) const {
     if (!window.reference) return window;
     for (const auto& [name, named] : *scope_.named_windows) {
       if (EqualsIgnoreCase(name.text, window.reference->text) && !named.reference) return named;
@@ -240,6 +253,7 @@ Typed Scope::BindCall(const Expr& expr, bool generates) {
     return BindField(call.args[0], call.Constant(1).text(), expr.span);
   }
   Typed result = ResolveAt(call);
+  site.SpellOutFields(call.args);
   result.name = DefaultName(expr, call.args) + site.clause_names();
   result.named = false;
   if (aggregates) ungrouped.resize(ungrouped_before);

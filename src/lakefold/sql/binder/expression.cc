@@ -212,6 +212,15 @@ Typed Scope::BindJsonPath(const Expr& expr) {
 Typed Scope::BindSubquery(const Expr& expr) {
   if (environment_.resolver == nullptr || lambda_depth_ > 0)
     throw Error(kUnsupported, "a subquery cannot be used here").At(expr.span);
+  // DuckDB's time to plan these doubles with each level.
+  constexpr int kMaxSubqueryNesting = 12;
+  int nesting = 0;
+  for (const Scope* scope = this; scope != nullptr; scope = scope->environment_.outer) ++nesting;
+  if (nesting > kMaxSubqueryNesting) {
+    throw Error(kLimitExceeded,
+                fmt::format("subqueries in expressions are nested more than {} deep", kMaxSubqueryNesting))
+        .At(expr.span);
+  }
   Environment inner = environment_;
   inner.outer = this;
   const Relation rows = BindQuery(*expr.query, inner);

@@ -86,6 +86,11 @@ class SelectBinder {
   }
 
   Typed BindKey(const Expr& key, const std::vector<std::optional<Typed>>& candidates) {
+    if (IsCallOf(key, "window") && key.args.size() > 2) {
+      Expr sliding = key;
+      sliding.text = "sliding-window";
+      return Unnest(program_, input_, scope_.BindGenerator(sliding), false)[0];
+    }
     const auto position = OrdinalOf(key, candidates.size());
     if (!position) return scope_.Bind(key);
     if (candidates[*position]) return *candidates[*position];

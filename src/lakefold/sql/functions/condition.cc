@@ -41,6 +41,11 @@ Typed Comparison(Call& call) {
 }
 
 Typed Extreme(Call& call) {
+  const auto is_text = [](const Typed& arg) { return arg.type.is(Kind::kString); };
+  for (size_t i = 0; i < call.args.size() && std::ranges::any_of(call.args, is_text); ++i) {
+    if (!is_text(call.args[i]) && !call.type(i).is(Kind::kVoid)) call.Mismatch(i, "a string, as another is");
+  }
+  call.args = call.Unified(call.args);
   Comparable(call);
   return call.ApplyToNulls(call.type(0), [sign = call.name == "greatest" ? 1 : -1](Args args) {
     const Value* best = args.data();
@@ -106,7 +111,7 @@ const Function kConditions[] = {
     {"if iff", "boolean, T, T -> T", "CASE WHEN $0 THEN $1 ELSE $2 END"},
     {"nullif", "any, any", NullIf},
     {"nullifzero zeroifnull", "any", WithZero},
-    {"greatest least", "T, T, T...", Extreme},
+    {"greatest least", "any, any, any...", Extreme},
     {"decode", "any, any, any, any...", Decode},
     {"raise_error", "string", Raise},
     {"assert_true", "boolean, string?", Raise},

@@ -184,7 +184,7 @@ Typed TumblingWindow(Call& call) {
     return interval->amount;
   };
   const int64_t size = duration(1);
-  if (call.args.size() > 2 && duration(2) != size) call.Refuse("a slide other than its duration");
+  if (call.args.size() > 2 && duration(2) != size) call.Refuse("a slide, other than as a key of GROUP BY,");
   return call.Apply(Type::Struct({{"start", call.type(0)}, {"end", call.type(0)}}),
                     [size, offset = call.args.size() > 3 ? duration(3) : 0](Args args) {
                       const Int128 start =

@@ -64,7 +64,31 @@ Typed JsonTuple(Call& call) {
   });
 }
 
+// The arguments are those of `window`. The latest window starts where one as long as the slide would.
+Typed SlidingWindows(Call& call) {
+  Typeds by_slide = call.args;
+  by_slide[1] = call.args[2];
+  const Typed latest = call.Invoke("window", by_slide);
+  const Typed whole = call.Invoke("window", {call.args[0], call.args[1]});
+  return call.Apply(RowsOf({{"window", latest.type}}),
+                    {latest, whole, call.Invoke("unix_micros", {call.args[0]})}, [](Args args) {
+                      const auto length = [](const Value& window) {
+                        return window.items()[1].number() - window.items()[0].number();
+                      };
+                      if (length(args[0]) > length(args[1]))
+                        BadArgument("a window's slide cannot be longer than its duration");
+                      CheckedSize(length(args[1]) / length(args[0]));
+                      Values rows;
+                      for (Int128 start = args[0].items()[0].number();
+                           start + length(args[1]) > args[2].number(); start -= length(args[0])) {
+                        rows.emplace_back(Values(1, Pair(start, start + length(args[1]))));
+                      }
+                      return Value(std::move(rows));
+                    });
+}
+
 const Function kGenerators[] = {
+    {"sliding-window", "any, string, string, string?", SlidingWindows},
     {"explode explode_outer posexplode posexplode_outer", "map", Explode},
     {"explode explode_outer posexplode posexplode_outer", "array", Explode},
     {"inline inline_outer", "array", Inline},

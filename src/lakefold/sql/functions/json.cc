@@ -44,9 +44,14 @@ TextOptions OptionsArgument(const Call& call, size_t index) {
   return options;
 }
 
-void CheckRecord(bool fits, const TextOptions& options, const Type& type) {
-  if (!fits && options.fail_fast)
-    BadArgument(fmt::format("a record is malformed, or does not fit {}", type.Name()));
+// What could be read of a record that does not fit, with its text in any field called `_corrupt_record`.
+Value Malformed(Value partial, const Value& text, const Type& type, const TextOptions& options) {
+  if (options.fail_fast) BadArgument(fmt::format("a record is malformed, or does not fit {}", type.Name()));
+  for (size_t i = 0; type.is(Kind::kStruct) && i < type.fields().size(); ++i) {
+    Value& cell = partial.SetItems(type.fields().size())[i];
+    if (type.fields()[i].name == "_corrupt_record" && type.fields()[i].type.is(Kind::kString)) cell = text;
+  }
+  return partial;
 }
 
 Typed ReadJson(Call& call) {
@@ -61,9 +66,8 @@ Typed ReadJson(Call& call) {
         json && json->is(Json::Form::kObject) && type.is(Kind::kArray) && type.element().is(Kind::kStruct);
     if (one_of_many) json = Json{Json::Form::kArray, {}, {}, {std::move(*json)}};
     bool fits = json && !json->is(Json::Form::kNull);
-    const Value value = fits ? FromJson(*json, type, options, fits) : Value();
-    CheckRecord(fits, options, type);
-    return value.is_null() && type.is(Kind::kStruct) ? Value(Values(type.fields().size())) : value;
+    Value value = fits ? FromJson(*json, type, options, fits) : Value();
+    return fits ? value : Malformed(std::move(value), args[0], type, options);
   });
 }
 
@@ -173,8 +177,7 @@ Typed ReadCsv(Call& call) {
       fits = fits && (value || text.empty());
       row.push_back(value.value_or(Value()));
     }
-    CheckRecord(fits && line.empty(), options, type);
-    return Value(std::move(row));
+    return fits && line.empty() ? Value(std::move(row)) : Malformed(std::move(row), args[0], type, options);
   });
 }
 

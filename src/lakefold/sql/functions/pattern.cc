@@ -108,7 +108,7 @@ Value StringToMap(Args args) {
 
 // The parts of RFC 3986's appendix B, by the names that parse_url has for them.
 Value UrlPart(Args args) {
-  static const Value kUrl =
+  constexpr std::string_view kUrl =
       R"(^(?:([^:/?#\s]+):)?(?://((?:([^@/?#\s]*)@)?(\[[^\]]*\]|[^:/?#\s]*)[^/?#\s]*))?(([^?#\s]*)(?:\?([^#\s]*))?)(?:#(\S*))?$)";
   const auto names = Split("PROTOCOL AUTHORITY USERINFO HOST FILE PATH QUERY REF", " ");
   const size_t group = std::ranges::find(names, args[1].text()) - names.begin() + 1;

@@ -124,9 +124,12 @@ void Cursor::Expected(std::string_view what, std::string_view keywords) const {
   const Error error =
       Error(kSyntaxError, fmt::format("syntax error: expected {}, but found {}", what, found)).At(Here());
   const auto words = Split(keywords, " ");
-  const auto closest = ClosestName(Peek().text, std::vector<std::string>(words.begin(), words.end()));
-  if (IsName() && closest && !closest->empty() && !IsAny(keywords)) {
-    throw error.Help(fmt::format("did you mean `{}`?", *closest));
+  // A misspelt keyword may just have been read as an alias.
+  for (const Token* token : {&Peek(), &tokens_[at_ > 0 ? at_ - 1 : 0]}) {
+    if (token->kind != TokenKind::kWord || token->text.size() < 3 || IsOneOf(token->text, keywords)) continue;
+    const auto closest = ClosestName(token->text, std::vector<std::string>(words.begin(), words.end()));
+    if (closest && !closest->empty())
+      throw error.Help(fmt::format("did you mean `{}` for `{}`?", *closest, token->text));
   }
   throw Error(error);
 }

@@ -44,7 +44,7 @@ GroupingSets RollUpOrCube(const GroupingSets& elements, bool cube, const Span& s
 
 // `((SELECT 1) UNION ...` is a query, and `((SELECT 1) + 1)` is not.
 bool Parser::IsQuery(size_t ahead) const {
-  for (; Is("(", ahead); ++ahead) {
+  for (; Is("(", ahead) && ahead <= kMaxNesting; ++ahead) {
     const size_t after = AfterBrackets(ahead);
     const bool ends = Peek(after).kind == TokenKind::kEnd;
     if (!ends && !IsAny(") ; UNION INTERSECT EXCEPT MINUS ORDER LIMIT", after)) return false;

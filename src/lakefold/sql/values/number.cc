@@ -203,6 +203,10 @@ std::optional<Int128> Rescale(Int128 unscaled, int from_scale, int to_scale, Rou
 std::optional<Int128> Calculate(char op, Decimal a, Decimal b, int scale) {
   if (op == '/' || op == 'd') return Quotient(a, b, scale, op == '/');
   const int exact_scale = op == '*' ? a.scale + b.scale : std::max(a.scale, b.scale);
+  if (op == '*' && exact_scale == scale && Fits(a.unscaled, Kind::kBigint) &&
+      Fits(b.unscaled, Kind::kBigint)) {
+    return a.unscaled * b.unscaled;
+  }
   Int256 result = Widen(a.unscaled);
   if (op == '*') {
     result *= Widen(b.unscaled);

@@ -5,6 +5,7 @@
 #include <pcre2.h>
 
 #include <array>
+#include <utility>
 
 #include "lakefold/base/text.h"
 #include "lakefold/sql/errors.h"
@@ -56,27 +57,46 @@ std::string TranslateEscape(std::string_view& pattern, bool in_class) {
   return in_class && shorthand && Consume(pattern, "-") ? escape + "\\-" : escape;
 }
 
+// From after `[` to after its `]`. PCRE2 has no classes within classes and no `&&`, but lookaheads do the
+// same.
+std::string TranslateClass(std::string_view& pattern, int depth) {
+  constexpr int kMaxClassDepth = 32;
+  const bool negated = Consume(pattern, "^");
+  std::string required;
+  std::vector<std::string> choices;
+  std::string plain;
+  const auto take_union = [&] {
+    if (!plain.empty()) choices.push_back("[" + std::exchange(plain, {}) + "]");
+    return "(?:" + Join(std::exchange(choices, {}), "|") + ")";
+  };
+  for (bool first = true; first || !Consume(pattern, "]"); first = false) {
+    if (pattern.empty() || depth > kMaxClassDepth)
+      throw Error(kInvalidArgument, "a `[` in the regular expression is never closed");
+    if (Consume(pattern, "[")) {
+      choices.push_back(TranslateClass(pattern, depth + 1));
+    } else if (Consume(pattern, "&&")) {
+      required += "(?=" + take_union() + ")";
+    } else if (pattern[0] == '\\') {
+      plain += TranslateEscape(pattern, true);
+    } else {
+      plain += std::string_view("]^:.=").find(pattern[0]) == std::string_view::npos ? "" : "\\";
+      plain += ConsumeCharacter(pattern);
+    }
+  }
+  if (required.empty() && choices.empty()) return (negated ? "[^" : "[") + plain + "]";
+  return fmt::format(fmt::runtime(negated ? "(?:(?!{}{})(?s:.))" : "(?:{}{})"), required, take_union());
+}
+
 std::string TranslatePattern(std::string_view pattern) {
   std::string result;
-  for (bool in_class = false; !pattern.empty();) {
-    if (pattern[0] == '\\') {
-      result += TranslateEscape(pattern, in_class);
-    } else if (in_class && (pattern[0] == '[' || pattern.starts_with("&&"))) {
-      throw Error(kUnsupported, "a class within a class, or `&&`, is not supported in a regular expression");
-    } else if (!in_class && (pattern.starts_with("(?U") || pattern.starts_with("(*"))) {
+  while (!pattern.empty()) {
+    if (pattern.starts_with("(?U") || pattern.starts_with("(*")) {
       throw Error(kUnsupported,
                   fmt::format("`{}` is not supported in a regular expression", pattern.substr(0, 3)));
-    } else if (!in_class && Consume(pattern, "[")) {
-      in_class = true;
-      result += Consume(pattern, "^") ? "[^" : "[";
-      if (pattern.starts_with(']') || pattern.starts_with(':') || pattern.starts_with('.') ||
-          pattern.starts_with('=')) {
-        result.append("\\").append(ConsumeCharacter(pattern));
-      }
-    } else {
-      in_class = in_class && pattern[0] != ']';
-      result += ConsumeCharacter(pattern);
     }
+    result += pattern[0] == '\\'      ? TranslateEscape(pattern, false)
+              : Consume(pattern, "[") ? TranslateClass(pattern, 0)
+                                      : std::string(ConsumeCharacter(pattern));
   }
   return result;
 }
