@@ -54,7 +54,7 @@ test-interop: all $(DEPS)/interop.installed $(DEPS)/delta-jars
 test-sanitized: libraries
 	$(CONFIGURE) -B $(BUILD)/sanitized -DLAKEFOLD_SANITIZE=ON -DCMAKE_BUILD_TYPE=None
 	cmake --build $(BUILD)/sanitized --target cxx_tests
-	ctest --test-dir $(BUILD)/sanitized --parallel $$(nproc) --output-on-failure
+	ASAN_OPTIONS=malloc_context_size=2 ctest --test-dir $(BUILD)/sanitized --parallel $$(nproc) --output-on-failure
 
 FUZZ_SEED ?= 1
 FUZZ_SECONDS ?= 600

@@ -15,10 +15,13 @@ foreach(layer base fold delta sql target source pipeline cli)
   if(sources)
     add_executable(${layer}_test ${sources})
     target_link_libraries(${layer}_test PRIVATE lakefold_${layer} test_support)
-    add_test(NAME ${layer} COMMAND ${layer}_test --gtest_brief=1)
+    add_test(NAME ${layer} COMMAND ${layer}_test --gtest_brief=1 --gtest_filter=-*/Property.*)
     add_dependencies(cxx_tests ${layer}_test)
   endif()
 endforeach()
+
+# On its own, so that it runs beside the rest.
+add_test(NAME properties COMMAND target_test --gtest_brief=1 --gtest_filter=*/Property.*)
 
 if(LAKEFOLD_SANITIZE)
   add_executable(sql_fuzz fuzz/sql_fuzz.cc)

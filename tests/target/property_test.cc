@@ -197,7 +197,11 @@ class Property : public testing::TestWithParam<StoredAs> {};
 
 // `--gtest_random_seed=N` tries other feeds.
 TEST_P(Property, TableEqualsTheModel) {
+#ifdef __SANITIZE_ADDRESS__
+  constexpr int kFeedsPerCombination = 1;  // Each takes ten times as long.
+#else
   constexpr int kFeedsPerCombination = 2;
+#endif
   unsigned seed = GTEST_FLAG_GET(random_seed) * 10'000;
   for (const Clauses& clauses : AllClauses(GetParam())) {
     for (int feed = 0; feed < kFeedsPerCombination && !HasFailure(); ++feed) {
