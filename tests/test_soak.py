@@ -53,7 +53,8 @@ def edit(lakefold, draw, key):
         elif draw.random() < 0.25:
             statement, value = f"DELETE FROM t WHERE id = {key}", None
         else:
-            merge = f"MERGE INTO t USING (SELECT {key} AS id) s ON t.id = s.id WHEN MATCHED THEN UPDATE SET v = v + 1"
+            merge = f"""MERGE INTO t USING (SELECT {key} AS id) s ON t.id = s.id
+                WHEN MATCHED THEN UPDATE SET v = v + 1"""
             statement, value = draw.choice([merge, f"UPDATE t SET v = v + 1 WHERE id = {key}"]), value + 1
         lakefold.records(statement)
     return [] if value is None else [(key, value, 0, None)]

@@ -32,8 +32,10 @@ TEST(SortKeys, FollowTheOrderOfEveryType) {
   ExpectAscending(arrow::int64(), "[null, -9223372036854775808, -1, 0, 9223372036854775807]");
   ExpectAscending(arrow::float32(), "[null, -Inf, -1.5, -1e-30, 0, 1e-30, Inf, NaN]");
   ExpectAscending(arrow::float64(), "[null, -Inf, -1.5, 0, 2, Inf, NaN]");
-  ExpectAscending(arrow::decimal128(38, 1), R"([null, "-99999999999999999999999.0", "-0.1", "0.0", "99999999999999999999999.0"])");
-  ExpectAscending(arrow::utf8(), R"([null, "", "\u0000", "\u0000\u0000", "\u0001", "a", "a\u0000", "ab", "é"])");
+  ExpectAscending(arrow::decimal128(38, 1),
+                  R"([null, "-99999999999999999999999.0", "-0.1", "0.0", "99999999999999999999999.0"])");
+  ExpectAscending(arrow::utf8(),
+                  R"([null, "", "\u0000", "\u0000\u0000", "\u0001", "a", "a\u0000", "ab", "é"])");
   ExpectAscending(ListType(arrow::utf8()), R"([null, [], [null], [""], ["", ""], ["a"], ["a", null]])");
   ExpectAscending(arrow::struct_({arrow::field("a", arrow::utf8()), arrow::field("b", arrow::int32())}),
                   R"([null, [null, null], [null, 1], ["a", 9], ["ab", 0]])");
@@ -42,14 +44,17 @@ TEST(SortKeys, FollowTheOrderOfEveryType) {
 TEST(SortKeys, AreEqualForEqualContent) {
   const SortKeys zeros(*ArrayOf(arrow::float64(), "[0.0, -0.0]"));
   EXPECT_EQ(zeros[0], zeros[1]);
-  const SortKeys maps(*ArrayOf(MapType(arrow::utf8(), arrow::int32()),
-                               R"([[["x", 0]], [["a", 1], ["b", 2]], [["b", 2], ["a", 1]], [["a", 2], ["b", 1]]])")->Slice(1));
+  const SortKeys maps(
+      *ArrayOf(MapType(arrow::utf8(), arrow::int32()),
+               R"([[["x", 0]], [["a", 1], ["b", 2]], [["b", 2], ["a", 1]], [["a", 2], ["b", 1]]])")
+           ->Slice(1));
   EXPECT_EQ(maps[0], maps[1]);
   EXPECT_NE(maps[0], maps[2]);
 }
 
 TEST(SortKeys, KeepColumnsApart) {
-  const SortKeys keys(std::vector{ArrayOf(arrow::utf8(), R"(["1", "12"])"), ArrayOf(arrow::utf8(), R"(["23", "3"])")});
+  const SortKeys keys(
+      std::vector{ArrayOf(arrow::utf8(), R"(["1", "12"])"), ArrayOf(arrow::utf8(), R"(["23", "3"])")});
   EXPECT_LT(keys[0], keys[1]);
 }
 

@@ -20,8 +20,9 @@ RowTexts TextsOf(const BatchPtr& rows) {
 }
 
 SchemaPtr EventSchema(const TypePtr& id, const TypePtr& value, const TypePtr& sequence) {
-  return arrow::schema({arrow::field("id", id), arrow::field("v", value), arrow::field(std::string(target::kSequenceColumn), sequence),
-  arrow::field(std::string(target::kIsDeleteColumn), arrow::boolean())});
+  return arrow::schema({arrow::field("id", id), arrow::field("v", value),
+                        arrow::field(std::string(target::kSequenceColumn), sequence),
+                        arrow::field(std::string(target::kIsDeleteColumn), arrow::boolean())});
 }
 
 TableHarness::TableHarness() { context.storage = &storage; }

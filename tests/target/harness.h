@@ -18,7 +18,8 @@ RowTexts TextsOf(const BatchPtr& rows);
 inline constexpr int64_t kTinyMemoryBytes = 4096;
 
 // The columns `id` and `v`, the sequence value, and whether the event is a delete.
-SchemaPtr EventSchema(const TypePtr& id = arrow::int32(), const TypePtr& value = arrow::utf8(), const TypePtr& sequence = arrow::int32());
+SchemaPtr EventSchema(const TypePtr& id = arrow::int32(), const TypePtr& value = arrow::utf8(),
+                      const TypePtr& sequence = arrow::int32());
 
 // One table in memory. Every call opens it anew, as a run does.
 class TableHarness {
@@ -32,7 +33,7 @@ class TableHarness {
   // Replays the change feed from version 0. Fails the test where it is not exact.
   RowTexts RowsFromChangeFeed(const SchemaPtr& schema) const;
   // Of both the table and its change feed.
- void ExpectRows(std::string_view json) const;
+  void ExpectRows(std::string_view json) const;
   int64_t Version() const;
 
   Sandbox sandbox;

@@ -12,7 +12,8 @@ namespace lakefold::test {
 namespace {
 
 TEST(ReplaceRows, WritesOnlyTheDifferenceOfRandomContents) {
-  const SchemaPtr schema = arrow::schema({arrow::field("n", arrow::int32()), arrow::field("part", arrow::utf8())});
+  const SchemaPtr schema =
+      arrow::schema({arrow::field("n", arrow::int32()), arrow::field("part", arrow::utf8())});
   std::mt19937 random(3);
   for (unsigned variant = 0; variant < 8; ++variant) {
     TableHarness harness;
@@ -22,13 +23,16 @@ TEST(ReplaceRows, WritesOnlyTheDifferenceOfRandomContents) {
     target::Table table(harness.context, harness.definition);
     for (int refresh = 0; refresh < 20; ++refresh) {
       std::vector<std::string> rows(random() % 12);
-      for (std::string& row : rows) row = fmt::format("[{}, {}]", random() % 4, random() % 2 ? "null" : R"("p")");
+      for (std::string& row : rows)
+        row = fmt::format("[{}, {}]", random() % 4, random() % 2 ? "null" : R"("p")");
       const std::string json = fmt::format("[{}]", fmt::join(rows, ","));
       ASSERT_TRUE(target::ReplaceRows(table, StreamOf(schema, {BatchOf(schema, json)}), {}));
       harness.ExpectRows(json);
 
       const int64_t version = harness.Version();
-      EXPECT_EQ(target::ReplaceRows(table, StreamOf(schema, {BatchOf(schema, json)}), {}).value().changed_rows(), 0);
+      EXPECT_EQ(
+          target::ReplaceRows(table, StreamOf(schema, {BatchOf(schema, json)}), {}).value().changed_rows(),
+          0);
       EXPECT_EQ(harness.Version(), version);
     }
   }

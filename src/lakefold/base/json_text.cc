@@ -72,7 +72,8 @@ void AppendComma(std::string& json) {
   if (json.back() != '{' && json.back() != '[') json += ',';
 }
 
-void AppendMember(std::string_view name, const arrow::Array& values, int64_t row, std::string& json, NullFields nulls) {
+void AppendMember(std::string_view name, const arrow::Array& values, int64_t row, std::string& json,
+                  NullFields nulls) {
   AppendComma(json);
   AppendQuoted(name, json);
   AppendJson(values, row, json += ':', nulls);

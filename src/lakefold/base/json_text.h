@@ -14,9 +14,10 @@ std::string JsonString(std::string_view text);
 
 enum class NullFields { kLeaveOut, kKeep };
 
-// Appends one value as JSON. Maps and structs are objects; dates and times (ISO 8601), bytes (Base64), NaN and
-// the infinities are strings.
-void AppendJson(const arrow::Array& values, int64_t row, std::string& json, NullFields nulls = NullFields::kLeaveOut);
+// Appends one value as JSON. Maps and structs are objects; dates and times (ISO 8601), bytes (Base64), NaN
+// and the infinities are strings.
+void AppendJson(const arrow::Array& values, int64_t row, std::string& json,
+                NullFields nulls = NullFields::kLeaveOut);
 
 // One value that is not NULL, for a table or a CSV file. Nested values are JSON.
 std::string PlainText(const arrow::Array& values, int64_t row);

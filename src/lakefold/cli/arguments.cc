@@ -1,8 +1,7 @@
 #include "lakefold/cli/arguments.h"
 
-#include <fmt/core.h>
-
 #include <CLI/CLI.hpp>
+#include <fmt/core.h>
 
 #include "lakefold/base/text.h"
 
@@ -12,8 +11,8 @@ namespace {
 constexpr int kMaxThreads = 1024;
 constexpr int64_t kMinMemoryBytes = 32 << 20;
 
-void AddPairsOption(CLI::App& app, const std::string& flag, pipeline::Parameters& pairs, const std::string& shape,
-                    const std::string& description) {
+void AddPairsOption(CLI::App& app, const std::string& flag, pipeline::Parameters& pairs,
+                    const std::string& shape, const std::string& description) {
   const auto store = [&pairs, flag, shape](const std::vector<std::string>& texts) {
     for (const std::string& text : texts) {
       const size_t equals = text.find('=');
@@ -21,7 +20,9 @@ void AddPairsOption(CLI::App& app, const std::string& flag, pipeline::Parameters
       pairs[text.substr(0, equals)] = text.substr(equals + 1);
     }
   };
-  app.add_option_function<std::vector<std::string>>(flag, store, description)->type_name(shape)->allow_extra_args(false);
+  app.add_option_function<std::vector<std::string>>(flag, store, description)
+      ->type_name(shape)
+      ->allow_extra_args(false);
 }
 
 CLI::Option* AddTablesOption(CLI::App& app, const std::string& flag, std::vector<std::string>& tables,
@@ -33,16 +34,20 @@ void AddFormatOption(CLI::App& app, Format& format, const std::vector<std::strin
                      const std::string& description) {
   const auto store = [&format, names](const std::string& name) {
     const auto found = std::ranges::find(names, ToLower(name));
-    if (found == names.end()) throw CLI::ValidationError("--format", "expected " + CLI::detail::join(names, " or "));
+    if (found == names.end())
+      throw CLI::ValidationError("--format", "expected " + CLI::detail::join(names, " or "));
     format = static_cast<Format>(found - names.begin());
   };
-  app.add_option_function<std::string>("--format", store, description)->type_name(CLI::detail::join(names, "|"));
+  app.add_option_function<std::string>("--format", store, description)
+      ->type_name(CLI::detail::join(names, "|"));
 }
 
 void AddCommonOptions(CLI::App& app, Arguments& arguments) {
   app.add_option("--warehouse", arguments.warehouse, "Where tables are kept (./warehouse)")->type_name("DIR");
-  app.add_option("--catalog", arguments.project.catalog, "The catalog of unqualified names (main)")->type_name("NAME");
-  app.add_option("--schema", arguments.project.schema, "The schema of unqualified names (default)")->type_name("NAME");
+  app.add_option("--catalog", arguments.project.catalog, "The catalog of unqualified names (main)")
+      ->type_name("NAME");
+  app.add_option("--schema", arguments.project.schema, "The schema of unqualified names (default)")
+      ->type_name("NAME");
   app.add_option("--memory-limit", arguments.memory_limit_bytes, "Such as 2GB (half of the machine's)")
       ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false).description(""))
       ->type_name("SIZE");
@@ -53,17 +58,21 @@ void AddCommonOptions(CLI::App& app, Arguments& arguments) {
 
 void AddTextOptions(CLI::App& app, Arguments& arguments) {
   AddPairsOption(app, "--conf", arguments.project.configuration, "KEY=VALUE", "Sets ${KEY}");
-  AddPairsOption(app, "--mount", arguments.mounts, "PATH=DIR", "Reads a path such as /Volumes/shop/raw from DIR");
+  AddPairsOption(app, "--mount", arguments.mounts, "PATH=DIR",
+                 "Reads a path such as /Volumes/shop/raw from DIR");
 }
 
 void AddPipelineOptions(CLI::App& app, Arguments& arguments) {
   pipeline::ProjectOptions& project = arguments.project;
-  app.add_option("PATH", project.paths, "Files or folders; without any, the spec file in this folder or above");
+  app.add_option("PATH", project.paths,
+                 "Files or folders; without any, the spec file in this folder or above");
   app.add_option("--spec", project.spec, "A spark-pipeline.yml or databricks.yml")->type_name("FILE");
   AddTextOptions(app, arguments);
   CLI::Option* refresh = AddTablesOption(app, "--refresh", arguments.refresh, "Updates only these tables");
-  CLI::Option* full = AddTablesOption(app, "--full-refresh", arguments.full_refresh, "Rebuilds only these tables");
-  app.add_flag("--full-refresh-all", arguments.full_refresh_all, "Rebuilds every table")->excludes(refresh, full);
+  CLI::Option* full =
+      AddTablesOption(app, "--full-refresh", arguments.full_refresh, "Rebuilds only these tables");
+  app.add_flag("--full-refresh-all", arguments.full_refresh_all, "Rebuilds every table")
+      ->excludes(refresh, full);
   AddFormatOption(app, arguments.format, {"table", "json"}, "The form of the summary");
   app.add_option("--pipeline", project.bundle_pipeline, "Which of a bundle's pipelines")->type_name("KEY");
   app.add_option("--target", project.bundle_target, "Which of a bundle's targets")->type_name("NAME");
@@ -81,12 +90,16 @@ CLI::App& AddVerb(CLI::App& app, Verb verb, const std::string& name, const std::
 void AddVerbs(CLI::App& app, Arguments& arguments) {
   CLI::App& run = AddVerb(app, Verb::kRun, "run", "Bring a pipeline's tables up to date", arguments);
   AddPipelineOptions(run, arguments);
-  run.add_flag_callback("--continuous", [&arguments] { arguments.continuous = true; }, "Keeps running until SIGTERM or Ctrl-C");
-  run.add_flag_callback("--triggered", [&arguments] { arguments.continuous = false; }, "Runs once, whatever the spec file says")
+  run.add_flag_callback(
+      "--continuous", [&arguments] { arguments.continuous = true; }, "Keeps running until SIGTERM or Ctrl-C");
+  run.add_flag_callback(
+         "--triggered", [&arguments] { arguments.continuous = false; },
+         "Runs once, whatever the spec file says")
       ->excludes("--continuous");
 
   AddPipelineOptions(
-      AddVerb(app, Verb::kDryRun, "dry-run", "Check a pipeline and say what a run would do", arguments), arguments);
+      AddVerb(app, Verb::kDryRun, "dry-run", "Check a pipeline and say what a run would do", arguments),
+      arguments);
 
   CLI::App& sql = AddVerb(app, Verb::kSql, "sql", "Query or change tables", arguments);
   sql.add_option_function<std::string>(
@@ -102,13 +115,15 @@ void AddVerbs(CLI::App& app, Arguments& arguments) {
 
 }  // namespace
 
-std::variant<Arguments, ExitStatus> ParseArguments(int argc, const char* const* argv, const std::string& version) {
+std::variant<Arguments, ExitStatus> ParseArguments(int argc, const char* const* argv,
+                                                   const std::string& version) {
   Arguments arguments;
   CLI::App app("Runs AUTO CDC pipelines and writes Delta tables.", "lakefold");
   app.set_version_flag("--version", "lakefold " + version);
   app.require_subcommand(0, 1);
   app.failure_message([](const CLI::App*, const CLI::Error& error) {
-    return fmt::format("error: {}\n   = help: see `lakefold --help` and `lakefold run --help`\n", error.what());
+    return fmt::format("error: {}\n   = help: see `lakefold --help` and `lakefold run --help`\n",
+                       error.what());
   });
   AddCommonOptions(app, arguments);
   AddVerbs(app, arguments);
@@ -116,7 +131,8 @@ std::variant<Arguments, ExitStatus> ParseArguments(int argc, const char* const* 
     app.parse(argc, argv);
     if (app.get_subcommands().empty()) throw CLI::RequiredError("a command (run, dry-run, sql or init)");
     if (arguments.memory_limit_bytes != 0 && arguments.memory_limit_bytes < kMinMemoryBytes) {
-      throw CLI::ValidationError("--memory-limit", fmt::format("expected at least {}MB", kMinMemoryBytes >> 20));
+      throw CLI::ValidationError("--memory-limit",
+                                 fmt::format("expected at least {}MB", kMinMemoryBytes >> 20));
     }
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? ExitStatus::kDone : ExitStatus::kWrongArguments;

@@ -35,6 +35,7 @@ struct Arguments {
 };
 
 // Gives an exit status instead once it has printed help, the version, or what is wrong with the arguments.
-std::variant<Arguments, ExitStatus> ParseArguments(int argc, const char* const* argv, const std::string& version);
+std::variant<Arguments, ExitStatus> ParseArguments(int argc, const char* const* argv,
+                                                   const std::string& version);
 
 }  // namespace lakefold::cli

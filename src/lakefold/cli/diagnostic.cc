@@ -43,7 +43,8 @@ Excerpt ExcerptOf(const Span& span) {
   const size_t begin = std::min(span.begin, text.find_last_not_of(" \r\n") + 1);
   const std::string_view above = std::string_view(text).substr(0, begin);
   const std::string_view before = above.substr(above.rfind('\n') + 1);
-  const std::string_view rest = std::string_view(text).substr(begin, text.find_first_of("\r\n", begin) - begin);
+  const std::string_view rest =
+      std::string_view(text).substr(begin, text.find_first_of("\r\n", begin) - begin);
   const size_t marked = std::min(span.end - span.begin, rest.size());
   return {static_cast<size_t>(std::ranges::count(above, '\n')) + 1, DisplayWidth(before) + 1, Tail(before),
           Head(rest.substr(0, marked)), Head(rest.substr(marked))};

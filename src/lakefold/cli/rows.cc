@@ -48,7 +48,8 @@ void PrintJson(const Stream& rows) {
   const std::vector<std::string> keys = JsonKeys(rows.schema->field_names());
   PrintEach(rows, {}, [&](const Columns& columns, int64_t row, std::string& text) {
     text += '{';
-    for (size_t i = 0; i < columns.size(); ++i) AppendJson(*columns[i], row, text += keys[i], NullFields::kKeep);
+    for (size_t i = 0; i < columns.size(); ++i)
+      AppendJson(*columns[i], row, text += keys[i], NullFields::kKeep);
     text += "}\n";
   });
 }
@@ -63,7 +64,8 @@ std::string CsvField(std::string text) {
 
 void PrintCsv(const Stream& rows) {
   std::string header;
-  for (const std::string& name : rows.schema->field_names()) header += (header.empty() ? "" : ",") + CsvField(name);
+  for (const std::string& name : rows.schema->field_names())
+    header += (header.empty() ? "" : ",") + CsvField(name);
   PrintEach(rows, header + '\n', [](const Columns& columns, int64_t row, std::string& text) {
     for (size_t i = 0; i < columns.size(); ++i) {
       if (i > 0) text += ',';
@@ -133,7 +135,8 @@ class TableLayout {
 
 void PrintTable(const Stream& rows) {
   TableLayout layout(rows.schema);
-  PrintEach(rows, {}, [&](const Columns& columns, int64_t row, std::string& text) { layout.Add(columns, row, text); });
+  PrintEach(rows, {},
+            [&](const Columns& columns, int64_t row, std::string& text) { layout.Add(columns, row, text); });
   WriteResult(layout.Finish());
 }
 

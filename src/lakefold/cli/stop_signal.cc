@@ -28,7 +28,8 @@ void OnStopSignal(int /*number*/) {
 }  // namespace
 
 void CatchStopSignals() {
-  if (pipe2(stop_pipe.data(), O_CLOEXEC) != 0) throw Error(kIoError, "cannot make a pipe to wait for signals");
+  if (pipe2(stop_pipe.data(), O_CLOEXEC) != 0)
+    throw Error(kIoError, "cannot make a pipe to wait for signals");
   struct sigaction action{};
   action.sa_handler = OnStopSignal;
   action.sa_flags = SA_RESTART | SA_RESETHAND;
@@ -38,7 +39,8 @@ void CatchStopSignals() {
 bool WaitForStopSignal(int64_t timeout_us) {
   if (timeout_us > 0) {
     pollfd wanted{stop_pipe[0], POLLIN};
-    poll(&wanted, 1, static_cast<int>(std::min<int64_t>(timeout_us / 1000 + 1, std::numeric_limits<int>::max())));
+    poll(&wanted, 1,
+         static_cast<int>(std::min<int64_t>(timeout_us / 1000 + 1, std::numeric_limits<int>::max())));
   }
   return stop_requested;
 }

@@ -1,10 +1,10 @@
 #include "lakefold/cli/summary.h"
 
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <array>
-#include <nlohmann/json.hpp>
 
 #include "lakefold/base/text.h"
 
@@ -22,8 +22,11 @@ struct OutcomeWords {
 };
 
 // In the order of the enumerations.
-constexpr std::array<OutcomeWords, 5> kOutcomeWords{
-    {{"ok", "updated"}, {"current", "current"}, {"FAILED", "failed"}, {"skipped", "skipped"}, {"pending", "pending"}}};
+constexpr std::array<OutcomeWords, 5> kOutcomeWords{{{"ok", "updated"},
+                                                     {"current", "current"},
+                                                     {"FAILED", "failed"},
+                                                     {"skipped", "skipped"},
+                                                     {"pending", "pending"}}};
 constexpr std::array<std::string_view, 7> kKindNames{
     "streaming table", "streaming aggregate", "materialized view", "SCD 1", "SCD 2", "bitemporal", "view"};
 
@@ -34,7 +37,8 @@ double Seconds(int64_t microseconds) { return static_cast<double>(microseconds) 
 using Phrases = std::vector<std::string>;
 
 // Counts that are not zero, of which only the first names the noun: "3 rows added, 1 deleted".
-Phrases CountPhrases(std::string_view noun, std::initializer_list<std::pair<int64_t, std::string_view>> counts) {
+Phrases CountPhrases(std::string_view noun,
+                     std::initializer_list<std::pair<int64_t, std::string_view>> counts) {
   Phrases phrases;
   for (const auto& [count, verb] : counts) {
     if (count == 0) continue;
@@ -70,14 +74,16 @@ std::string WorkPhrase(const TableReport& report) {
   if (metrics.counts.stale_events > 0) phrases.push_back(CountOf(metrics.counts.stale_events, "stale event"));
   for (const pipeline::ExpectationCount& count : metrics.expectations) {
     const char* verb = count.action == pipeline::OnViolation::kDropRow ? "dropped" : "flagged";
-    if (count.failed > 0) phrases.push_back(fmt::format("{} {} by {}", WithCommas(count.failed), verb, count.name));
+    if (count.failed > 0)
+      phrases.push_back(fmt::format("{} {} by {}", WithCommas(count.failed), verb, count.name));
   }
   return phrases.empty() ? "new input" : fmt::to_string(fmt::join(phrases, ", "));
 }
 
 std::string FailurePhrase(const TableReport& report) {
   const std::string_view code = report.errors.front().code().name;
-  if (report.retry_in_us) return fmt::format("error[{}] below; trying again in {:.1f}s", code, Seconds(*report.retry_in_us));
+  if (report.retry_in_us)
+    return fmt::format("error[{}] below; trying again in {:.1f}s", code, Seconds(*report.retry_in_us));
   return fmt::format("error[{}] below; {}", code,
                      report.batches == 0 ? "the table is unchanged" : "earlier batches are committed");
 }
@@ -114,7 +120,8 @@ Json TableJson(const TableReport& report) {
 }  // namespace
 
 std::string TableLine(const TableReport& report, size_t name_width) {
-  const std::string start = fmt::format("  {:<7}  {:<{}}  ", WordsFor(report.outcome).label, report.name, name_width);
+  const std::string start =
+      fmt::format("  {:<7}  {:<{}}  ", WordsFor(report.outcome).label, report.name, name_width);
   switch (report.outcome) {
     case Outcome::kCurrent:
       return start + (report.kind == TableKind::kView ? "same definition\n" : "no new input\n");
@@ -123,7 +130,8 @@ std::string TableLine(const TableReport& report, size_t name_width) {
     case Outcome::kPlanned:
       return fmt::format("{}{}\n", start, WorkPhrase(report));
     default:
-      return fmt::format("{}{:<52}  {:.1f}s\n", start, report.errors.empty() ? WorkPhrase(report) : FailurePhrase(report),
+      return fmt::format("{}{:<52}  {:.1f}s\n", start,
+                         report.errors.empty() ? WorkPhrase(report) : FailurePhrase(report),
                          Seconds(report.elapsed_us));
   }
 }
@@ -143,8 +151,9 @@ std::string GraphLines(const std::vector<TableReport>& reports, size_t name_widt
   for (const TableReport& report : reports) kind_width = std::max(kind_width, KindName(report.kind).size());
   std::string lines;
   for (const TableReport& report : reports) {
-    lines += fmt::format("  {:<{}}  {:<{}}  <- {}\n", report.name, name_width, KindName(report.kind), kind_width,
-                         report.inputs.empty() ? "no input" : fmt::to_string(fmt::join(report.inputs, ", ")));
+    lines +=
+        fmt::format("  {:<{}}  {:<{}}  <- {}\n", report.name, name_width, KindName(report.kind), kind_width,
+                    report.inputs.empty() ? "no input" : fmt::to_string(fmt::join(report.inputs, ", ")));
   }
   return lines;
 }

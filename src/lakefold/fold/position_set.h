@@ -36,7 +36,11 @@ class PositionSet {
     if (level == depth_) return kNone;
     int32_t word = position / 64;
     uint64_t bits = levels_[level][word] & (Bit(position) - 1);
-    if (bits == 0) { word = Before(word, level + 1); if (word == kNone) return kNone; bits = levels_[level][word]; }
+    if (bits == 0) {
+      word = Before(word, level + 1);
+      if (word == kNone) return kNone;
+      bits = levels_[level][word];
+    }
     return word * 64 + 63 - std::countl_zero(bits);
   }
 
@@ -44,7 +48,11 @@ class PositionSet {
     if (level == depth_) return kNone;
     int32_t word = position / 64;
     uint64_t bits = levels_[level][word] & ~(Bit(position) | (Bit(position) - 1));
-    if (bits == 0) { word = After(word, level + 1); if (word == kNone) return kNone; bits = levels_[level][word]; }
+    if (bits == 0) {
+      word = After(word, level + 1);
+      if (word == kNone) return kNone;
+      bits = levels_[level][word];
+    }
     return word * 64 + std::countr_zero(bits);
   }
 

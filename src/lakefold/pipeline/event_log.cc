@@ -1,9 +1,9 @@
 #include "lakefold/pipeline/event_log.h"
 
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 #include <set>
 
 #include "lakefold/base/uuid.h"
@@ -23,9 +23,12 @@ constexpr std::string_view kEventColumns = R"(
   error STRUCT<fatal: BOOLEAN, exceptions: ARRAY<STRUCT<class_name: STRING, message: STRING>>>,
   details STRING, event_type STRING)";
 
-std::string EventsFolder(const Workspace& workspace) { return JoinPath(workspace.catalog.warehouse(), ".events"); }
+std::string EventsFolder(const Workspace& workspace) {
+  return JoinPath(workspace.catalog.warehouse(), ".events");
+}
 
-Event MakeEvent(const Origin& origin, int64_t time_us, const std::string& type, const Event& details, std::string message) {
+Event MakeEvent(const Origin& origin, int64_t time_us, const std::string& type, const Event& details,
+                std::string message) {
   Event event = {{"id", Uuid::Random().ToString()},
                  {"origin", {{"pipeline_name", origin.pipeline}, {"update_id", origin.update_id}}},
                  {"timestamp", time_us},
@@ -33,13 +36,15 @@ Event MakeEvent(const Origin& origin, int64_t time_us, const std::string& type, 
                  {"level", "INFO"},
                  {"details", JsonText({{type, details}})},
                  {"event_type", type}};
-  if (!origin.flow.empty()) event["origin"].update({{"flow_name", origin.flow}, {"dataset_name", origin.dataset}});
+  if (!origin.flow.empty())
+    event["origin"].update({{"flow_name", origin.flow}, {"dataset_name", origin.dataset}});
   return event;
 }
 
 Event MetricsDetails(TableKind kind, const fold::Counts& counts) {
   if (kind == TableKind::kAppend) return {{"num_output_rows", counts.inserted_rows}};
-  if (kind == TableKind::kAggregate || kind == TableKind::kMaterializedView) return {{"num_output_rows", counts.events}};
+  if (kind == TableKind::kAggregate || kind == TableKind::kMaterializedView)
+    return {{"num_output_rows", counts.events}};
   return {{"num_upserted_rows", counts.inserted_rows + counts.updated_rows},
           {"num_deleted_rows", counts.deleted_rows},
           {"num_stale_events", counts.stale_events},
@@ -49,8 +54,10 @@ Event MetricsDetails(TableKind kind, const fold::Counts& counts) {
 Event QualityDetails(const Metrics& metrics) {
   Event quality = {{"dropped_records", metrics.dropped_rows}};
   for (const ExpectationCount& count : metrics.expectations) {
-    quality["expectations"].push_back(
-        {{"name", count.name}, {"dataset", count.dataset}, {"passed_records", count.passed}, {"failed_records", count.failed}});
+    quality["expectations"].push_back({{"name", count.name},
+                                       {"dataset", count.dataset},
+                                       {"passed_records", count.passed},
+                                       {"failed_records", count.failed}});
   }
   return quality;
 }
@@ -89,7 +96,8 @@ std::map<std::string, Event> AllEventsById(const Workspace& workspace) {
   for (const FileInfo& file : workspace.storage().List(EventsFolder(workspace))) {
     if (!file.path.ends_with(".json")) continue;
     // A power cut can damage a file of status events.
-    const Event stored = Event::parse(workspace.storage().Read(file.path), nullptr, /*allow_exceptions=*/false);
+    const Event stored =
+        Event::parse(workspace.storage().Read(file.path), nullptr, /*allow_exceptions=*/false);
     for (const Event& event : stored.is_array() ? stored : Event()) events.emplace(event.at("id"), event);
   }
   return events;
@@ -97,15 +105,21 @@ std::map<std::string, Event> AllEventsById(const Workspace& workspace) {
 
 }  // namespace
 
-Events BatchEvents(const Origin& origin, int64_t batch_id, int64_t time_us, TableKind kind, const Metrics& metrics) {
+Events BatchEvents(const Origin& origin, int64_t batch_id, int64_t time_us, TableKind kind,
+                   const Metrics& metrics) {
   std::vector<Event> events;
   if (kind == TableKind::kMaterializedView) {
-    const Event technique = {{"maintenance_type", "MAINTENANCE_TYPE_COMPLETE_RECOMPUTE"}, {"is_chosen", true}};
-    events.push_back(MakeEvent(origin, time_us - 1, "planning_information", {{"technique_information", Event::array({technique})}},
-                               fmt::format("Flow '{}' has been planned to be executed as COMPLETE_RECOMPUTE.", origin.flow)));
+    const Event technique = {{"maintenance_type", "MAINTENANCE_TYPE_COMPLETE_RECOMPUTE"},
+                             {"is_chosen", true}};
+    events.push_back(MakeEvent(
+        origin, time_us - 1, "planning_information", {{"technique_information", Event::array({technique})}},
+        fmt::format("Flow '{}' has been planned to be executed as COMPLETE_RECOMPUTE.", origin.flow)));
   }
-  const Event details = {{"status", "RUNNING"}, {"metrics", MetricsDetails(kind, metrics.counts)}, {"data_quality", QualityDetails(metrics)}};
-  events.push_back(MakeEvent(origin, time_us, "flow_progress", details, fmt::format("Completed a batch of flow '{}'.", origin.flow)));
+  const Event details = {{"status", "RUNNING"},
+                         {"metrics", MetricsDetails(kind, metrics.counts)},
+                         {"data_quality", QualityDetails(metrics)}};
+  events.push_back(MakeEvent(origin, time_us, "flow_progress", details,
+                             fmt::format("Completed a batch of flow '{}'.", origin.flow)));
   events.back()["level"] = "METRICS";
   Events texts;
   for (Event& event : events) {
@@ -116,7 +130,8 @@ Events BatchEvents(const Origin& origin, int64_t batch_id, int64_t time_us, Tabl
 }
 
 std::string FlowEvent(const Origin& origin, int64_t time_us, std::string_view status, const Error* error) {
-  Event event = MakeEvent(origin, time_us, "flow_progress", {{"status", status}}, fmt::format("Flow '{}' is {}.", origin.flow, status));
+  Event event = MakeEvent(origin, time_us, "flow_progress", {{"status", status}},
+                          fmt::format("Flow '{}' is {}.", origin.flow, status));
   if (status == "SKIPPED") event["level"] = "WARN";
   if (error != nullptr) {
     const Event exception = {{"class_name", error->code().name}, {"message", error->message()}};
@@ -128,7 +143,8 @@ std::string FlowEvent(const Origin& origin, int64_t time_us, std::string_view st
 }
 
 std::string UpdateEvent(const Origin& origin, int64_t time_us, std::string_view state) {
-  Event event = MakeEvent(origin, time_us, "update_progress", {{"state", state}}, fmt::format("Update {} is {}.", origin.update_id, state));
+  Event event = MakeEvent(origin, time_us, "update_progress", {{"state", state}},
+                          fmt::format("Update {} is {}.", origin.update_id, state));
   if (state == "FAILED") event["level"] = "ERROR";
   return JsonText(event);
 }
@@ -157,11 +173,13 @@ BatchPtr ReadEventLog(const Workspace& workspace, const TableName& table) {
   const std::map<std::string, Event> all = AllEventsById(workspace);
   std::set<std::string> pipelines;
   for (const auto& [id, event] : all) {
-    if (event.at("origin").value("dataset_name", "") == table.ToString()) pipelines.insert(event["origin"].at("pipeline_name"));
+    if (event.at("origin").value("dataset_name", "") == table.ToString())
+      pipelines.insert(event["origin"].at("pipeline_name"));
   }
   std::multimap<int64_t, const Event*> by_time;
   for (const auto& [id, event] : all) {
-    if (pipelines.contains(event["origin"].at("pipeline_name"))) by_time.emplace(event.at("timestamp"), &event);
+    if (pipelines.contains(event["origin"].at("pipeline_name")))
+      by_time.emplace(event.at("timestamp"), &event);
   }
   Event rows;
   for (const auto& [time_us, event] : by_time) {

@@ -8,8 +8,9 @@
 #include "lakefold/pipeline/report.h"
 #include "lakefold/pipeline/workspace.h"
 
-// An event is one line of JSON with a random id. A batch's events are part of its commit, in its flow's state,
-// so they exist exactly if the batch does. Before they leave that state they are stored in the warehouse's
+// An event is one line of JSON with a random id. A batch's events are part of its commit, in its flow's
+// state, so they exist exactly if the batch does. Before they leave that state they are stored in the
+// warehouse's
 // `.events` folder; the log is both together, each id once.
 namespace lakefold::pipeline {
 
@@ -23,9 +24,11 @@ struct Origin {
   std::string dataset;
 };
 
-Events BatchEvents(const Origin& origin, int64_t batch_id, int64_t time_us, TableKind kind, const Metrics& metrics);
+Events BatchEvents(const Origin& origin, int64_t batch_id, int64_t time_us, TableKind kind,
+                   const Metrics& metrics);
 // `status` and `state` are as in "COMPLETED". Of an error, the code and the message are kept.
-std::string FlowEvent(const Origin& origin, int64_t time_us, std::string_view status, const Error* error = nullptr);
+std::string FlowEvent(const Origin& origin, int64_t time_us, std::string_view status,
+                      const Error* error = nullptr);
 std::string UpdateEvent(const Origin& origin, int64_t time_us, std::string_view state);
 
 // Durably, so that they may leave a flow's state.

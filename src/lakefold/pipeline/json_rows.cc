@@ -3,7 +3,6 @@
 #include <arrow/json/from_string.h>
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
-
 #include <nlohmann/json.hpp>
 
 #include "lakefold/sql/parse.h"

@@ -53,7 +53,7 @@ struct TableReport {
   int64_t batches = 0;
   Metrics metrics;
   std::vector<Error> errors;  // One for each flow that failed.
-  std::string waits_for;  // The input that failed, or that a dry run would have had to write first.
+  std::string waits_for;      // The input that failed, or that a dry run would have had to write first.
   int64_t elapsed_us = 0;
   std::optional<int64_t> retry_in_us;  // After a passing fault in a continuous run.
 };

@@ -23,8 +23,9 @@ struct RunOptions {
 };
 
 // Updates the tables in dependency order; a failure skips only those that read the failed one. A continuous
-// run then updates each at its trigger interval, until it is told to stop or meets a fault that will not pass.
-// Returns false if it ends in failure.
-bool RunPipeline(Workspace& workspace, const Pipeline& pipeline, const RunOptions& options, Listener& listener);
+// run then updates each at its trigger interval, until it is told to stop or meets a fault that will not
+// pass. Returns false if it ends in failure.
+bool RunPipeline(Workspace& workspace, const Pipeline& pipeline, const RunOptions& options,
+                 Listener& listener);
 
 }  // namespace lakefold::pipeline

@@ -21,7 +21,8 @@ target::TableDefinition DefineTable(const Workspace& workspace, const TableName&
                                     const sql::CreateDataset& syntax) {
   target::TableDefinition table{
       .name = std::move(label),
-      .path = syntax.location ? workspace.LocalPath(syntax.location->text, syntax.location->span) : workspace.catalog.TablePath(name),
+      .path = syntax.location ? workspace.LocalPath(syntax.location->text, syntax.location->span)
+                              : workspace.catalog.TablePath(name),
       .declared_schema = DeclaredSchema(syntax),
       .comment = syntax.comment.value_or(""),
       .partition_columns = TextsOf(syntax.partitioned_by)};
@@ -38,8 +39,8 @@ target::TableDefinition DefineTable(const Workspace& workspace, const TableName&
 
 StoredView DefineView(const sql::CreateDataset& syntax, const Namespace& names, const arrow::Schema& schema) {
   CheckColumnNames(schema, syntax.name.span);
-  return {syntax.query->sql, syntax.columns.empty() ? std::vector<std::string>() : schema.field_names(), names.catalog,
-          names.schema, syntax.comment.value_or("")};
+  return {syntax.query->sql, syntax.columns.empty() ? std::vector<std::string>() : schema.field_names(),
+          names.catalog, names.schema, syntax.comment.value_or("")};
 }
 
 }  // namespace lakefold::pipeline

@@ -12,10 +12,15 @@ namespace lakefold::pipeline {
 // What pipelines and statements work in. The context must outlive it.
 struct Workspace {
   Workspace(const Context& context, std::string warehouse, Mounts mounts)
-      : context(context), catalog(*context.storage, std::move(warehouse)), mounts(std::move(mounts)), engine(context) {}
+      : context(context),
+        catalog(*context.storage, std::move(warehouse)),
+        mounts(std::move(mounts)),
+        engine(context) {}
 
   Storage& storage() const { return *context.storage; }
-  std::string LocalPath(std::string_view path, const Span& span) const { return mounts.Resolve(storage(), path, span); }
+  std::string LocalPath(std::string_view path, const Span& span) const {
+    return mounts.Resolve(storage(), path, span);
+  }
 
   const Context& context;
   Catalog catalog;

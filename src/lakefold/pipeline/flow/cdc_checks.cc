@@ -26,7 +26,8 @@ Span FirstSpan(const Span& span, const Span& otherwise) { return span.file ? spa
 
 Error AtNullSequence(const Error& error, const sql::Expr& sequence) {
   return error.At(sequence.span, error.label())
-      .Help(fmt::format("to leave such events out, add `WHERE {} IS NOT NULL` to the flow's source", sequence.sql));
+      .Help(fmt::format("to leave such events out, add `WHERE {} IS NOT NULL` to the flow's source",
+                        sequence.sql));
 }
 
 }  // namespace
@@ -35,15 +36,17 @@ void CheckClauses(const sql::AutoCdc& clauses, const Span& flow) {
   if (clauses.from_snapshot) throw Error(kUnsupported, "AUTO CDC FROM SNAPSHOT is not supported").At(flow);
   const bool is_scd1 = clauses.stored_as == sql::Storing::kScd1;
   const bool is_bitemporal = clauses.stored_as == sql::Storing::kBitemporal;
-  RefuseIf(clauses.keys.empty(), flow, "the flow has no KEYS", "name the columns that identify a row: KEYS (id)");
-  RefuseIf(KeySet(clauses).size() < clauses.keys.size(), clauses.keys_span, "KEYS names a column twice", "list each once");
+  RefuseIf(clauses.keys.empty(), flow, "the flow has no KEYS",
+           "name the columns that identify a row: KEYS (id)");
+  RefuseIf(KeySet(clauses).size() < clauses.keys.size(), clauses.keys_span, "KEYS names a column twice",
+           "list each once");
   RefuseIf(!clauses.sequence_by, flow, "the flow has no SEQUENCE BY",
            "name what orders the events of a key: SEQUENCE BY updated_at");
   RefuseIf(is_bitemporal && !clauses.system_sequence_by, clauses.stored_as_span,
            "STORED AS BITEMPORAL needs SYSTEM SEQUENCE BY", "name when each event became known");
   if (clauses.system_sequence_by) {
-    RefuseIf(!is_bitemporal, clauses.system_sequence_by->span, "SYSTEM SEQUENCE BY needs STORED AS BITEMPORAL",
-             "store the target so, or leave the clause out");
+    RefuseIf(!is_bitemporal, clauses.system_sequence_by->span,
+             "SYSTEM SEQUENCE BY needs STORED AS BITEMPORAL", "store the target so, or leave the clause out");
   }
   if (clauses.truncate_when) {
     RefuseIf(!is_scd1, clauses.truncate_when->span, "APPLY AS TRUNCATE WHEN works only with SCD TYPE 1",
@@ -55,7 +58,8 @@ void CheckClauses(const sql::AutoCdc& clauses, const Span& flow) {
   }
   if (clauses.columns_to_update) {
     RefuseIf(clauses.ignore_null_updates.has_value(), clauses.columns_to_update->span,
-             "COLUMNS TO UPDATE cannot be used with IGNORE NULL UPDATES", "each says which cells were sent: keep one");
+             "COLUMNS TO UPDATE cannot be used with IGNORE NULL UPDATES",
+             "each says which cells were sent: keep one");
     RefuseIf(is_bitemporal, clauses.columns_to_update->span,
              "COLUMNS TO UPDATE cannot be used with STORED AS BITEMPORAL", "send whole rows");
   }
@@ -63,7 +67,8 @@ void CheckClauses(const sql::AutoCdc& clauses, const Span& flow) {
 
 void CheckSameTarget(const sql::AutoCdc& first, const sql::AutoCdc& second, const std::string& table) {
   if (KeySet(first) != KeySet(second)) {
-    throw Error(target::kKeySchemaDrift, fmt::format("the flows into `{}` have different KEYS", table)).At(second.keys_span);
+    throw Error(target::kKeySchemaDrift, fmt::format("the flows into `{}` have different KEYS", table))
+        .At(second.keys_span);
   }
   if (first.stored_as != second.stored_as) {
     throw Error(target::kStoredAsChanged, fmt::format("the flows into `{}` differ in STORED AS", table))
@@ -84,24 +89,27 @@ Error AtClause(const Error& error, const sql::AutoCdc& clauses) {
   return error;
 }
 
-std::vector<Error> CdcWarnings(const target::CdcCounts& counts, const sql::AutoCdc& clauses, const std::string& table) {
+std::vector<Error> CdcWarnings(const target::CdcCounts& counts, const sql::AutoCdc& clauses,
+                               const std::string& table) {
   std::vector<Error> warnings;
   if (counts.tied_events > 0) {
-    warnings.push_back(Error(kTiedEvents, fmt::format("{} for `{}` tied with a different event of the same key",
-                                                      CountOf(counts.tied_events, "event"), table))
-                           .At(clauses.sequence_by->span, "the same value in both; the later arrival counts as later")
-                           .Help("to decide ties yourself, sequence by several columns: SEQUENCE BY struct(a, b)"));
+    warnings.push_back(
+        Error(kTiedEvents, fmt::format("{} for `{}` tied with a different event of the same key",
+                                       CountOf(counts.tied_events, "event"), table))
+            .At(clauses.sequence_by->span, "the same value in both; the later arrival counts as later")
+            .Help("to decide ties yourself, sequence by several columns: SEQUENCE BY struct(a, b)"));
   }
   if (counts.null_key_events > 0) {
-    warnings.push_back(
-        Error(kNullKey, fmt::format("{} for `{}` had a NULL key", CountOf(counts.null_key_events, "event"), table))
-            .At(clauses.keys_span, "NULL matches NULL, so such events change the same row"));
+    warnings.push_back(Error(kNullKey, fmt::format("{} for `{}` had a NULL key",
+                                                   CountOf(counts.null_key_events, "event"), table))
+                           .At(clauses.keys_span, "NULL matches NULL, so such events change the same row"));
   }
   if (counts.unknown_sent_names > 0) {
-    warnings.push_back(Error(kUnknownSentColumn, fmt::format("{} in COLUMNS TO UPDATE matched no column of `{}`",
-                                                             CountOf(counts.unknown_sent_names, "name"), table))
-                           .At(clauses.columns_to_update->span,
-                               fmt::format("the first was '{}'", counts.first_unknown_sent_name)));
+    warnings.push_back(
+        Error(kUnknownSentColumn, fmt::format("{} in COLUMNS TO UPDATE matched no column of `{}`",
+                                              CountOf(counts.unknown_sent_names, "name"), table))
+            .At(clauses.columns_to_update->span,
+                fmt::format("the first was '{}'", counts.first_unknown_sent_name)));
   }
   return warnings;
 }

@@ -36,7 +36,8 @@ std::vector<sql::Projection> PlainColumns(const arrow::Schema& schema);
 void CheckColumnNames(const arrow::Schema& schema, const Span& span);
 
 // The error for a name that is not a column of `schema`, which is that of `owner`.
-Error UnknownColumn(const std::string& name, const Span& span, const arrow::Schema& schema, std::string_view owner);
+Error UnknownColumn(const std::string& name, const Span& span, const arrow::Schema& schema,
+                    std::string_view owner);
 
 // The columns of a definition that gives their types, with comments, defaults and generation expressions
 // as Delta's metadata. Otherwise null.

@@ -22,19 +22,22 @@ std::vector<int32_t> UpsertRows(const arrow::RecordBatch& batch) {
   const ArrayPtr truncates = batch.GetColumnByName(std::string(target::kIsTruncateColumn));
   std::vector<int32_t> rows;
   for (int32_t row = 0; row < batch.num_rows(); ++row) {
-    if (!(deletes && IsTrueAt(*deletes, row)) && !(truncates && IsTrueAt(*truncates, row))) rows.push_back(row);
+    if (!(deletes && IsTrueAt(*deletes, row)) && !(truncates && IsTrueAt(*truncates, row)))
+      rows.push_back(row);
   }
   return rows;
 }
 
-Error Violation(const sql::Expectation& expectation, const std::string& dataset, const arrow::RecordBatch& batch,
-                int64_t row) {
+Error Violation(const sql::Expectation& expectation, const std::string& dataset,
+                const arrow::RecordBatch& batch, int64_t row) {
   std::vector<int> shown;
   for (int i = 0; i < batch.num_columns(); ++i) {
     if (!batch.column_name(i).starts_with(kInternalPrefix)) shown.push_back(i);
   }
-  return Error(kExpectationViolation, fmt::format("a row of `{}` violates the expectation `{}`", dataset, expectation.name.text))
-      .At(expectation.condition->span, "not true where " + DescribeRow(*Unwrap(batch.SelectColumns(shown)), row))
+  return Error(kExpectationViolation,
+               fmt::format("a row of `{}` violates the expectation `{}`", dataset, expectation.name.text))
+      .At(expectation.condition->span,
+          "not true where " + DescribeRow(*Unwrap(batch.SelectColumns(shown)), row))
       .Help("correct the input, or change FAIL UPDATE to DROP ROW");
 }
 
@@ -59,7 +62,8 @@ struct Expectations::Tally {
         const bool passed = IsTrueAt(*holds, row);
         ++(passed ? count.passed : count.failed);
         if (passed || count.action == OnViolation::kWarn) continue;
-        if (count.action == OnViolation::kFailUpdate) throw Violation(expectations[i], count.dataset, *checked, row);
+        if (count.action == OnViolation::kFailUpdate)
+          throw Violation(expectations[i], count.dataset, *checked, row);
         dropped[upserts[row]] = true;
       }
     }
@@ -88,7 +92,8 @@ Stream Expectations::Check(Stream rows, const sql::CreateDataset& dataset, const
   }
   const SchemaPtr schema = rows.schema;
   const auto tally = std::make_shared<Tally>(
-      Tally{dataset.expectations, evaluator.engine.CompileProjector(schema, conditions, evaluator.session), metrics});
+      Tally{dataset.expectations, evaluator.engine.CompileProjector(schema, conditions, evaluator.session),
+            metrics});
   const std::lock_guard lock(mutex_);
   tallies_.emplace(name, tally);
   return Transform(std::move(rows), schema, [tally](const BatchPtr& batch) { return tally->Check(batch); });
@@ -97,7 +102,9 @@ Stream Expectations::Check(Stream rows, const sql::CreateDataset& dataset, const
 void Expectations::AddTo(Metrics& metrics) const {
   for (auto first = tallies_.begin(); first != tallies_.end();) {
     const auto end = tallies_.upper_bound(first->first);
-    metrics += std::ranges::max_element(first, end, {}, [](const auto& entry) { return entry.second->rows; })->second->metrics;
+    metrics += std::ranges::max_element(first, end, {}, [](const auto& entry) {
+                 return entry.second->rows;
+               })->second->metrics;
     first = end;
   }
 }

@@ -16,7 +16,8 @@ class Expectations {
  public:
   // Counts violations, drops rows and throws kExpectationViolation, as `dataset` says. A NULL result is a
   // violation. Deletes and truncates are not checked.
-  Stream Check(Stream rows, const sql::CreateDataset& dataset, const std::string& name, const Evaluator& evaluator);
+  Stream Check(Stream rows, const sql::CreateDataset& dataset, const std::string& name,
+               const Evaluator& evaluator);
 
   // Once the streams have ended. A view that was read several times counts once.
   void AddTo(Metrics& metrics) const;

@@ -20,8 +20,8 @@ void from_json(const nlohmann::json& json, SourceOffset& source) {
   if (json.contains("offset")) source.offset = json["offset"];
 }
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FlowState, batches, time_us, finished, replaces_rows, deterministic, definition,
-                                   inputs, sources, retained, events)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FlowState, batches, time_us, finished, replaces_rows, deterministic,
+                                   definition, inputs, sources, retained, events)
 
 FlowState FlowState::Parse(const std::optional<std::string>& text) {
   if (!text) return {};
@@ -29,7 +29,8 @@ FlowState FlowState::Parse(const std::optional<std::string>& text) {
     const nlohmann::json json = nlohmann::json::parse(*text);
     if (json.at("format") == kFlowStateFormat) return json;
   } catch (const nlohmann::json::exception&) {
-    throw Error(target::kDamagedState, "a flow's progress is damaged").Help("rebuild the table with --full-refresh");
+    throw Error(target::kDamagedState, "a flow's progress is damaged")
+        .Help("rebuild the table with --full-refresh");
   }
   throw Error(kUnsupported, "a flow's progress was written by a newer lakefold");
 }

@@ -25,7 +25,8 @@ void CollectFiles(Storage& storage, const std::string& folder, int depth, std::v
   const bool has_transformations = holds("transformations");
   for (const FileInfo& entry : entries) {
     const std::string_view name = FileName(entry.path);
-    if (name.starts_with('.') || (has_transformations && (name == "explorations" || name == "utilities"))) continue;
+    if (name.starts_with('.') || (has_transformations && (name == "explorations" || name == "utilities")))
+      continue;
     if (entry.is_folder) {
       CollectFiles(storage, entry.path, depth + 1, files);
     } else {

@@ -16,10 +16,13 @@ namespace {
 
 constexpr int64_t kMaxSourceFileBytes = 64 << 20;
 
-std::string Extension(const std::string& path) { return ToLower(std::filesystem::path(path).extension().string()); }
+std::string Extension(const std::string& path) {
+  return ToLower(std::filesystem::path(path).extension().string());
+}
 
 std::optional<std::string> SpecIn(Storage& storage, const std::string& folder) {
-  for (const char* name : {"spark-pipeline.yml", "spark-pipeline.yaml", "databricks.yml", "databricks.yaml"}) {
+  for (const char* name :
+       {"spark-pipeline.yml", "spark-pipeline.yaml", "databricks.yml", "databricks.yaml"}) {
     if (std::string path = PathFrom(folder, name); storage.Stat(path)) return path;
   }
   return std::nullopt;
@@ -35,16 +38,19 @@ std::optional<std::string> ChooseSpec(Storage& storage, const ProjectOptions& op
 
 std::shared_ptr<const SourceFile> ReadSourceFile(Storage& storage, const std::string& path) {
   if (const auto info = storage.Stat(path); info && info->size_bytes > kMaxSourceFileBytes) {
-    throw Error(kLimitExceeded, fmt::format("{} has more than {} MB of SQL", path, kMaxSourceFileBytes >> 20));
+    throw Error(kLimitExceeded,
+                fmt::format("{} has more than {} MB of SQL", path, kMaxSourceFileBytes >> 20));
   }
   return std::make_shared<SourceFile>(SourceFile{path, storage.Read(path)});
 }
 
 // A file that is named is SQL whatever its extension, and a notebook may be named without one.
-std::vector<std::string> FindSqlFiles(Storage& storage, const std::string& library, std::vector<Error>& warnings) {
+std::vector<std::string> FindSqlFiles(Storage& storage, const std::string& library,
+                                      std::vector<Error>& warnings) {
   std::vector<std::string> files = FindFiles(storage, library);
   if (files.empty()) files = FindFiles(storage, library + ".sql");
-  if (files.empty() && !storage.Stat(library)) throw Error(kFileNotFound, fmt::format("{} matches no file", library));
+  if (files.empty() && !storage.Stat(library))
+    throw Error(kFileNotFound, fmt::format("{} matches no file", library));
   const bool is_named = files == std::vector{library};
   std::erase_if(files, [&](const std::string& file) {
     const std::string extension = Extension(file);
@@ -54,7 +60,8 @@ std::vector<std::string> FindSqlFiles(Storage& storage, const std::string& libra
       warnings.emplace_back(kIgnored, message);
     }
     if (is_named && (extension == ".yml" || extension == ".yaml")) {
-      throw Error(kInvalidProject, fmt::format("{} is not a SQL file", file)).Help("pass a spec file with --spec");
+      throw Error(kInvalidProject, fmt::format("{} is not a SQL file", file))
+          .Help("pass a spec file with --spec");
     }
     return !is_named && extension != ".sql";
   });
@@ -71,8 +78,9 @@ void ReadLibraries(Storage& storage, const std::vector<std::string>& libraries, 
     }
   }
   if (!project.files.empty()) return;
-  throw Error(kInvalidProject, libraries.empty() ? "the spec file lists no `libraries`"
-                                                 : fmt::format("there is no .sql file in {}", libraries.front()));
+  throw Error(kInvalidProject, libraries.empty()
+                                   ? "the spec file lists no `libraries`"
+                                   : fmt::format("there is no .sql file in {}", libraries.front()));
 }
 
 std::string NameAfter(const std::string& path) {
@@ -81,7 +89,8 @@ std::string NameAfter(const std::string& path) {
 }
 
 std::string FirstGiven(std::initializer_list<std::string> choices) {
-  return *std::ranges::find_if(choices.begin(), choices.end() - 1, [](const auto& text) { return !text.empty(); });
+  return *std::ranges::find_if(choices.begin(), choices.end() - 1,
+                               [](const auto& text) { return !text.empty(); });
 }
 
 }  // namespace

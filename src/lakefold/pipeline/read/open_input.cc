@@ -25,7 +25,8 @@ class FixedSource final : public source::Source {
 
   std::optional<source::Batch> Next() override {
     if (!rows_) return std::nullopt;
-    const auto open = [schema = schema_, rows = std::exchange(rows_, {})](const std::vector<std::string>& columns) {
+    const auto open = [schema = schema_,
+                       rows = std::exchange(rows_, {})](const std::vector<std::string>& columns) {
       std::vector<int> positions;
       for (const std::string& column : columns) positions.push_back(schema->GetFieldIndex(column));
       return SelectColumns(rows(), positions);
@@ -46,14 +47,17 @@ std::string VersionOf(const delta::Snapshot& snapshot) {
 
 OpenedInput InputOpener::Open(const Input& input, const std::optional<source::Position>& position) {
   if (input.kind == Input::Kind::kFiles) {
-    return {source::OpenFiles(workspace_.context, {input.syntax, input.path, PathOf(input), input.options}, position)};
+    return {source::OpenFiles(workspace_.context, {input.syntax, input.path, PathOf(input), input.options},
+                              position)};
   }
   if (input.kind != Input::Kind::kTable) {
-    if (position) throw Error(kUnsupported, "an event log or a table's hidden events cannot be read as a stream");
+    if (position)
+      throw Error(kUnsupported, "an event log or a table's hidden events cannot be read as a stream");
     return input.kind == Input::Kind::kEventLog ? OpenEventLog(input) : OpenHiddenEvents(input);
   }
   const source::TableRead read{input.Label(input.names), input.options};
-  if (const auto planned = input.name ? planned_.find(*input.name) : planned_.end(); planned != planned_.end()) {
+  if (const auto planned = input.name ? planned_.find(*input.name) : planned_.end();
+      planned != planned_.end()) {
     return {std::make_unique<FixedSource>(source::PlannedSchema(planned->second, read))};
   }
   const delta::Snapshot& snapshot = Newest(input);
@@ -61,7 +65,8 @@ OpenedInput InputOpener::Open(const Input& input, const std::optional<source::Po
 }
 
 std::string InputOpener::PathOf(const Input& input) const {
-  return input.name ? workspace_.catalog.TablePath(*input.name) : workspace_.LocalPath(input.path, input.reference.span);
+  return input.name ? workspace_.catalog.TablePath(*input.name)
+                    : workspace_.LocalPath(input.path, input.reference.span);
 }
 
 const delta::Snapshot& InputOpener::Newest(const Input& input) {
@@ -83,7 +88,8 @@ OpenedInput InputOpener::OpenHiddenEvents(const Input& input) {
   const target::TableDefinition definition{input.Label(input.names), PathOf(input)};
   const SchemaPtr schema = target::HiddenEventsSchema(target::Table(workspace_.context, definition));
   if (!schema) {
-    throw Error(kTableNotFound, fmt::format("`{}` is not an AUTO CDC target, so it has no hidden events", definition.name));
+    throw Error(kTableNotFound,
+                fmt::format("`{}` is not an AUTO CDC target, so it has no hidden events", definition.name));
   }
   const auto rows = [&context = workspace_.context, definition] {
     target::Table table(context, definition);
@@ -96,7 +102,8 @@ OpenedInput InputOpener::OpenEventLog(const Input& input) {
   if (!input.name) throw Error(kInvalidName, "event_log needs a table's name, not its path");
   const BatchPtr events = ReadEventLog(workspace_, *input.name);
   if (events->num_rows() == 0 && !input.dataset) Newest(input);  // Throws unless there is such a table.
-  return {std::make_unique<FixedSource>(events->schema(), [events] { return StreamOf(events->schema(), {events}); }),
+  return {std::make_unique<FixedSource>(events->schema(),
+                                        [events] { return StreamOf(events->schema(), {events}); }),
           std::to_string(events->num_rows())};
 }
 

@@ -30,8 +30,12 @@ Stream ReadConformed(const delta::ParquetFile& file, const SchemaPtr& schema) {
 
 }  // namespace
 
-RetainedRows::RetainedRows(const Context& context, std::string folder, RetainedFiles files, bool is_first_batch)
-    : context_(context), folder_(std::move(folder)), earlier_(std::move(files)), is_first_batch_(is_first_batch) {}
+RetainedRows::RetainedRows(const Context& context, std::string folder, RetainedFiles files,
+                           bool is_first_batch)
+    : context_(context),
+      folder_(std::move(folder)),
+      earlier_(std::move(files)),
+      is_first_batch_(is_first_batch) {}
 
 RetainedRows::~RetainedRows() {
   try {
@@ -62,7 +66,8 @@ void RetainedRows::Store() {
     std::iota(positions.begin(), positions.end(), 0);
     std::vector<std::string>& files = files_[stream];
     std::vector<Stream> parts{batch.open(positions)};
-    if (files.size() >= kMaxRetainedFiles) parts.insert(parts.begin(), Read(std::exchange(files, {}), parts[0].schema));
+    if (files.size() >= kMaxRetainedFiles)
+      parts.insert(parts.begin(), Read(std::exchange(files, {}), parts[0].schema));
     files.push_back(Write(parts));
   }
 }
@@ -70,7 +75,9 @@ void RetainedRows::Store() {
 RetainedFiles RetainedRows::Record() {
   garbage_.clear();
   for (const FileInfo& file : context_.storage->List(folder_)) {
-    const auto holds = [&](const auto& entry) { return std::ranges::count(entry.second, FileName(file.path)) > 0; };
+    const auto holds = [&](const auto& entry) {
+      return std::ranges::count(entry.second, FileName(file.path)) > 0;
+    };
     if (std::ranges::none_of(files_, holds)) superseded_.push_back(file.path);
   }
   return files_;

@@ -16,7 +16,7 @@ struct StatementOutput {
 
 // Runs the statements of `script` in order, each in its own commit, and throws at the first that fails.
 // Nothing runs if any has a syntax error.
-void RunStatements(Workspace& workspace, const std::shared_ptr<const SourceFile>& script, const Namespace& names,
-                   const Parameters& parameters, const StatementOutput& output);
+void RunStatements(Workspace& workspace, const std::shared_ptr<const SourceFile>& script,
+                   const Namespace& names, const Parameters& parameters, const StatementOutput& output);
 
 }  // namespace lakefold::pipeline

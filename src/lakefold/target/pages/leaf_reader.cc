@@ -125,8 +125,9 @@ class PageCursor {
     if (!repetitions_.empty()) {
       const size_t first = entry_;
       for (; rows > 0 && entry_ < repetitions_.size(); ++entry_) {
-const bool ends_row = entry_ + 1 == repetitions_.size() || repetitions_[entry_ + 1] == 0;
-if (ends_row) --rows; }
+        const bool ends_row = entry_ + 1 == repetitions_.size() || repetitions_[entry_ + 1] == 0;
+        if (ends_row) --rows;
+      }
       entries = static_cast<int64_t>(entry_ - first);
     }
     int64_t values = 0;
