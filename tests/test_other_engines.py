@@ -184,3 +184,12 @@ def test_a_copy_of_the_folder_is_a_working_target(lakefold):
     lakefold.write("in/late.json", [{"id": 1, "v": "stale", "seq": 1}, {"id": 2, "v": "d", "seq": 7}])
     lakefold.run("pipeline.sql", "--warehouse", "copy")
     assert sorted(lakefold.rows("SELECT id, v FROM t", "--warehouse", "copy")) == [(1, "b"), (2, "d")]
+
+
+def test_vacuum_leaves_what_a_link_in_the_table_points_to(lakefold):
+    define(lakefold)
+    deliver(lakefold, {"id": 1, "v": "a", "seq": 1})
+    outside = lakefold.write("elsewhere/keep.parquet", "not the table's")
+    (lakefold.table_path("t") / "linked").symlink_to(outside.parent)
+    lakefold.records("VACUUM t RETAIN 0 HOURS")
+    assert outside.exists()

@@ -150,6 +150,7 @@ class LocalStorage final : public Storage {
       const std::string_view name = entry->d_name;
       if (name == "." || name == "..") continue;
       if (auto info = StatAt(dirfd(listing.get()), entry->d_name, JoinPath(folder, name))) {
+        info->is_link = entry->d_type == DT_LNK;
         entries.push_back(std::move(*info));
       }
     }

@@ -16,6 +16,7 @@ struct FileInfo {
   int64_t size_bytes = 0;
   int64_t modified_us = 0;
   bool is_folder = false;
+  bool is_link = false;  // Only a listing tells. The other fields are those of what it points to.
 };
 
 // The one way to files, so that tests can fail or crash any step. Safe to use from several threads.

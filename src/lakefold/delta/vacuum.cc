@@ -73,7 +73,7 @@ struct Sweep {
   }
 
   bool IsGarbage(const FileInfo& entry, const std::string& inside) {
-    if (IsHidden(entry)) return false;
+    if (entry.is_link || IsHidden(entry)) return false;
     if (!entry.is_folder) return !in_use.contains(inside) && !in_use.contains(FileName(inside));
     const bool other_table = storage.Stat(Log(storage, entry.path).folder()).has_value();
     return !other_table && Clean(entry.path, inside);
