@@ -65,9 +65,10 @@ void RetainedRows::Store() {
     std::vector<int> positions(batch.schema->num_fields());
     std::iota(positions.begin(), positions.end(), 0);
     std::vector<std::string>& files = files_[stream];
-    std::vector<Stream> parts{batch.open(positions)};
-    if (files.size() >= kMaxRetainedFiles)
-      parts.insert(parts.begin(), Read(std::exchange(files, {}), parts[0].schema));
+    const Stream arrived = batch.open(positions);
+    std::vector<Stream> parts;
+    if (files.size() >= kMaxRetainedFiles) parts.push_back(Read(std::exchange(files, {}), arrived.schema));
+    parts.push_back(arrived);
     files.push_back(Write(parts));
   }
 }
