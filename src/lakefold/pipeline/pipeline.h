@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "lakefold/pipeline/flow/snapshot_function.h"
 #include "lakefold/pipeline/input.h"
 #include "lakefold/pipeline/project/project.h"
 #include "lakefold/pipeline/report.h"
@@ -22,6 +23,8 @@ struct Flow {
   bool once = false;
   LinkedQuery source;
   std::optional<sql::AutoCdc> auto_cdc;
+  LinkedQuery version;             // WITH VERSION, if a snapshot flow has it.
+  SnapshotFunction next_snapshot;  // If set, it takes the place of `source`.
 };
 
 // A table or a view.
