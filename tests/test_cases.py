@@ -3,10 +3,10 @@
 import json
 import math
 import shlex
-import tomllib
 from pathlib import Path
 
 import pytest
+import tomllib
 
 CASES = Path(__file__).parent / "cases"
 STEP_KEYS = {"files", "remove", "run", "sql", "rows", "columns", "fails"}

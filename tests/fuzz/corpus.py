@@ -1,8 +1,9 @@
 """Writes the SQL of every case, each text ended by a zero byte."""
 
 import sys
-import tomllib
 from pathlib import Path
+
+import tomllib
 
 texts = set()
 for case in (Path(__file__).parents[1] / "cases").rglob("*.toml"):

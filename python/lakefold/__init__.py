@@ -1,0 +1,1 @@
+"""Run lakefold from Python."""
