@@ -18,6 +18,8 @@ inline constexpr ErrorCode kResetNotAllowed{"RESET_NOT_ALLOWED"};
 inline constexpr ErrorCode kFlowChanged{"FLOW_CHANGED"};
 inline constexpr ErrorCode kInvalidStatement{"INVALID_STATEMENT"};
 inline constexpr ErrorCode kConcurrentWrites{"CONCURRENT_WRITES"};
+inline constexpr ErrorCode kPythonError{"PYTHON_ERROR"};
+inline constexpr ErrorCode kPythonExited{"PYTHON_EXITED"};
 inline constexpr ErrorCode kStopped{"STOPPED"};  // Unwinds a batch when a continuous run is told to stop.
 
 // Warnings.
