@@ -1,0 +1,131 @@
+"""What a DataFrame holds: a query in the pipe syntax, whose text needs no table's schema.
+
+`frame["name"]` must mean that frame's column even after a join. So the text says `|> MARK` where such a frame
+ends, and the mark qualifies the name. Only marks that are used are written, numbered in the order of the text.
+"""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from lakefold.spark.errors import AnalysisException
+from lakefold.spark.expression import Expression, Reference
+from lakefold.spark.literals import quote_name
+
+_MAX_CHARACTERS = 16 << 20
+
+
+class Plan:
+    """Text, columns and other plans in a row. The columns of `inputs` are those that it can pass on."""
+
+    def __init__(self, *pieces: Piece, inputs: Sequence[Plan] = (), streams: bool = False) -> None:
+        self.pieces = pieces
+        self.inputs = inputs
+        self.streams: bool = streams or any(isinstance(piece, Plan) and piece.streams for piece in pieces)
+        self.size: int = sum(map(_size, pieces))
+        self.alias = ""
+        self.side_for: Plan | None = None
+        if self.size > _MAX_CHARACTERS:
+            raise AnalysisException(f"the SQL of this DataFrame is longer than {_MAX_CHARACTERS >> 20} MiB")
+
+    def then(self, *step: str | Expression | Plan) -> Plan:
+        pieces = [piece for part in step for piece in _pieces(part)]
+        return Plan(self, "\n|> ", *(self._adopt(piece) for piece in pieces), inputs=[self])
+
+    def named(self, alias: str, columns: Sequence[str] = ()) -> Plan:
+        names = f" ({', '.join(map(quote_name, columns))})" if columns else ""
+        plan = self.then(f"AS {quote_name(alias)}{names}")
+        plan.alias = alias.lower()
+        return plan
+
+    def join(self, kind: str, other: Plan, condition: Expression) -> Plan:
+        """Each side gets a plan of its own, so that a frame is told from those that were made from it."""
+        left, right = self._as_side(), other._as_side()
+        joined = Plan(left, f"\n|> {kind} JOIN (", right, ")", inputs=[left, right])
+        return Plan(joined, *map(joined._adopt, condition.pieces), inputs=[left, right])
+
+    def has(self, origin: object) -> bool:
+        return any(plan is origin for plan in self._lineage())
+
+    def text(self) -> str:
+        pieces = list(self._flattened())
+        used = {id(piece.origin) for piece in pieces if isinstance(piece, Reference)}
+        marked = dict.fromkeys(piece for piece in pieces if isinstance(piece, Plan) and id(piece) in used)
+        marks: dict[object, str] = {plan: f"`#{number}`" for number, plan in enumerate(marked, 1)}
+
+        def spell(piece: Piece) -> str:
+            if isinstance(piece, Plan):
+                return f" |> MARK {marks[piece]}" if piece in marks else ""
+            if isinstance(piece, str):
+                return piece
+            return f"{marks[piece.origin]}.{piece.text()}" if piece.origin else piece.text()
+
+        return "".join(map(spell, pieces))
+
+    def _flattened(self) -> Iterator[Piece]:
+        """All text and columns, with each plan after its own."""
+        stack: list[tuple[Piece, bool]] = [(self, False)]
+        while stack:
+            piece, expanded = stack.pop()
+            if isinstance(piece, Plan) and not expanded:
+                stack += [(piece, True), *((part, False) for part in reversed(piece.pieces))]
+            else:
+                yield piece
+
+    def _lineage(self) -> Iterator[Plan]:
+        """This plan and those that its columns come from, the nearest first."""
+        queue, seen = deque([self]), {self}
+        while queue:
+            plan = queue.popleft()
+            yield plan
+            queue += [source for source in plan.inputs if source not in seen]
+            seen.update(plan.inputs)
+
+    def _as_side(self) -> Plan:
+        side = Plan(self, inputs=[self])
+        side.side_for = self
+        return side
+
+    def _adopt(self, piece: Piece) -> Piece:
+        if isinstance(piece, Reference) and isinstance(piece.origin, Plan):
+            return replace(piece, origin=self._mark_for(piece, piece.origin))
+        return piece
+
+    def _mark_for(self, column: Reference, origin: Plan) -> Plan | None:
+        """The plan whose mark finds the column from here, or None if its name alone does."""
+        is_qualified = len(column.parts) + column.star > 1
+        aliases = (plan.alias for plan in origin._lineage())
+        if origin is self or (is_qualified and column.parts[0].lower() in aliases):
+            return None
+        lineage = list(self._lineage())
+        for plan in lineage:
+            if [source.side_for for source in plan.inputs] == [origin, origin]:
+                raise AnalysisException(
+                    f"{column.text()} is on both sides of a join of a DataFrame with itself: "
+                    "give each side an alias(), and write col('alias.name')"
+                )
+            if plan.side_for is origin:
+                return plan
+        if origin in lineage:
+            return origin
+        if origin.has(self) and len(origin.inputs) == 1:  # As in `frame.select(frame.filter(...).name)`.
+            return None
+        raise AnalysisException(f"{column.text()} is a column of another DataFrame")
+
+
+Piece = str | Reference | Plan
+
+
+def _pieces(part: str | Expression | Plan) -> Sequence[Piece]:
+    return part.pieces if isinstance(part, Expression) else [part]
+
+
+def _size(piece: Piece) -> int:
+    return piece.size if isinstance(piece, Plan) else len(piece) if isinstance(piece, str) else 1
+
+
+def user_sql(text: str) -> str:
+    """SQL that the user wrote, made safe to continue on the same line."""
+    return text + "\n" if "--" in text else text

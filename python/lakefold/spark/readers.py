@@ -1,0 +1,115 @@
+"""`spark.read` and `spark.readStream`: a format, a schema and options become what follows FROM."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from functools import partialmethod, reduce
+from typing import TYPE_CHECKING, Any
+
+from lakefold.spark.dataframe import DataFrame
+from lakefold.spark.errors import AnalysisException, IllegalArgumentException, RefusesTheRest, refuse
+from lakefold.spark.literals import quote_name, quote_text, split_name
+from lakefold.spark.plan import Plan
+from lakefold.spark.types import StructType, sql_type
+
+if TYPE_CHECKING:
+    from lakefold.spark.session import SparkSession
+
+Path = str | os.PathLike[str]
+_PATH_FORMATS = ("csv", "json", "parquet", "text", "delta")
+
+
+class DataFrameReader(RefusesTheRest):
+    _streams = False
+
+    def __init__(self, session: SparkSession) -> None:
+        self._session = session
+        self._format = "delta"
+        self._options: dict[str, tuple[str, str]] = {}  # Names as written and values, by lower-case name.
+
+    def format(self, source: str) -> DataFrameReader:
+        self._format = source
+        return self
+
+    def schema(self, schema: StructType | str) -> DataFrameReader:
+        return self.option("schema", sql_type(schema))
+
+    def option(self, key: str, value: Any) -> DataFrameReader:
+        if value is not None:
+            self._options[key.lower()] = key, setting_text(value)
+        return self
+
+    def options(self, **options: Any) -> DataFrameReader:
+        for key, value in options.items():
+            self.option(key, value)
+        return self
+
+    def table(self, tableName: str) -> DataFrame:
+        if view := self._session.catalog.find_view(tableName):
+            if self._options or (self._streams and not view.streams):
+                raise AnalysisException(f"`{tableName}` is a temporary view, to be read with spark.table()")
+            return DataFrame(view, self._session)
+        version = re.search(r"@v\d+$", tableName)
+        name = tableName[: version.start()] if version else tableName
+        return self._read(table_sql(name) + (version[0] if version else ""), self._options)
+
+    def load(
+        self,
+        path: Path | Sequence[Path] | None = None,
+        format: str | None = None,
+        schema: StructType | str | None = None,
+        **options: Any,
+    ) -> DataFrame:
+        self.format(format or self._format).options(**options)
+        if schema is not None:
+            self.schema(schema)
+        if isinstance(path, list | tuple):
+            frames = [self.load(one) for one in path]
+            return reduce(lambda a, b: a.unionByName(b, allowMissingColumns=True), frames)
+        self.option("path", path)
+        return self._load(dict(self._options))
+
+    def _load_as(
+        self, format: str, path: Path | Sequence[Path], schema: StructType | str | None = None, **options: Any
+    ) -> DataFrame:
+        return self.load(path, format, schema, **options)
+
+    csv = partialmethod(_load_as, "csv")
+    json = partialmethod(_load_as, "json")
+    text = partialmethod(_load_as, "text")
+
+    def parquet(self, *paths: Path, **options: Any) -> DataFrame:
+        return self.load(paths, "parquet", **options)
+
+    def _load(self, options: dict[str, tuple[str, str]]) -> DataFrame:
+        def take(name: str) -> str:
+            if name.lower() not in options:
+                raise IllegalArgumentException(f"the format {self._format} needs a value for `{name}`")
+            return options.pop(name.lower())[1]
+
+        format = self._format.lower()
+        if format in _PATH_FORMATS:
+            return self._read(f"{format}.{quote_name(take('path'))}", options)
+        if format == "cloudfiles" and self._streams:
+            arguments = quote_text(take("path")), quote_text(take("cloudFiles.format"))
+            return self._read(f"cloud_files({', '.join(arguments)})", options)
+        refuse(f"the format {self._format!r} of spark.{'readStream' if self._streams else 'read'}")
+
+    def _read(self, source: str, options: Mapping[str, tuple[str, str]]) -> DataFrame:
+        pairs = ", ".join(f"{quote_text(key)} = {quote_text(value)}" for key, value in options.values())
+        text = "FROM " + "STREAM " * self._streams + source + f" WITH ({pairs})" * bool(pairs)
+        return DataFrame(Plan(text, streams=self._streams), self._session)
+
+
+class DataStreamReader(DataFrameReader):
+    _streams = True
+
+
+def setting_text(value: Any) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def table_sql(name: str) -> str:
+    return ".".join(map(quote_name, split_name(name.strip())))

@@ -1,0 +1,89 @@
+"""The text given to `spark.sql`: its parameters, and what kind of statement it is."""
+
+import re
+from collections.abc import Mapping, Sequence
+from string import Formatter
+from typing import Any
+
+from lakefold.spark.column import Column, value_of
+from lakefold.spark.dataframe import DataFrame
+from lakefold.spark.errors import AnalysisException
+from lakefold.spark.expression import Binding
+from lakefold.spark.plan import Plan
+from lakefold.spark.readers import table_sql
+
+_TEXTS = r"""(?<!\w)[rR](?:'[^']*'|"[^"]*")|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|--[^\n]*|/\*.*?\*/"""
+_NAME = r"`(?:[^`]|``)*`"
+_MARKER = r"\?(?!::)|(?<![\w:`\])]):\w+"
+_PARAMETER = re.compile(rf"{_TEXTS}|{_NAME}|\b(?i:IDENTIFIER)\s*\(\s*({_MARKER})\s*\)|({_MARKER})", re.DOTALL)
+_VIEW = re.compile(
+    rf"\s*CREATE\s+(OR\s+REPLACE\s+)?TEMP(?:ORARY)?\s+VIEW\s+(\w+|{_NAME})\s+AS\b", re.IGNORECASE
+)
+
+
+class Statement:
+    def __init__(self, text: str) -> None:
+        # The same text with its strings and comments blanked out.
+        code = re.sub(
+            f"({_NAME})|{_TEXTS}", lambda found: found[1] or " " * len(found[0]), text, flags=re.DOTALL
+        )
+        end = re.search(r";[\s;]*\Z", code)
+        self._code = code
+        self.text = text[: end.start()] + text[end.start() :].replace(";", "", 1) if end else text
+
+    @property
+    def is_query(self) -> bool:
+        return re.match(r"\s*(\(|(SELECT|WITH|VALUES|TABLE|FROM)\b)", self._code, re.IGNORECASE) is not None
+
+    @property
+    def streams(self) -> bool:
+        reads = r"(\bFROM|\bJOIN)\s+STREAM\b|\bSTREAM\s*\(|\bcloud_files\s*\("
+        return re.search(reads, self._code, re.IGNORECASE) is not None
+
+    def mentions(self, name: str) -> bool:
+        return re.search(rf"(?<![\w.]){re.escape(name)}(?!\w)", self._code, re.IGNORECASE) is not None
+
+    def as_temporary_view(self) -> tuple[str, bool, str] | None:
+        """If it creates one: the name, whether it may replace another, and the query."""
+        found = _VIEW.match(self._code)
+        return (found[2], bool(found[1]), self.text[found.end() :]) if found else None
+
+
+def with_arguments(text: str, arguments: Mapping[str, Any] | Sequence[Any]) -> str:
+    """Puts constants in the place of `:name` and `?`."""
+    named = arguments if isinstance(arguments, Mapping) else {}
+    unnamed = iter(() if isinstance(arguments, Mapping) else arguments)
+
+    def fill(found: re.Match[str]) -> str:
+        marker = found[1] or found[2]
+        if not marker or (marker != "?" and marker[1:] not in named):
+            return found[0]
+        try:
+            value = next(unnamed) if marker == "?" else named[marker[1:]]
+        except StopIteration:
+            raise AnalysisException("the statement has more `?` than it was given values") from None
+        return table_sql(value) if found[1] else " " + value_of(value).operand(Binding.ATOM).text()
+
+    return _PARAMETER.sub(fill, text)
+
+
+class FrameFormatter(Formatter):
+    """Fills in `{name}`. A DataFrame becomes the name of one of `tables`."""
+
+    def __init__(self) -> None:
+        self.tables: dict[str, Plan] = {}
+
+    def format_field(self, value: Any, format_spec: str) -> str:
+        if isinstance(value, DataFrame):
+            return self._name(value._plan)
+        if isinstance(value, Column):
+            return value_of(value).operand(Binding.ATOM).text(self._column)
+        return " " + value_of(value).text()
+
+    def _column(self, column: Any) -> str:
+        return (f"{self._name(column.origin)}." if column.origin else "") + str(column.text())
+
+    def _name(self, plan: Plan) -> str:
+        name = next((name for name, table in self.tables.items() if table is plan), f"`#t{len(self.tables)}`")
+        self.tables[name] = plan
+        return name
