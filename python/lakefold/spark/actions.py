@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from lakefold.spark import types as t
 from lakefold.spark.decode import decode_rows
 from lakefold.spark.errors import AnalysisException, PySparkTypeError
-from lakefold.spark.plan import Plan
+from lakefold.spark.plan import Place, Plan
 from lakefold.spark.row import Row
 from lakefold.spark.type_text import parse_schema
 
@@ -24,7 +24,10 @@ class Actions:
         self.sparkSession = session
 
     def query_text(self) -> str:
-        return self._plan.text()
+        return "".join(text for text, _ in self.query_parts())
+
+    def query_parts(self) -> list[tuple[str, Place]]:
+        return self._plan.parts()
 
     @property
     def isStreaming(self) -> bool:

@@ -37,11 +37,13 @@ _JOINS = {
     for word in words.split()
 }
 # PySpark's other attributes, which must not be taken for the names of columns.
-_REFUSED = """approxQuantile asTable colRegex corr cov createGlobalTempView createOrReplaceGlobalTempView crosstab
-describe executionInfo exists foreachPartition freqItems groupingSets inputFiles isLocal is_cached lateralJoin
-mapInArrow mapInPandas mergeInto observe pandas_api plot randomSplit rdd sameSemantics sample sampleBy scalar
-semanticHash sql_ctx stat storageLevel summary to toArrow toJSON transpose withMetadata write writeStream writeTo
-_jdf _sc"""
+_REFUSED = """
+approxQuantile asTable colRegex corr cov createGlobalTempView createOrReplaceGlobalTempView crosstab
+describe executionInfo exists foreachPartition freqItems groupingSets inputFiles isLocal is_cached
+lateralJoin mapInArrow mapInPandas mergeInto observe pandas_api plot randomSplit rdd sameSemantics sample
+sampleBy scalar semanticHash sql_ctx stat storageLevel summary to toArrow toJSON transpose withMetadata
+write writeStream writeTo _jdf _sc
+"""
 
 
 class DataFrame(Actions):

@@ -34,8 +34,8 @@ class GroupedData(RefusesTheRest):
         keys = [_key(key) for key in self.keys]
         if self.pivot_column is not None:
             return self._pivoted(self.pivot_column, select_list(exprs), keys)
-        grouping = Expression.of(f"{self.sets} (", listed(keys), ")") if self.sets else listed(keys)
-        return self.frame._then("AGGREGATE ", select_list(exprs), *[" GROUP BY ", grouping] * bool(keys))
+        grouping = Expression.of(f"{self.sets} (", listed(keys), ")") if self.sets and keys else listed(keys)
+        return self.frame._then("AGGREGATE ", select_list(exprs), " GROUP BY " * bool(keys), grouping)
 
     def count(self) -> DataFrame:
         return self.agg(_aggregate("count", "*").alias("count"))

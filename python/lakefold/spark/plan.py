@@ -1,20 +1,27 @@
 """What a DataFrame holds: a query in the pipe syntax, whose text needs no table's schema.
 
 `frame["name"]` must mean that frame's column even after a join. So the text says `|> MARK` where such a frame
-ends, and the mark qualifies the name. Only marks that are used are written, numbered in the order of the text.
+ends, and the mark qualifies the name. Only the marks in use are written, numbered in the order of the text.
 """
 
 from __future__ import annotations
 
+import os
+import sys
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import groupby
+from types import FrameType
 
 from lakefold.spark.errors import AnalysisException
 from lakefold.spark.expression import Expression, Reference
 from lakefold.spark.literals import quote_name
 
 _MAX_CHARACTERS = 16 << 20
+_OUR_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
+
+Place = tuple[str, int]  # A file and a line.
 
 
 class Plan:
@@ -25,6 +32,7 @@ class Plan:
         self.inputs = inputs
         self.streams: bool = streams or any(isinstance(piece, Plan) and piece.streams for piece in pieces)
         self.size: int = sum(map(_size, pieces))
+        self.place = _caller()
         self.alias = ""
         self.side_for: Plan | None = None
         if self.size > _MAX_CHARACTERS:
@@ -49,30 +57,26 @@ class Plan:
     def has(self, origin: object) -> bool:
         return any(plan is origin for plan in self._lineage())
 
-    def text(self) -> str:
+    def parts(self) -> list[tuple[str, Place]]:
+        """The text in parts, each with the line of the user's that made it."""
         pieces = list(self._flattened())
-        used = {id(piece.origin) for piece in pieces if isinstance(piece, Reference)}
-        marked = dict.fromkeys(piece for piece in pieces if isinstance(piece, Plan) and id(piece) in used)
+        used = {piece.origin for piece, _ in pieces if isinstance(piece, Reference)}
+        marked = dict.fromkeys(piece for piece, _ in pieces if isinstance(piece, Plan) and piece in used)
         marks: dict[object, str] = {plan: f"`#{number}`" for number, plan in enumerate(marked, 1)}
+        return [
+            ("".join(_spelling(piece, marks) for piece, _ in group), place)
+            for place, group in groupby(pieces, key=lambda entry: entry[1])
+        ]
 
-        def spell(piece: Piece) -> str:
-            if isinstance(piece, Plan):
-                return f" |> MARK {marks[piece]}" if piece in marks else ""
-            if isinstance(piece, str):
-                return piece
-            return f"{marks[piece.origin]}.{piece.text()}" if piece.origin else piece.text()
-
-        return "".join(map(spell, pieces))
-
-    def _flattened(self) -> Iterator[Piece]:
+    def _flattened(self) -> Iterator[tuple[Piece, Place]]:
         """All text and columns, with each plan after its own."""
-        stack: list[tuple[Piece, bool]] = [(self, False)]
+        stack: list[tuple[Piece, Plan | None]] = [(self, None)]
         while stack:
-            piece, expanded = stack.pop()
-            if isinstance(piece, Plan) and not expanded:
-                stack += [(piece, True), *((part, False) for part in reversed(piece.pieces))]
-            else:
-                yield piece
+            piece, owner = stack.pop()
+            if isinstance(piece, Plan) and piece is not owner:
+                stack += [(part, piece) for part in (piece, *reversed(piece.pieces))]
+            elif owner:
+                yield piece, owner.place
 
     def _lineage(self) -> Iterator[Plan]:
         """This plan and those that its columns come from, the nearest first."""
@@ -120,6 +124,21 @@ Piece = str | Reference | Plan
 
 def _pieces(part: str | Expression | Plan) -> Sequence[Piece]:
     return part.pieces if isinstance(part, Expression) else [part]
+
+
+def _spelling(piece: Piece, marks: dict[object, str]) -> str:
+    if isinstance(piece, Plan):
+        return f" |> MARK {marks[piece]}" if piece in marks else ""
+    if isinstance(piece, str):
+        return piece
+    return f"{marks[piece.origin]}.{piece.text()}" if piece.origin else piece.text()
+
+
+def _caller() -> Place:
+    frame: FrameType = sys._getframe()
+    while frame.f_back and frame.f_code.co_filename.startswith(_OUR_FOLDER):
+        frame = frame.f_back
+    return frame.f_code.co_filename, frame.f_lineno
 
 
 def _size(piece: Piece) -> int:

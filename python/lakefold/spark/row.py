@@ -7,7 +7,7 @@ from lakefold.spark.errors import PySparkAttributeError, PySparkTypeError, PySpa
 
 
 class Row(tuple[Any, ...]):
-    """A tuple with names, as in `Row(id=1)`. `Row("id")` is a maker of such rows, to be called with values."""
+    """A tuple with names, as in `Row(id=1)`. `Row("id")` makes such rows when it is called with values."""
 
     __fields__: list[str]
 

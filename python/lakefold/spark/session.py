@@ -15,7 +15,7 @@ from lakefold.spark.literals import quote_name
 from lakefold.spark.local_rows import Schema, rows_query
 from lakefold.spark.plan import Piece, Plan, user_sql
 from lakefold.spark.readers import DataFrameReader, DataStreamReader
-from lakefold.spark.statement import FrameFormatter, Statement, with_arguments
+from lakefold.spark.statement import FrameFormatter, Statement, with_arguments, with_settings
 from lakefold.spark.type_text import parse_schema
 
 
@@ -85,7 +85,8 @@ class SparkSession(RefusesTheRest):
         self, sqlQuery: str, args: Mapping[str, Any] | Sequence[Any] | None = None, **kwargs: Any
     ) -> DataFrame:
         formatter = FrameFormatter()
-        text = formatter.format(sqlQuery, **kwargs) if kwargs else sqlQuery
+        text = with_settings(sqlQuery, self.conf.getAll)
+        text = formatter.format(text, **kwargs) if kwargs else text
         return self._run(Statement(with_arguments(text, args) if args else text), formatter.tables)
 
     def stop(self) -> None:

@@ -49,6 +49,17 @@ class Statement:
         return (found[2], bool(found[1]), self.text[found.end() :]) if found else None
 
 
+def with_settings(text: str, settings: Mapping[str, str]) -> str:
+    """Puts each setting's text in the place of `${name}`."""
+
+    def fill(found: re.Match[str]) -> str:
+        if found[1] not in settings:
+            raise AnalysisException(f"{found[0]} has no value; give one with --conf {found[1]}=VALUE")
+        return settings[found[1]]
+
+    return re.sub(r"\$\{([\w.-]+)\}", fill, text)
+
+
 def with_arguments(text: str, arguments: Mapping[str, Any] | Sequence[Any]) -> str:
     """Puts constants in the place of `:name` and `?`."""
     named = arguments if isinstance(arguments, Mapping) else {}

@@ -38,6 +38,7 @@ class ReferenceFinder {
     if (from.query) Visit(*from.query);
     if (from.condition) Visit({from.condition});
     Visit(from.args);
+    if (from.pivot_keys) Visit(*from.pivot_keys);
   }
 
   void Visit(const std::vector<ExprPtr>& exprs) {

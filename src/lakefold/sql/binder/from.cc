@@ -57,6 +57,7 @@ Relation BindReference(const From& from, const Environment& environment) {
   std::vector<Identifier> names;
   for (const std::string& name : table.view_columns) names.push_back({name, from.span});
   Rename(view.columns, names);
+  for (Column& column : view.columns) column.marks.clear();
   return view;
 }
 
@@ -178,6 +179,7 @@ Relation BindFrom(const From& from, const Environment& environment) {
   }
   Relation rows = BindUnaliased(from, environment);
   ApplyAlias(rows.columns, from);
+  rows.left_out.clear();
   environment.program->Spend(rows.sql.size(), from.span);
   return rows;
 }

@@ -9,11 +9,6 @@
 namespace lakefold::sql {
 namespace {
 
-bool IsQualifiedBy(const Column& column, std::span<const std::string> qualifier) {
-  return qualifier.size() <= column.qualifier.size() &&
-         std::ranges::equal(qualifier, std::span(column.qualifier).last(qualifier.size()), EqualsIgnoreCase);
-}
-
 [[noreturn]] void FailAmbiguous(const Name& name, std::string help) {
   throw Error(kAmbiguousReference, fmt::format("`{}` is ambiguous", name.ToString()))
       .At(name.span)
@@ -34,6 +29,12 @@ size_t PositionOf(const Range& items, const Name& name, std::string_view kind, G
 }
 
 }  // namespace
+
+bool IsQualifiedBy(const Column& column, std::span<const std::string> qualifier) {
+  if (qualifier.size() == 1 && ContainsIgnoreCase(column.marks, qualifier[0])) return true;
+  return qualifier.size() <= column.qualifier.size() &&
+         std::ranges::equal(qualifier, std::span(column.qualifier).last(qualifier.size()), EqualsIgnoreCase);
+}
 
 Error UnknownName(std::string_view kind, const Name& name, const std::vector<std::string>& candidates) {
   constexpr size_t kMostListed = 20;

@@ -76,7 +76,9 @@ Relation BindPivot(const From& pivot, const Environment& environment) {
       cells.back().name = results.size() == 1 ? condition.name : condition.name + "_" + result.name;
     }
   }
-  Typeds values = UnusedValues(input, scope);
+  Typeds values = pivot.pivot_keys ? Typeds() : UnusedValues(input, scope);
+  for (const ExprPtr& key : pivot.pivot_keys.value_or(std::vector<ExprPtr>()))
+    values.push_back(Scope(environment, input.columns).Bind(*key));
   const std::string group_by = " GROUP BY " + (values.empty() ? "()" : Join(SqlOf(values)));
   values.insert(values.end(), cells.begin(), cells.end());
   return Project(program, input, values, group_by, true);

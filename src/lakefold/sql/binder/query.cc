@@ -72,7 +72,13 @@ Relation BindSetOperation(const Query& query, const Environment& environment) {
     while (appends && result.order.size() <= operands.back().order.size())
       result.order.push_back(program.NewName());
   }
+  if (query.matching != Matching::kByPosition) MatchByName(program, rows, query);
   result.columns = UnifyRows(program, rows, "the queries of " + operation, query.span);
+  const Columns first = query.piped ? operands[0].Visible() : Columns();
+  for (size_t i = 0; i < first.size(); ++i) {
+    result.columns[i].qualifier = first[i].qualifier;
+    result.columns[i].marks = first[i].marks;
+  }
   if (!appends) NoteState(program, result, operation, query.span, query.kind != QueryKind::kExcept);
   if (!std::ranges::all_of(operands, &Relation::stream))
     NoteState(program, result, "a union of a stream and a table", query.span, true);
@@ -92,6 +98,7 @@ Relation BindSetOperation(const Query& query, const Environment& environment) {
 }
 
 Relation BindBody(const Query& query, const Environment& environment) {
+  if (query.piped && query.select.from) return BindStep(query, environment);
   if (query.kind == QueryKind::kSelect) {
     return BindSelect(query, environment,
                       query.select.from ? BindFrom(*query.select.from, environment) : OneRow());
@@ -138,6 +145,10 @@ Relation BindQuery(const Query& query, Environment environment) {
     environment.definitions = &definitions.emplace_back(Definition{&table, environment.definitions});
   }
   Relation rows = BindBody(query, environment);
+  for (Column& column : rows.columns) {
+    if (column.shown != Column::Shown::kHidden)
+      column.marks.insert(column.marks.end(), query.marks.begin(), query.marks.end());
+  }
   program.Spend(rows.sql.size(), query.span);
   return query.limit || query.offset ? Limit(std::move(rows), query, program) : rows;
 }

@@ -120,7 +120,11 @@ Relation Project(Program& program, const Relation& input, const Typeds& values, 
     output.columns.push_back({column.value, {}, column.shown});
     kept.insert(column.value.sql);
   }
-  if (!grouped) output.order = input.order;
+  if (!grouped) {
+    output.order = input.order;
+    output.left_out = input.left_out;
+  }
+  for (const Column& column : output.left_out) kept.insert(column.value.sql);
   kept.insert(output.order.begin(), output.order.end());
   list.insert(list.end(), kept.begin(), kept.end());
   output.sql = fmt::format("SELECT {} FROM ({}){}", list.empty() ? "1" : Join(list), input.sql, clauses);

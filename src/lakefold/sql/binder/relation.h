@@ -18,6 +18,7 @@ struct Column {
   Typed value;
   std::vector<std::string> qualifier;
   Shown shown = Shown::kVisible;
+  std::vector<std::string> marks;  // As in Query.
 };
 
 using Columns = std::vector<Column>;
@@ -33,6 +34,7 @@ struct Relation {
   bool stream = false;
   bool linear = false;  // As in Plan.
   bool filtered = false;
+  Columns left_out;  // More columns of `sql`, which steps of a pipe have dropped or replaced, in that order.
 };
 
 // A table of a WITH clause, and those before it.
@@ -67,6 +69,11 @@ Relation ValuesOf(Program& program, std::vector<Typeds> rows, const Span& span);
 
 // select.cc: all of a SELECT between FROM, which gave `input`, and LIMIT.
 Relation BindSelect(const Query& query, const Environment& environment, Relation input);
+
+// pipe.cc
+Relation BindStep(const Query& step, const Environment& environment);
+// Gives the operands of a set operation the same columns in the same order.
+void MatchByName(Program& program, std::vector<Typeds>& rows, const Query& query);
 
 // from.cc
 Relation BindFrom(const From& from, const Environment& environment);

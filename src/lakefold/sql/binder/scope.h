@@ -88,6 +88,9 @@ class Scope {
   bool in_aggregate_ = false;
 };
 
+bool IsQualifiedBy(const Column& column, std::span<const std::string> qualifier);
+// The 0-based position that an integer in GROUP BY or ORDER BY stands for.
+std::optional<size_t> OrdinalOf(const Expr& expr, size_t count);
 // The error for a name that is none of `candidates`, with the likeliest of them.
 Error UnknownName(std::string_view kind, const Name& name, const std::vector<std::string>& candidates);
 // Spark's name for the result of a function or an operator.

@@ -10,14 +10,6 @@
 namespace lakefold::sql {
 namespace {
 
-// The 0-based position that an integer in GROUP BY or ORDER BY stands for.
-std::optional<size_t> OrdinalOf(const Expr& expr, size_t count) {
-  if (expr.kind != ExprKind::kLiteral || !expr.type.is(Kind::kInt)) return std::nullopt;
-  const auto position = static_cast<size_t>(*ParseInteger(expr.text) - 1);
-  if (position < count) return position;
-  throw Error(kInvalidQuery, fmt::format("the select list has no item {}", expr.text)).At(expr.span);
-}
-
 bool IsCallOf(const Expr& expr, std::string_view name) {
   return expr.kind == ExprKind::kCall && expr.text == name;
 }
@@ -264,6 +256,13 @@ class SelectBinder {
 };
 
 }  // namespace
+
+std::optional<size_t> OrdinalOf(const Expr& expr, size_t count) {
+  if (expr.kind != ExprKind::kLiteral || !expr.type.is(Kind::kInt)) return std::nullopt;
+  const auto position = static_cast<size_t>(*ParseInteger(expr.text) - 1);
+  if (position < count) return position;
+  throw Error(kInvalidQuery, fmt::format("the select list has no item {}", expr.text)).At(expr.span);
+}
 
 Relation BindSelect(const Query& query, const Environment& environment, Relation input) {
   return SelectBinder(query, environment, std::move(input)).Bind();

@@ -102,7 +102,7 @@ class Lexer {
     if (const size_t end = EndOfNumber(); end > at_) return Take(TokenKind::kNumber, end);
     if (IsNameByte(c)) return Take(TokenKind::kWord, EndOfName(at_));
     for (const std::string_view symbol :
-         {"<=>", "?::", "::", "<=", ">=", "<>", "!=", "==", "=>", "->", "||", "<<"}) {
+         {"<=>", "?::", "::", "<=", ">=", "<>", "!=", "==", "=>", "->", "||", "|>", "<<"}) {
       if (text_.substr(at_).starts_with(symbol)) return Take(TokenKind::kSymbol, at_ + symbol.size());
     }
     return Take(TokenKind::kSymbol, at_ + 1);

@@ -28,12 +28,14 @@ Parser::FromNode Parser::ReadJoins() {
   const size_t start = position();
   FromNode from = ReadRelation();
   while (true) {
-    std::optional<From> extension = Is("PIVOT (")   ? ReadPivot()
-                                    : Is("UNPIVOT") ? ReadUnpivot()
-                                                    : AcceptJoin();
+    std::optional<From> extension = AcceptExtension();
     if (!extension) return from;
     from = Extend(start, from, std::move(*extension));
   }
+}
+
+std::optional<From> Parser::AcceptExtension() {
+  return Is("PIVOT (") ? ReadPivot() : Is("UNPIVOT") ? ReadUnpivot() : AcceptJoin();
 }
 
 std::optional<From> Parser::AcceptJoin() {
@@ -68,12 +70,14 @@ From Parser::ReadLateralView() {
 
 From Parser::ReadPivot() {
   Expect("PIVOT (");
-  From pivot{.kind = FromKind::kPivot, .args = List([&]() -> ExprPtr { return ReadAliased(); })};
+  From pivot{.kind = FromKind::kPivot, .args = ReadItems()};
   Expect("FOR");
   pivot.columns = Is("(") ? ReadIdentifiers() : std::vector{ExpectIdentifier()};
   Expect("IN (");
-  pivot.values = List([&]() -> ExprPtr { return ReadAliased(); });
-  Expect(") )");
+  pivot.values = ReadItems();
+  Expect(")");
+  if (Accept("GROUP BY")) pivot.pivot_keys = Accept("( )") ? std::vector<ExprPtr>() : ReadItems();
+  Expect(")");
   AcceptAlias(pivot);
   return pivot;
 }
@@ -89,7 +93,7 @@ From Parser::ReadUnpivot() {
   Expect("FOR");
   unpivot.columns = {ExpectIdentifier()};
   Expect("IN (");
-  unpivot.values = List([&]() -> ExprPtr { return ReadAliased(); });
+  unpivot.values = ReadItems();
   Expect(") )");
   AcceptAlias(unpivot);
   return unpivot;

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "lakefold/sql/syntax/parser.h"
 
 namespace lakefold::sql {
@@ -47,9 +49,9 @@ bool Parser::IsQuery(size_t ahead) const {
   for (; Is("(", ahead) && ahead <= kMaxNesting; ++ahead) {
     const size_t after = AfterBrackets(ahead);
     const bool ends = Peek(after).kind == TokenKind::kEnd;
-    if (!ends && !IsAny(") ; UNION INTERSECT EXCEPT MINUS ORDER LIMIT", after)) return false;
+    if (!ends && !IsAny(") ; |> UNION INTERSECT EXCEPT MINUS ORDER LIMIT", after)) return false;
   }
-  return Is("SELECT", ahead) || (IsAny("WITH TABLE", ahead) && IsName(ahead + 1)) ||
+  return IsAny("SELECT FROM", ahead) || (IsAny("WITH TABLE", ahead) && IsName(ahead + 1)) ||
          (Is("VALUES", ahead) && !IsAny(", ) . [", ahead + 1));
 }
 
@@ -63,6 +65,7 @@ QueryPtr Parser::ReadWholeQuery() {
 Parser::QueryNode Parser::ReadQuery() {
   const Nested nested(*this);
   const size_t start = position();
+  const int tallest_before = std::exchange(tallest_, 0);
   std::vector<CommonTable> with;
   if (Accept("WITH")) {
     if (Is("RECURSIVE") && IsName(1) && !Is("AS", 1)) Refuse("WITH RECURSIVE");
@@ -70,13 +73,16 @@ Parser::QueryNode Parser::ReadQuery() {
   }
   QueryNode query = ReadSetOperations(false);
   const bool has_own_clauses = !query->with.empty() || query->limit || query->offset;
-  if (has_own_clauses && (!with.empty() || IsAny("ORDER SORT LIMIT OFFSET"))) {
+  const bool has_tail = IsAny("ORDER SORT LIMIT OFFSET");
+  if (has_tail ? has_own_clauses || query->piped : has_own_clauses && !with.empty()) {
     query = std::make_shared<Query>(
         *SelectAll(std::make_shared<From>(From{.kind = FromKind::kSubquery, .query = query})));
   }
-  if (!with.empty()) query->with = std::move(with);
   ReadQueryTail(*query);
   query->span = SpanFrom(start);
+  query = ReadPipeSteps(query);
+  if (!with.empty()) query->with = std::move(with);
+  tallest_ = std::max(tallest_, tallest_before);
   return query;
 }
 
@@ -112,6 +118,7 @@ Parser::QueryNode Parser::ReadSetOperations(bool intersections) {
 Parser::QueryNode Parser::ReadQueryTerm() {
   const size_t start = position();
   if (Is("(")) return Bracketed([&] { return ReadQuery(); });
+  if (Accept("FROM")) return StepOver(start, ReadFrom());
   if (Is("VALUES") || Accept("TABLE")) {
     const FromNode from = ReadRelation();
     return std::make_shared<Query>(from->query && !from->alias ? *from->query : *SelectAll(from));
@@ -130,14 +137,17 @@ void Parser::ReadQueryTail(Query& query) {
   if (Accept("SORT BY")) query.order_by = ReadSortKeys();
   if (Accept("LIMIT") && !Accept("ALL")) query.limit = ReadExpr();
   if (Accept("OFFSET")) query.offset = ReadExpr();
-  if (Is("| >")) Refuse("the pipe syntax `|>`");
+}
+
+std::vector<ExprPtr> Parser::ReadItems() {
+  return List([&]() -> ExprPtr { return ReadAliased(); });
 }
 
 Select Parser::ReadSelect() {
   Expect("SELECT");
   Select select;
   select.distinct = !Accept("ALL") && Accept("DISTINCT");
-  select.items = List([&]() -> ExprPtr { return ReadAliased(); });
+  select.items = ReadItems();
   if (Accept("FROM")) select.from = ReadFrom();
   if (Accept("WHERE")) select.where = ReadExpr();
   if (Accept("GROUP BY")) select.group_by = ReadGroupBy();
@@ -153,6 +163,12 @@ Select Parser::ReadSelect() {
   return select;
 }
 
+GroupingSets Parser::RollUpOrCubeAll(size_t keys, bool cube, const Span& span) {
+  GroupingSets singles;
+  for (size_t i = 0; i < keys; ++i) singles.push_back({i});
+  return RollUpOrCube(singles, cube, span);
+}
+
 GroupBy Parser::ReadGroupBy() {
   const size_t start = position();
   GroupBy group_by;
@@ -163,9 +179,7 @@ GroupBy Parser::ReadGroupBy() {
   for (const GroupingSets& element : elements) sets = CrossSets(sets, element, SpanFrom(start));
   if (Is("WITH ROLLUP") || Is("WITH CUBE")) {
     Advance();
-    GroupingSets singles;
-    for (size_t i = 0; i < group_by.keys.size(); ++i) singles.push_back({i});
-    group_by.sets = RollUpOrCube(singles, Is("CUBE"), SpanFrom(start));
+    group_by.sets = RollUpOrCubeAll(group_by.keys.size(), Is("CUBE"), SpanFrom(start));
     Advance();
   } else if (Is("GROUPING SETS")) {
     group_by.sets = ReadGroupingElement(group_by);

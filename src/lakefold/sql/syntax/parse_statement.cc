@@ -32,7 +32,7 @@ decltype(Statement::node) Parser::ReadStatementNode() {
     const size_t start = position();
     return Use{catalog, IsString() ? Name{{ExpectString()}, SpanFrom(start)} : ExpectName()};
   }
-  if (IsAny("SELECT WITH VALUES TABLE (")) return SelectStatement{ReadWholeQuery()};
+  if (IsAny("SELECT FROM WITH VALUES TABLE (")) return SelectStatement{ReadWholeQuery()};
   if (Is("INSERT")) return ReadInsert();
   if (IsAny("UPDATE DELETE TRUNCATE")) return ReadUpdateOrDelete();
   if (Is("MERGE")) return ReadMerge();

@@ -79,15 +79,28 @@ class Parser : public Cursor {
   QueryNode ReadSetOperations(bool intersections);
   QueryNode ReadQueryTerm();
   void ReadQueryTail(Query& query);
+  std::vector<ExprPtr> ReadItems();
   Select ReadSelect();
   GroupBy ReadGroupBy();
   std::vector<std::vector<size_t>> ReadGroupingElement(GroupBy& group_by);
   std::vector<size_t> ReadGroupingSet(GroupBy& group_by);
+  static std::vector<std::vector<size_t>> RollUpOrCubeAll(size_t keys, bool cube, const Span& span);
+
+  // parse_pipe.cc
+  QueryNode StepOver(size_t start, FromPtr from);
+  QueryNode ReadPipeSteps(QueryNode query);
+  QueryNode ReadStep(const FromPtr& input);
+  bool AcceptSelectStep(Query& step);
+  void ReadStepKeys(Select& select);
+  bool AcceptColumnStep(Query& step);
+  Node ReadStepAssignment();
+  QueryNode ReadSetStep(const QueryNode& input);
 
   // parse_from.cc
   FromNode ReadFrom();
   FromNode Extend(size_t start, FromPtr left, From extension);
   FromNode ReadJoins();
+  std::optional<From> AcceptExtension();  // A join, PIVOT or UNPIVOT.
   std::optional<From> AcceptJoin();
   From ReadLateralView();
   From ReadPivot();

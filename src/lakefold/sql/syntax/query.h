@@ -140,6 +140,7 @@ struct From {
   ExprPtr condition;
   std::vector<Identifier> columns;
   std::vector<ExprPtr> values;
+  std::optional<std::vector<ExprPtr>> pivot_keys;  // If they are not all the other columns.
 };
 
 struct GroupBy {
@@ -171,7 +172,13 @@ struct CommonTable {
   QueryPtr query;
 };
 
-enum class QueryKind { kSelect, kValues, kUnion, kIntersect, kExcept };
+enum class QueryKind { kSelect, kValues, kUnion, kIntersect, kExcept, kStep };
+
+// The steps of the pipe syntax that no SELECT can say. They apply `select.items` to `select.from`.
+enum class PipeStep { kSet, kPut, kDrop, kDropIfExists, kRename, kDistinctOn };
+
+// How a set operation pairs the columns of its operands.
+enum class Matching { kByPosition, kByName, kByNameWithNulls };
 
 struct Query {
   QueryKind kind = QueryKind::kSelect;
@@ -184,6 +191,10 @@ struct Query {
   std::vector<SortKey> order_by;
   ExprPtr limit;
   ExprPtr offset;
+  bool piped = false;  // A step of the pipe syntax, through which qualifiers pass.
+  PipeStep step = PipeStep::kSet;
+  Matching matching = Matching::kByPosition;
+  std::vector<std::string> marks;  // More qualifiers for its columns, which outlast an alias.
   // Of a statement's query: its text with parameters filled in, which ParseQuery reads back.
   std::string sql;
 };
