@@ -1,6 +1,7 @@
 """The `spark` fixture: real Spark with Delta, in this process and on the loopback address only."""
 
 import os
+import time
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,8 @@ DELTA_JARS = Path(os.environ.get("DELTA_JARS", Path(__file__).parents[2] / "buil
 @pytest.fixture(scope="session")
 def spark(tmp_path_factory):
     os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
+    os.environ["TZ"] = "UTC"  # PySpark gives timestamps in the local zone.
+    time.tzset()
     settings = {
         "spark.master": "local[1]",
         "spark.driver.host": "127.0.0.1",

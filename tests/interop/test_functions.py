@@ -1,6 +1,6 @@
 """Every function and query form gives what real Spark gives.
 
-A line of probes/*.txt is a query, or expressions with `; ` between them. Both read the table `t` below, whose
+A line of probes/*.txt is a query, or expressions with `; ` between them. Both read the table `t` of sample.sql, whose
 rows are ordinary, NULL, empty and awkward. After `!`, both engines must fail; otherwise neither may.
 """
 
@@ -16,18 +16,11 @@ from py4j.protocol import Py4JJavaError
 from pyspark.errors import PySparkException
 
 ROOT = Path(__file__).parents[2]
-TABLE = """WITH t AS (SELECT * FROM VALUES
-  (1, 7, 12345678901L, 2.5D, 1.1F, 123.45, 'Hello World', '12', true, X'6162', DATE'2024-02-29',
-   TIMESTAMP'2025-03-01 17:05:09.123456', array(3, 1, 3), map('k', 1, 'z', NULL), struct(7 AS x, 'a' AS y),
-   '{"a": 1, "b": [{"c": "x"}, {"c": 2.0}], "x y": true, "z": null}'),
-  (2, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
-  (3, 0, 0L, 0D, 0F, 0.00, '', '0', false, X'', DATE'1970-01-01', TIMESTAMP'1970-01-01 00:00:00', array(),
-   map(), struct(0 AS x, '' AS y), ''),
-  (4, -3, -1L, -0.45D, -2.5F, -0.55, ' Åse straße ', '-5', true, X'C3B8', DATE'2021-01-03',
-   TIMESTAMP'1969-12-31 23:59:59.5', array(NULL, 2), map('K2', -1), struct(NULL AS x, 'ø' AS y), '{"a": "x"')
-  AS t(id, i, l, d, f, m, s, n, b, bin, dt, ts, a, mp, st, j)) """
+TABLE = f"WITH t AS (SELECT * FROM {Path(__file__).with_name('sample.sql').read_text()}) "
 # Databricks has these and Spark does not. Each shares its mapping with a function that is probed.
 DATABRICKS_ONLY = {"getdate", "iff"}
+# Spark has these only as methods and functions of its DataFrames, and test_dataframes.py compares them.
+DATAFRAMES_ONLY = {"drop_field", "product", "with_field"}
 
 
 def is_query(probe):
@@ -93,7 +86,10 @@ def mapped_functions():
 
 
 def test_every_function_has_a_probe():
-    assert mapped_functions() - set(re.findall(r"(\w+)\(", " ".join(PROBES))) == DATABRICKS_ONLY
+    assert (
+        mapped_functions() - set(re.findall(r"(\w+)\(", " ".join(PROBES)))
+        == DATABRICKS_ONLY | DATAFRAMES_ONLY
+    )
 
 
 def test_the_manual_lists_every_function():

@@ -242,7 +242,9 @@ Typed Scope::BindCall(const Expr& expr, bool generates) {
   const Role role = RoleOfCall(expr);
   CheckPlace(expr, role, generates);
   const bool aggregates = role == Role::kAggregate && !HasOver(expr);
-  if (HasOver(expr) && !first_window) first_window = expr.span;
+  // Like a window function, the numbering of rows must see them all at once.
+  if ((HasOver(expr) || expr.text == "monotonically_increasing_id") && !first_window)
+    first_window = expr.span;
   const size_t ungrouped_before = ungrouped.size();
   const Override inside(in_aggregate_, in_aggregate_ || aggregates);
   const Override no_aggregates(allows_aggregates, allows_aggregates && !aggregates);

@@ -177,6 +177,13 @@ Typed Correlation(Call& call) {
             Native(Kind::kDouble, "sqrt($0 * $1)", {spread("var_samp($0)"), spread("var_samp($1)")})});
 }
 
+// Over the rows that have both y and x. Where DuckDB would divide by zero, Spark gives NULL.
+Typed Regression(Call& call) {
+  const Typed value = call.Aggregate(Kind::kDouble, call.name + "($*)", call.args);
+  return Native(Kind::kDouble, "CASE WHEN $1 != 0 THEN $0 END",
+                {value, call.Aggregate(Kind::kDouble, "regr_sxx($*)", call.args)});
+}
+
 // The third or the fourth moment about the mean, over that power of the standard deviation.
 Typed Shape(Call& call) {
   return call.Apply(
@@ -234,12 +241,21 @@ const Function kAggregates[] = {
     {"covar_pop", "double, double -> double", "covar_pop($*)"},
     {"skewness kurtosis", "double", Shape},
     {"corr", "double, double", Correlation},
+    {"product", "double -> double", "product($0)"},
+    {"regr_count", "double, double", Count},
+    {"regr_avgx regr_avgy regr_sxx regr_sxy regr_syy", "double, double",
+     [](Call& c) { return c.Aggregate(Kind::kDouble, c.name + "($*)", c.args); }},
+    {"regr_intercept regr_r2 regr_slope", "double, double", Regression},
     {"collect_list collect_set array_agg", "any", Collected},
     {"listagg string_agg", "string, string?", ListAgg},
     {"mode", "any?, boolean?", Mode},
     {"median", "double",
      [](Call& c) { return Percentile(c, c.args[0], c.program.Constant(Kind::kDouble, 0.5), Interpolated); }},
-    {"percentile", "double, any", [](Call& c) { return Percentile(c, c.args[0], c.args[1], Interpolated); }},
+    {"percentile", "double, any, bigint=1",
+     [](Call& c) {
+       if (c.Constant(2).integer() != 1) c.Refuse("a frequency other than 1");
+       return Percentile(c, c.args[0], c.args[1], Interpolated);
+     }},
     {"percentile_cont percentile_disc", "any", OrderedPercentile},
     {"percentile_approx approx_percentile", "any, any, int=10000",
      [](Call& c) {

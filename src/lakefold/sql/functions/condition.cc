@@ -97,6 +97,7 @@ Typed Raise(Call& call) {
 const Function kConditions[] = {
     {"= != < <= > >= <=> equal_null", "any, any", Comparison},
     {"between", "any, any, any", Comparison},
+    {"in", "any -> boolean", "false"},
     {"in", "any, any, any...", Comparison},
     {"and or", "boolean, boolean...", [](Call& c) { return Junction(c.args, c.name == "or"); }},
     {"not", "boolean -> boolean", "NOT $0"},

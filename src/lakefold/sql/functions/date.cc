@@ -193,6 +193,12 @@ Typed TumblingWindow(Call& call) {
                     });
 }
 
+Typed WindowTime(Call& call) {
+  const auto fields = call.type(0).fields();
+  if (fields.size() != 2 || !fields[1].type.is_timestamp()) call.Mismatch(0, "the result of `window`");
+  return Native(fields[1].type, "$0 - 1", {FieldOf(call.args[0], 1)});
+}
+
 const Function kDates[] = {
     {"year", "date -> int", [](Args a) -> Value { return CivilOf(a).year; }},
     {"quarter", "date -> int", [](Args a) -> Value { return (CivilOf(a).month + 2) / 3; }},
@@ -229,8 +235,13 @@ const Function kDates[] = {
     {"timestampadd", "string, bigint, timestamp", TimestampAdd},
     {"timestampdiff", "string, timestamp, timestamp", TimestampDiff},
     {"make_date", "int, int, int -> date", MakeDate},
-    {"make_timestamp", "int, int, int, int, int, decimal(16,6), string? -> timestamp", MakeTimestamp},
+    {"make_timestamp make_timestamp_ltz", "int, int, int, int, int, decimal(16,6), string? -> timestamp",
+     MakeTimestamp},
     {"make_timestamp_ntz", "int, int, int, int, int, decimal(16,6) -> timestamp_ntz", MakeTimestamp},
+    {"try_make_timestamp try_make_timestamp_ltz",
+     "int, int, int, int, int, decimal(16,6), string? -> timestamp", OrNull<MakeTimestamp>},
+    {"try_make_timestamp_ntz", "int, int, int, int, int, decimal(16,6) -> timestamp_ntz",
+     OrNull<MakeTimestamp>},
     {"make_dt_interval", "int=0, int=0, int=0, decimal(18,6)=0",
      [](Call& c) {
        return c.Apply(Type::Interval(IntervalUnit::kDay, IntervalUnit::kSecond), [](Args a) {
@@ -257,6 +268,7 @@ const Function kDates[] = {
      [](Args a) -> Value { return TimeZone::Get(a[1].text()).ToUtc(a[0].integer()); }},
     {"convert_timezone", "string, timestamp_ntz -> timestamp_ntz", ConvertZone},
     {"convert_timezone", "string, string, timestamp_ntz -> timestamp_ntz", ConvertZone},
+    {"window_time", "any", WindowTime},
     {"window", "timestamp_ntz!, string, string?, string?", TumblingWindow},
     {"window", "timestamp, string, string?, string?", TumblingWindow},
 };

@@ -181,6 +181,7 @@ const Function kHashes[] = {
     {"decode", "binary, string", Recode},
     {"url_encode", "string -> string", UrlEncode},
     {"url_decode", "string -> string", UrlDecode},
+    {"try_url_decode", "string -> string", OrNull<UrlDecode>},
 };
 
 }  // namespace

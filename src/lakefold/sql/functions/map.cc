@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lakefold/base/text.h"
 #include "lakefold/sql/functions/tables.h"
 
 // Structs and maps.
@@ -30,6 +31,30 @@ Typed NamedStruct(Call& call) {
     fields.back().name = call.Constant(i).text();
   }
   return StructOf(fields);
+}
+
+// `whole` with the field that the arguments from `step` on lead to set to `value`, or else left out.
+Typed WithEditedField(const Call& call, const Typed& whole, size_t step, const std::optional<Typed>& value) {
+  const std::string& name = call.Constant(step).text();
+  const auto fail = [&](std::string_view problem) {
+    return Error(kTypeMismatch, fmt::format("the field `{}` cannot be changed: {}", name, problem))
+        .At(call.span);
+  };
+  if (!whole.type.is(Kind::kStruct)) throw fail(whole.type.Name() + " is not a struct");
+  Typeds fields;
+  for (size_t i = 0; i < whole.type.fields().size(); ++i) fields.push_back(FieldOf(whole, i));
+  auto field = std::ranges::find_if(fields, [&](const Typed& f) { return EqualsIgnoreCase(f.name, name); });
+  const bool is_last = step + 1 == call.args.size();
+  if (is_last && !value) {
+    if (field != fields.end()) fields.erase(field);
+    if (fields.empty()) throw fail("a struct must keep one field");
+  } else {
+    if (field == fields.end() && !is_last) throw fail(whole.type.Name() + " does not have it");
+    if (field == fields.end()) field = fields.emplace(field);
+    *field = is_last ? *value : WithEditedField(call, *field, step + 1, value);
+    field->name = name;
+  }
+  return Choice({call.Invoke("isnotnull", {whole}), StructOf(fields)});
 }
 
 Typed MapOfPairs(Call& call) {
@@ -101,6 +126,10 @@ Typed MapLookup(Call& call) {
 const Function kMaps[] = {
     {"struct", "any, any...", MakeStruct},
     {"named_struct", "any, any...", NamedStruct},
+    {"with_field", "any, any, string, string...",
+     [](Call& c) { return WithEditedField(c, c.args[0], 2, c.args[1]); }},
+    {"drop_field", "any, string, string...",
+     [](Call& c) { return WithEditedField(c, c.args[0], 1, std::nullopt); }},
     {"map", "any...", MapOfPairs},
     {"map_from_arrays", "array, array", MapFromArrays},
     {"map_from_entries", "array", MapFromEntries},

@@ -150,6 +150,8 @@ const Function kMath[] = {
     {"cos", "double -> double", OfReal<std::cos>},
     {"tan", "double -> double", OfReal<std::tan>},
     {"cot", "double -> double", [](Args a) -> Value { return 1 / std::tan(a[0].real()); }},
+    {"sec", "double -> double", [](Args a) -> Value { return 1 / std::cos(a[0].real()); }},
+    {"csc", "double -> double", [](Args a) -> Value { return 1 / std::sin(a[0].real()); }},
     {"asin", "double -> double", OfReal<std::asin>},
     {"acos", "double -> double", OfReal<std::acos>},
     {"atan", "double -> double", OfReal<std::atan>},

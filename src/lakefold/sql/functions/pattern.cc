@@ -145,6 +145,7 @@ const Function kPatterns[] = {
      [](Args a) -> Value { return SplitByRegex(a[0].text(), a[1], a[2].integer()); }},
     {"str_to_map", "string, regex=',', regex=':' -> map<string,string>", StringToMap},
     {"parse_url", "string, string, string? -> string", UrlPart},
+    {"try_parse_url", "string, string, string? -> string", OrNull<UrlPart>},
 };
 
 }  // namespace

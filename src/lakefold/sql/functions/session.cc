@@ -1,3 +1,10 @@
+#include <pwd.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <mutex>
 #include <random>
 
 #include "lakefold/base/uuid.h"
@@ -16,13 +23,44 @@ Typed Now(Call& call, Kind kind) {
 
 Typed TextConstant(Call& call, const std::string& text) { return call.program.Constant(Kind::kString, text); }
 
-Typed Random(Call& call) {
-  if (!call.args.empty()) call.Refuse("a seed");
-  const auto draw = [normal = call.name == "randn"](Args) -> Value {
-    thread_local std::mt19937_64 generator(RandomId());
-    return normal ? std::normal_distribution()(generator) : std::uniform_real_distribution()(generator);
+// A kernel that draws from a generator of its own, whose seed is the argument at `seed_index`, if there is
+// one.
+Typed Drawn(Call& call, const Type& type, size_t seed_index, Value (*draw)(Args, std::mt19937_64&)) {
+  struct Shared {
+    std::mutex mutex;
+    std::mt19937_64 generator;
   };
-  return call.Apply(Kind::kDouble, {}, draw, {.is_volatile = true});
+  const auto shared = std::make_shared<Shared>();
+  shared->generator.seed(seed_index < call.args.size() ? call.Constant(seed_index).integer() : RandomId());
+  const auto apply = [shared, draw](Args args) {
+    const std::scoped_lock lock(shared->mutex);
+    return draw(args, shared->generator);
+  };
+  return call.Apply(type, call.args, apply, {.is_volatile = true});
+}
+
+Value Uniform(Args /*seed*/, std::mt19937_64& generator) {
+  return std::uniform_real_distribution()(generator);
+}
+Value Normal(Args /*seed*/, std::mt19937_64& generator) { return std::normal_distribution()(generator); }
+
+Value Shuffled(Args args, std::mt19937_64& generator) {
+  Values items(args[0].items().begin(), args[0].items().end());
+  std::ranges::shuffle(items, generator);
+  return items;
+}
+
+Typed IncreasingId(Call& call) {
+  const auto next = std::make_shared<std::atomic<int64_t>>(0);
+  return call.Apply(Kind::kBigint, {}, [next](Args) { return Value((*next)++); }, {.is_volatile = true});
+}
+
+Typed UserName(Call& call) {
+  passwd entry{};
+  passwd* found = nullptr;
+  std::array<char, 4096> buffer{};
+  getpwuid_r(geteuid(), &entry, buffer.data(), buffer.size(), &found);
+  return TextConstant(call, found != nullptr ? found->pw_name : std::to_string(geteuid()));
 }
 
 Typed InputFileName(Call& call) {
@@ -51,7 +89,12 @@ const Function kSession[] = {
      [](Call& c) { return TextConstant(c, c.program.session().schema); }},
     {"typeof", "any", [](Call& c) { return TextConstant(c, c.type(0).Name()); }},
     {"input_file_name", "", InputFileName},
-    {"rand random randn", "any?", Random},
+    {"current_user session_user user", "", UserName},
+    {"spark_partition_id", "-> int", "0"},
+    {"monotonically_increasing_id", "", IncreasingId},
+    {"rand random", "bigint?", [](Call& c) { return Drawn(c, Kind::kDouble, 0, Uniform); }},
+    {"randn", "bigint?", [](Call& c) { return Drawn(c, Kind::kDouble, 0, Normal); }},
+    {"shuffle", "array, bigint?", [](Call& c) { return Drawn(c, c.type(0), 1, Shuffled); }},
     {"uuid", "",
      [](Call& c) {
        return c.Apply(Kind::kString, {}, [](Args) { return Value(Uuid::Random().ToString()); },

@@ -268,6 +268,8 @@ const Function kStrings[] = {
     {"endswith", "string, string -> boolean", "ends_with($*)"},
     {"contains", "string, string -> boolean", "contains($*)"},
     {"levenshtein", "string, string, int? -> int", Levenshtein},
+    {"quote", "string -> string",
+     [](Args a) -> Value { return "'" + ReplaceAll(a[0].text(), "'", "\\'") + "'"; }},
     {"soundex", "string -> string", Soundex},
     {"ascii", "string -> int",
      [](Args a) -> Value { return a[0].text().empty() ? 0 : CodePoint(a[0].text()); }},

@@ -26,6 +26,15 @@ Functions WindowFunctions();
 inline constexpr int64_t kMaxMadeSize = 10'000'000;
 // `size`, if it is allowed, and 0 if it is negative.
 size_t CheckedSize(Int128 size);
+// The `try_` form of a function: NULL where it would fail.
+template <Function::Apply kApply>
+Value OrNull(Args args) {
+  try {
+    return kApply(args);
+  } catch (const Error&) {
+    return {};
+  }
+}
 // A map from its entries. Throws if a key is NULL or given twice.
 Value MakeMap(Values entries);
 

@@ -207,7 +207,7 @@ Parser::Node Parser::ReadBrackets() {
   const size_t start = position();
   if (IsQuery(1)) return ReadSubquery(start, {.kind = ExprKind::kSubquery});
   auto items = Bracketed([&] { return List([&] { return ReadArgument(); }); });
-  if (items.size() == 1 && items[0]->kind != ExprKind::kAlias) return items[0];
+  if (items.size() == 1) return items[0];
   return Operator(start, "struct", {items.begin(), items.end()});
 }
 
