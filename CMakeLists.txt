@@ -40,7 +40,7 @@ function(lakefold_layer name)
   target_link_libraries(lakefold_${name} PUBLIC ${ARGN})
 endfunction()
 
-lakefold_layer(base Arrow::arrow_shared Parquet::parquet_shared fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
+lakefold_layer(base Arrow::arrow_shared Parquet::parquet_shared "${CURL_LIBRARY}" fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
 lakefold_layer(fold lakefold_base)
 lakefold_layer(delta lakefold_base "${ROARING_LIBRARY}" simdjson::simdjson ZLIB::ZLIB)
 lakefold_layer(sql lakefold_base duckdb ICU::i18n ICU::uc OpenSSL::Crypto "${PCRE2_LIBRARY}" "${XXHASH_LIBRARY}" ZLIB::ZLIB)
@@ -55,6 +55,8 @@ target_compile_definitions(lakefold PRIVATE LAKEFOLD_VERSION="${PROJECT_VERSION}
 # One search path serves both places. CMake pads one that it will rewrite with empty entries, and the loader
 # takes those for the working directory.
 set_target_properties(lakefold PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN/bundled;$ORIGIN/../lib/lakefold")
+# As an RPATH, unlike a RUNPATH, it also serves the libraries' own dependencies, and LD_LIBRARY_PATH cannot override it.
+target_link_options(lakefold PRIVATE LINKER:--disable-new-dtags)
 install(TARGETS lakefold)
 install(DIRECTORY examples DESTINATION share/lakefold USE_SOURCE_PERMISSIONS PATTERN warehouse EXCLUDE)
 install(FILES LICENSE DESTINATION share/lakefold)

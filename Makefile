@@ -3,16 +3,23 @@ BUILD ?= build
 DEPS ?= $(CURDIR)/build/deps
 # Compiling a folder as one unit makes a fresh build several times faster; OFF suits editing.
 UNITY ?= ON
+# pip builds with both OFF: it needs no C++ tests, and missing system packages are only named.
+TESTS ?= ON
+APT ?= ON
 
-SYSTEM_PACKAGES := ca-certificates ccache cmake curl g++ ninja-build python3-venv libcli11-dev libfmt-dev \
-	libgmock-dev libgtest-dev libicu-dev libpcre2-dev libroaring-dev libsimdjson-dev libssl-dev libxxhash-dev \
-	libyaml-cpp-dev nlohmann-json3-dev zlib1g-dev
+SYSTEM_PACKAGES := ca-certificates cmake curl g++ ninja-build python3-venv libcli11-dev \
+	libcurl4-openssl-dev libfmt-dev libicu-dev libpcre2-dev libroaring-dev libsimdjson-dev libssl-dev \
+	libxxhash-dev libyaml-cpp-dev nlohmann-json3-dev zlib1g-dev
+ifeq ($(TESTS),ON)
+SYSTEM_PACKAGES += ccache libgmock-dev libgtest-dev
+endif
 BIN := $(DEPS)/venv/bin
-CONFIGURE = cmake -S . -G Ninja --log-level=WARNING -DCMAKE_UNITY_BUILD=$(UNITY) -DLAKEFOLD_DEPS=$(DEPS)
+CONFIGURE = cmake -S . -G Ninja --log-level=WARNING -DCMAKE_UNITY_BUILD=$(UNITY) -DBUILD_TESTING=$(TESTS) \
+	-DLAKEFOLD_DEPS=$(DEPS)
 CXX_FILES = $(shell find src tests -name '*.cc' -o -name '*.h')
 export AWS_EC2_METADATA_DISABLED := true
 
-.PHONY: all libraries configure demo test test-interop test-sanitized fuzz lint format bench clean
+.PHONY: all libraries configure demo bundle dist test test-dist test-interop test-sanitized fuzz lint format bench clean
 
 all: configure
 	cmake --build $(BUILD) --target lakefold
@@ -24,7 +31,7 @@ configure: libraries
 libraries: $(DEPS)/build.installed $(DEPS)/lib/libduckdb.so
 
 $(DEPS)/system.installed: Makefile
-	scripts/install-system-packages $(SYSTEM_PACKAGES)
+	APT=$(APT) scripts/install-system-packages $(SYSTEM_PACKAGES)
 	test -x $(BIN)/pip || python3 -m venv $(DEPS)/venv
 	@touch $@
 
@@ -37,6 +44,18 @@ $(DEPS)/lib/libduckdb.so: scripts/fetch-duckdb | $(DEPS)/system.installed
 
 demo: all
 	examples/demo $(BUILD)/lakefold $(BUILD)/demo
+
+bundle: all
+	rm -rf $(BUILD)/bundle
+	cmake --install $(BUILD) --prefix $(BUILD)/bundle --strip >/dev/null
+	$(BIN)/python scripts/packages/bundle.py $(BUILD)/bundle
+
+dist: bundle
+	rm -rf $(BUILD)/dist && mkdir $(BUILD)/dist
+	$(BIN)/python scripts/packages/backend.py $(BUILD)/bundle $(BUILD)/dist
+
+test-dist: dist $(DEPS)/test.installed
+	LAKEFOLD_DIST=$(abspath $(BUILD))/dist $(BIN)/pytest --quiet tests/dist
 
 test: configure $(DEPS)/test.installed
 	cmake --build $(BUILD)

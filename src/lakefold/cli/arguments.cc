@@ -96,6 +96,8 @@ void AddVerbs(CLI::App& app, Arguments& arguments) {
          "--triggered", [&arguments] { arguments.continuous = false; },
          "Runs once, whatever the spec file says")
       ->excludes("--continuous");
+  run.add_flag("--repeat-once", arguments.repeat_once, "Runs ONCE flows again, and keeps their tables' rows")
+      ->needs("--triggered");
 
   AddPipelineOptions(
       AddVerb(app, Verb::kDryRun, "dry-run", "Check a pipeline and say what a run would do", arguments),
@@ -105,7 +107,7 @@ void AddVerbs(CLI::App& app, Arguments& arguments) {
   sql.add_option_function<std::string>(
       "STATEMENT", [&arguments](const std::string& text) { arguments.statement = text; },
       "Spark SQL; without it, standard input is read");
-  AddFormatOption(sql, arguments.format, {"table", "json", "csv"}, "The form of the rows");
+  AddFormatOption(sql, arguments.format, {"table", "json", "csv", "arrow"}, "The form of the rows");
   AddTextOptions(sql, arguments);
 
   AddVerb(app, Verb::kInit, "init", "Start a project", arguments)

@@ -29,6 +29,7 @@ struct Arguments {
   std::vector<std::string> refresh;
   std::vector<std::string> full_refresh;
   bool full_refresh_all = false;
+  bool repeat_once = false;
 
   std::optional<std::string> statement;
   std::string new_project;

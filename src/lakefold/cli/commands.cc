@@ -45,8 +45,8 @@ pipeline::Mounts MakeMounts(const Arguments& arguments, const std::string& proje
 bool RunProject(const Context& context, const std::string& warehouse, const Arguments& arguments) {
   const bool dry_run = arguments.verb == Verb::kDryRun;
   const pipeline::Project project = pipeline::LoadProject(*context.storage, arguments.project);
-  pipeline::RunOptions options{dry_run, arguments.refresh, arguments.full_refresh,
-                               arguments.full_refresh_all};
+  pipeline::RunOptions options{dry_run, arguments.refresh, arguments.full_refresh, arguments.full_refresh_all,
+                               arguments.repeat_once};
   if (!dry_run && arguments.continuous.value_or(project.continuous)) {
     CatchStopSignals();
     options.wait_for_stop = WaitForStopSignal;

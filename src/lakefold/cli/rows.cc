@@ -1,14 +1,18 @@
 #include "lakefold/cli/rows.h"
 
 #include <arrow/array/array_base.h>
+#include <arrow/io/stdio.h>
+#include <arrow/ipc/writer.h>
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
 #include <arrow/type_traits.h>
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iostream>
 #include <set>
 
+#include "lakefold/base/error.h"
 #include "lakefold/base/json_text.h"
 #include "lakefold/base/text.h"
 #include "lakefold/cli/terminal.h"
@@ -140,6 +144,15 @@ void PrintTable(const Stream& rows) {
   WriteResult(layout.Finish());
 }
 
+void PrintArrow(const Stream& rows) {
+  arrow::io::StdoutStream output;
+  const auto writer = Unwrap(arrow::ipc::MakeStreamWriter(&output, rows.schema));
+  while (const BatchPtr batch = rows.next()) Check(writer->WriteRecordBatch(*batch));
+  Check(writer->Close());
+  // Arrow's stream keeps its failures to itself.
+  if (!std::cout.flush()) throw Error(kIoError, "cannot write to standard output");
+}
+
 }  // namespace
 
 void PrintRows(const Stream& rows, Format format) {
@@ -150,6 +163,8 @@ void PrintRows(const Stream& rows, Format format) {
       return PrintJson(rows);
     case Format::kCsv:
       return PrintCsv(rows);
+    case Format::kArrow:
+      return PrintArrow(rows);
   }
 }
 

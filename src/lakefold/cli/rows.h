@@ -4,7 +4,7 @@
 
 namespace lakefold::cli {
 
-enum class Format { kTable, kJson, kCsv };
+enum class Format { kTable, kJson, kCsv, kArrow };
 
 // Writes `rows` to standard output as they are read.
 void PrintRows(const Stream& rows, Format format);

@@ -103,6 +103,7 @@ class Run {
                 listener,
                 Uuid::Random().ToString(),
                 options.dry_run,
+                options.repeat_once,
                 options.wait_for_stop != nullptr,
                 [&options] { return options.wait_for_stop && options.wait_for_stop(0); }},
         jobs_(ChooseJobs(pipeline, options)),

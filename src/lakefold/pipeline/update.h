@@ -19,6 +19,7 @@ struct Update {
   Listener& listener;
   const std::string id;
   const bool dry_run;
+  const bool repeat_once;
   const bool continuous;
   const std::function<bool()> is_stopping;  // Any thread may ask.
 

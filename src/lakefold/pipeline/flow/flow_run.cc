@@ -131,7 +131,7 @@ FlowState CommittedState(const FlowTask& task) {
 // A file may be missing because a run that came first has replaced it.
 bool TryPass(const FlowTask& task) {
   FlowState state = CommittedState(task);
-  if (task.flow.once && state.finished) return true;
+  if (task.flow.once && state.finished && !task.update.repeat_once) return true;
   try {
     return FlowPass(task, std::move(state)).Run();
   } catch (const Error& error) {
