@@ -2,17 +2,20 @@
 
 import argparse
 import os
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from bench.report import Comparison, chart, table
+from bench.snapshots import snapshots
 from bench.suite import Suite
 
-GROUPS = {
+GROUPS: dict[str, Callable[[Suite], Iterator[Comparison]]] = {
     "peers": Suite.peers,
     "modes": Suite.modes,
     "scale": Suite.scale,
     "ageing": Suite.ageing,
     "shapes": Suite.shapes,
+    "snapshots": snapshots,
 }
 
 

@@ -24,6 +24,13 @@ JSON_SCHEMA = (
 )
 
 
+def measure_run(command: list[str], folder: Path) -> Usage:
+    """Run the pipeline.sql in `folder`."""
+    measured = [sys.executable, "-I", "-S", measure.__file__, *command, "run", "pipeline.sql"]
+    done = subprocess.run(measured, cwd=folder, check=True, stdout=subprocess.PIPE)
+    return Usage(**json.loads(done.stdout))
+
+
 class Lakefold(Engine):
     def __init__(self, command: list[str], folder: Path, feed: Feed, mode: Mode) -> None:
         super().__init__(folder, feed, mode)
@@ -45,9 +52,7 @@ class Lakefold(Engine):
         return self.run()
 
     def run(self) -> Usage:
-        command = [sys.executable, "-I", "-S", measure.__file__, *self.command, "run", "pipeline.sql"]
-        done = subprocess.run(command, cwd=self.folder, check=True, stdout=subprocess.PIPE)
-        return Usage(**json.loads(done.stdout))
+        return measure_run(self.command, self.folder)
 
     def open(self, connection: Connection) -> str:
         return open_delta(connection, self.table)

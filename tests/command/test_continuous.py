@@ -101,3 +101,19 @@ def test_counts_stay_right_across_crashes(lakefold):
     assert lakefold.rows(totals) == [(60, 60)]
     lakefold.run("pipeline.sql", "--full-refresh", "users")
     assert lakefold.rows(totals) == [(60, 120)]
+
+
+def test_a_snapshot_is_read_again_when_it_changes(lakefold):
+    lakefold.write(
+        "pipeline.sql",
+        """SET pipelines.trigger.interval = 50 milliseconds;
+        CREATE STREAMING TABLE t FLOW AUTO CDC FROM SNAPSHOT json.`in` KEYS (id) STORED AS SCD TYPE 2""",
+    )
+    lakefold.write("in/all.json", [{"id": 1}, {"id": 2}])
+    run = lakefold.start("run", "pipeline.sql", "--continuous")
+    read_until(run.stdout, "2 versions opened")
+    lakefold.write("in/all.json", [{"id": 2}])
+    read_until(run.stdout, "1 version closed")
+    run.terminate()
+    assert run.wait() == 0
+    assert lakefold.commits("t") == 2

@@ -34,7 +34,7 @@ Json After(const ModelFlow& flow, Json row, const ModelEvent& event) {
     const bool is_key = flow.keys.contains(name);
     const bool is_listed = event.sent.is_null() || std::ranges::count(event.sent, Json(name)) > 0;
     if (is_key || is_listed || flow.always_sent.contains(name)) {
-      WriteCell(flow, row, name, value, !is_key && flow.ignore_nulls.contains(name));
+      WriteCell(flow, row, name, value, !is_key && !event.is_whole && flow.ignore_nulls.contains(name));
     }
   }
   return row;

@@ -19,7 +19,8 @@ struct ModelEvent {
   Json row;  // An object of the kept columns that the event's source has.
   Json sequence;
   Json system_sequence;
-  Json sent;  // The list of COLUMNS TO UPDATE, in lower case, or null.
+  Json sent;              // The list of COLUMNS TO UPDATE, in lower case, or null.
+  bool is_whole = false;  // A snapshot's row, whose NULLs are sent whatever the feed ignores.
 };
 
 struct ModelFlow {

@@ -8,6 +8,7 @@
 
 #include "lakefold/base/types.h"
 #include "lakefold/fold/layout.h"
+#include "lakefold/target/apply_snapshot.h"
 #include "lakefold/target/maintenance.h"
 #include "tests/target/harness.h"
 #include "tests/target/model.h"
@@ -19,6 +20,7 @@ using fold::StoredAs;
 
 enum class Tracking { kAll, kListed, kAllExcept };
 enum class Partial { kNo, kIgnoreNulls, kIgnoreNullsOn, kColumnsToUpdate };
+enum class Snapshots { kNo, kOnly, kWithFeed };
 
 struct Clauses {
   StoredAs stored_as;
@@ -27,6 +29,7 @@ struct Clauses {
   bool deletes;
   bool truncates;
   bool keeps_sequence;
+  Snapshots snapshots = Snapshots::kNo;
 };
 
 std::vector<Clauses> AllClauses(StoredAs stored_as) {
@@ -41,11 +44,25 @@ std::vector<Clauses> AllClauses(StoredAs stored_as) {
                                  ? tracking != Tracking::kAll
                                  : clauses.truncates || (stored_as == StoredAs::kBitemporal &&
                                                          partial == Partial::kColumnsToUpdate);
-        if (!refused) all.push_back(clauses);
+        if (refused) continue;
+        all.push_back(clauses);
+        if (stored_as == StoredAs::kScd1) all.emplace_back(clauses).snapshots = Snapshots::kWithFeed;
+        if (stored_as != StoredAs::kBitemporal && partial == Partial::kNo)
+          all.emplace_back(clauses).snapshots = Snapshots::kOnly;
       }
     }
   }
   return all;
+}
+
+// `row` with exactly these fields, in structs too.
+Json WithNulls(const Json& row, const arrow::FieldVector& fields) {
+  Json whole = Json::object();
+  for (const FieldPtr& field : fields) {
+    const Json value = row.value(field->name(), Json());
+    whole[field->name()] = value.is_object() ? WithNulls(value, field->type()->fields()) : value;
+  }
+  return whole;
 }
 
 // One random feed for some clauses. Few distinct values make ties, repeats and NULLs common.
@@ -70,12 +87,15 @@ class Scenario {
     model_.always_sent = {"seq"};
     flow_.always_sent = {"seq"};
     if (Chance(2)) table_.context.memory_limit_bytes = kTinyMemoryBytes;
+    table_.definition.properties["lakefold.snapshot.maxDeletedFraction"] = "1";
     if (Chance(5)) table_.definition.properties["delta.enableDeletionVectors"] = "false";
   }
 
   void Run() {
     for (int batch = Below(Chance(4) ? 24 : 6); batch >= 0 && !testing::Test::HasFailure(); --batch) {
-      Deliver();
+      const bool is_snapshot =
+          clauses_.snapshots == Snapshots::kOnly || (clauses_.snapshots == Snapshots::kWithFeed && Chance(3));
+      is_snapshot ? DeliverSnapshot() : Deliver();
       if (Chance(12)) {
         target::Table table(table_.context, table_.definition);
         target::Optimize(table);
@@ -158,7 +178,7 @@ class Scenario {
     std::vector<BatchPtr> batches;
     for (int count = Below(16); count > 0; --count) {
       ModelEvent event =
-          !events_.empty() && Chance(5) ? events_[Below(static_cast<int>(events_.size()))] : NewEvent();
+          !sent_.empty() && Chance(5) ? sent_[Below(static_cast<int>(sent_.size()))] : NewEvent();
       if (has_b) event.row.emplace("b", nullptr);
       if (!has_b) event.row.erase("b");
       Json row = event.row;
@@ -172,9 +192,55 @@ class Scenario {
       Json columns = Json::array();
       for (const std::string& name : schema->field_names()) columns.push_back(row[name]);
       batches.push_back(BatchOf(schema, Json::array({columns}).dump()));
-      events_.push_back(std::move(event));
+      sent_.push_back(event);
+      if (!last_snapshot_ || event.sequence >= *last_snapshot_) events_.push_back(std::move(event));
     }
     table_.Apply(flow_, StreamOf(schema, batches));
+  }
+
+  Json KeyOf(const Json& row) const {
+    Json key = Json::array();
+    for (const std::string& name : flow_.keys) key.push_back(row.value(name, Json()));
+    return key;
+  }
+
+  // Most of the table's rows as they are, and some new ones, at a version that is mostly the newest so far.
+  void DeliverSnapshot() {
+    const bool has_b = !loses_column_ || Chance(2);
+    const SchemaPtr schema = arrow::schema(KeptFields(has_b));
+    Json version = Sequence();
+    for (int tries = 0; tries < 3 && last_snapshot_ && version <= *last_snapshot_; ++tries)
+      version = Sequence();
+    std::map<Json, Json> live;
+    for (const Json& row : ModelTable(model_, events_)) {
+      if (!row.contains("__END_AT")) live[KeyOf(row)] = row;
+    }
+    std::map<Json, Json> rows = live;
+    std::erase_if(rows, [&](const auto& /*row*/) { return Chance(4); });
+    for (int count = Below(6); count > 0; --count) {
+      const Json row = NewEvent().row;
+      rows[KeyOf(row)] = row;
+    }
+    std::vector<BatchPtr> batches;
+    for (auto& [key, row] : rows) {
+      row = WithNulls(row, schema->fields());
+      batches.push_back(BatchOf(schema, Json::array({row}).dump()));
+    }
+    std::ranges::shuffle(batches, random_);
+    target::Table table(table_.context, table_.definition);
+    const ArrayPtr value = ArrayOf(SequenceType(), Json::array({version}).dump());
+    target::CdcFlow flow = flow_;
+    flow.ignore_nulls.clear();
+    ASSERT_TRUE(target::ApplySnapshot(table, flow, StreamOf(schema, batches), {value}, {}));
+
+    if (last_snapshot_ && version <= *last_snapshot_) return;
+    last_snapshot_ = version;
+    for (const auto& [key, row] : rows)
+      events_.push_back({.row = row, .sequence = version, .is_whole = true});
+    for (const auto& [key, row] : live) {
+      if (!rows.contains(key))
+        events_.push_back({ModelEvent::Kind::kDelete, WithNulls(row, schema->fields()), version});
+    }
   }
 
   RowTexts Expected() const {
@@ -190,7 +256,9 @@ class Scenario {
   target::CdcFlow flow_;
   ModelFlow model_;
   TableHarness table_;
-  std::vector<ModelEvent> events_;
+  std::vector<ModelEvent> sent_;    // By the feed.
+  std::vector<ModelEvent> events_;  // That count: no event does once a newer snapshot has come.
+  std::optional<Json> last_snapshot_;
 };
 
 class Property : public testing::TestWithParam<StoredAs> {};

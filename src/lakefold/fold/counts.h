@@ -17,6 +17,10 @@ struct Counts {
   int64_t null_key_events = 0;
   int64_t unknown_sent_names = 0;  // Entries of COLUMNS TO UPDATE lists that name no column.
   std::string first_unknown_sent_name;
+  // Of a snapshot.
+  int64_t snapshot_rows = 0;
+  int64_t live_keys = 0;     // Before it.
+  int64_t missing_keys = 0;  // Of those.
 
   int64_t changed_rows() const { return inserted_rows + updated_rows + deleted_rows; }
 
@@ -30,6 +34,9 @@ struct Counts {
     tied_events += other.tied_events;
     null_key_events += other.null_key_events;
     unknown_sent_names += other.unknown_sent_names;
+    snapshot_rows += other.snapshot_rows;
+    live_keys += other.live_keys;
+    missing_keys += other.missing_keys;
     if (first_unknown_sent_name.empty()) first_unknown_sent_name = other.first_unknown_sent_name;
     return *this;
   }

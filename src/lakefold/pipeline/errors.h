@@ -18,6 +18,7 @@ inline constexpr ErrorCode kResetNotAllowed{"RESET_NOT_ALLOWED"};
 inline constexpr ErrorCode kFlowChanged{"FLOW_CHANGED"};
 inline constexpr ErrorCode kInvalidStatement{"INVALID_STATEMENT"};
 inline constexpr ErrorCode kConcurrentWrites{"CONCURRENT_WRITES"};
+inline constexpr ErrorCode kFirstSnapshotEmpty{"FIRST_SNAPSHOT_EMPTY"};
 inline constexpr ErrorCode kPythonError{"PYTHON_ERROR"};
 inline constexpr ErrorCode kPythonExited{"PYTHON_EXITED"};
 inline constexpr ErrorCode kStopped{"STOPPED"};  // Unwinds a batch when a continuous run is told to stop.
@@ -26,6 +27,7 @@ inline constexpr ErrorCode kStopped{"STOPPED"};  // Unwinds a batch when a conti
 inline constexpr ErrorCode kIgnored{"IGNORED"};  // Something that the user wrote has no effect.
 inline constexpr ErrorCode kIrregularInput{"IRREGULAR_INPUT"};
 inline constexpr ErrorCode kLookupChanged{"LOOKUP_CHANGED"};
+inline constexpr ErrorCode kOldSnapshot{"OLD_SNAPSHOT"};
 inline constexpr ErrorCode kTiedEvents{"TIED_EVENTS"};
 inline constexpr ErrorCode kNullKey{"NULL_KEY"};
 inline constexpr ErrorCode kUnknownSentColumn{"UNKNOWN_COLUMN_TO_UPDATE"};

@@ -137,6 +137,14 @@ void Linker::IdentifyFunction(Input& input) const {
     input.syntax = source::FileSyntax::kCloudFiles;
     input.path = call.arguments[0];
     input.options["format"] = call.arguments[1];
+  } else if (IsCallOf(call, "list_files")) {
+    CheckArgumentCount(call, 1, 1, "list_files(path)");
+    input.kind = Input::Kind::kFileList;
+    input.path = call.arguments[0];
+  } else if (const bool is_last = IsCallOf(call, "last_snapshot_version");
+             is_last || IsCallOf(call, "current_snapshot_version")) {
+    CheckArgumentCount(call, 0, 0, call.name.ToString() + "()");
+    input.kind = is_last ? Input::Kind::kLastVersion : Input::Kind::kCurrentVersion;
   } else if (IsCallOf(call, "table_changes")) {
     CheckArgumentCount(call, 2, 3, "table_changes('table', start [, end])");
     IdentifyName(input, NameInArgument(call));

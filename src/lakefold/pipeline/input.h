@@ -27,7 +27,16 @@ struct LinkedQuery {
 
 // Something that a query reads.
 struct Input {
-  enum class Kind { kFiles, kTable, kView, kHiddenEvents, kEventLog };
+  enum class Kind {
+    kFiles,
+    kTable,
+    kView,
+    kHiddenEvents,
+    kEventLog,
+    kFileList,
+    kLastVersion,
+    kCurrentVersion
+  };
 
   Kind kind = Kind::kTable;
   sql::TableReference reference;
@@ -40,6 +49,7 @@ struct Input {
 
   source::FileSyntax syntax = source::FileSyntax::kReadFiles;
   source::Options options;
+  BatchPtr version;  // What the two version functions give.
 
   LinkedQuery view;
   std::vector<std::string> view_columns;

@@ -9,6 +9,7 @@
 #include "lakefold/pipeline/definitions.h"
 #include "lakefold/pipeline/errors.h"
 #include "lakefold/pipeline/flow/auto_cdc.h"
+#include "lakefold/pipeline/flow/version_query.h"
 
 namespace lakefold::pipeline {
 namespace {
@@ -34,6 +35,12 @@ void CheckFlowsAgree(const Flow& first, const Flow& second, const std::string& t
         .Note(fmt::format("the other is at {}", PlaceOf(first.span)));
   }
   if (first.auto_cdc) CheckSameTarget(*first.auto_cdc, *second.auto_cdc, table);
+  if (!first.is_snapshot() && !second.is_snapshot()) return;
+  if (first.is_snapshot() != second.is_snapshot() && first.auto_cdc->stored_as == sql::Storing::kScd1) return;
+  throw Error(kInvalidDefinition,
+              fmt::format("a snapshot flow can share `{}` only with feeds, and only as SCD TYPE 1", table))
+      .At(second.span)
+      .Note(fmt::format("the other flow is at {}", PlaceOf(first.span)));
 }
 
 void AttachFlow(Dataset& target, WrittenFlow written, const std::string& table) {
@@ -57,7 +64,8 @@ void CheckStreams(const Dataset& dataset, const Flow& flow, const std::string& t
         .At(input.reference.span)
         .Help("leave out STREAM, or make it a STREAMING TABLE");
   }
-  if (dataset.syntax.kind != sql::DatasetKind::kStreamingTable || flow.once || flow.source.ReadsStream())
+  if (dataset.syntax.kind != sql::DatasetKind::kStreamingTable || flow.once || flow.is_snapshot() ||
+      flow.source.ReadsStream())
     return;
   throw Error(kInvalidDefinition, fmt::format("a flow of the streaming table `{}` reads no stream", table))
       .At(flow.source.inputs.empty() ? flow.span : flow.source.inputs.front().reference.span)
@@ -101,6 +109,15 @@ class DependencyOrder {
 };
 
 }  // namespace
+
+std::vector<const Input*> Flow::Leaves() const {
+  std::vector<const Input*> leaves = source.Leaves();
+  std::ranges::copy(version.Leaves(), std::back_inserter(leaves));
+  std::erase_if(leaves, [](const Input* input) {
+    return input->kind == Input::Kind::kLastVersion || input->kind == Input::Kind::kCurrentVersion;
+  });
+  return leaves;
+}
 
 TableKind Dataset::kind() const {
   if (is_view()) return TableKind::kView;
@@ -163,10 +180,13 @@ void Pipeline::Link(const Catalog& catalog, int64_t now_us) {
   for (Dataset& dataset : datasets_) {
     const bool streams = dataset.syntax.kind == sql::DatasetKind::kStreamingTable;
     for (Flow& flow : dataset.flows) {
-      flow.source =
-          linker.Link(flow.source.query, flow.names, streams ? Streams::kAsWritten : Streams::kNone);
+      flow.source = linker.Link(flow.source.query, flow.names,
+                                streams && !flow.is_snapshot() ? Streams::kAsWritten : Streams::kNone);
+      if (flow.auto_cdc && flow.auto_cdc->version_query)
+        flow.version = linker.Link(flow.auto_cdc->version_query, flow.names, Streams::kNone);
+      CheckSnapshotInputs(flow);
       CheckStreams(dataset, flow, defaults_.Abbreviate(dataset.name));
-      for (const Input* leaf : flow.source.Leaves()) {
+      for (const Input* leaf : flow.Leaves()) {
         if (leaf->dataset && std::ranges::count(dataset.upstream, leaf->dataset) == 0) {
           dataset.upstream.push_back(leaf->dataset);
         }

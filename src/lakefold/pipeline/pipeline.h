@@ -25,6 +25,10 @@ struct Flow {
   std::optional<sql::AutoCdc> auto_cdc;
   LinkedQuery version;             // WITH VERSION, if a snapshot flow has it.
   SnapshotFunction next_snapshot;  // If set, it takes the place of `source`.
+
+  bool is_snapshot() const { return auto_cdc && auto_cdc->from_snapshot; }
+  // The tables and files that it reads.
+  std::vector<const Input*> Leaves() const;
 };
 
 // A table or a view.

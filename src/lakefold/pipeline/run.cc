@@ -91,7 +91,7 @@ bool MayPass(const Error& error, int failures) {
   const ErrorCode code = error.code();
   if (code == source::kMalformedRecord || code == kInvalidData) return failures <= kRetriesOfMalformedInput;
   return code == kIoError || code == kFileNotFound || code == kConcurrentWrites || code == kTableNotFound ||
-         code == source::kPathNotFound || code == source::kCannotInferSchema;
+         code == source::kPathNotFound || code == source::kCannotInferSchema || code == kFirstSnapshotEmpty;
 }
 
 class Run {

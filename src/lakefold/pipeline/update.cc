@@ -19,7 +19,7 @@ namespace {
 TableReport StartReport(const Update& update, const Dataset& dataset) {
   TableReport report{update.ShortName(dataset), dataset.name.ToString(), dataset.kind()};
   for (const Flow& flow : dataset.flows) {
-    for (const Input* input : flow.source.Leaves()) {
+    for (const Input* input : flow.Leaves()) {
       const std::string label = input->Label(update.pipeline.defaults());
       if (std::ranges::count(report.inputs, label) == 0) report.inputs.push_back(label);
     }

@@ -24,8 +24,9 @@ struct Update {
   const std::function<bool()> is_stopping;  // Any thread may ask.
 
   OpenTables tables{workspace.context};
-  Events events;                                   // Not stored yet.
-  std::map<TableName, int64_t> recomputed_on_day;  // Of materialized views that ask for the time.
+  Events events;                                    // Not stored yet.
+  std::map<TableName, int64_t> recomputed_on_day;   // Of materialized views that ask for the time.
+  std::map<TableName, std::string> snapshots_read;  // By target, the fingerprint of the last.
 
   int64_t now_us() const { return workspace.context.now_us(); }
   std::string ShortName(const Dataset& dataset) const { return pipeline.defaults().Abbreviate(dataset.name); }

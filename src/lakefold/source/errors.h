@@ -11,5 +11,6 @@ inline constexpr ErrorCode kMalformedRecord{"MALFORMED_RECORD"};
 inline constexpr ErrorCode kNewColumn{"NEW_COLUMN"};
 inline constexpr ErrorCode kSourceChanged{"SOURCE_TABLE_CHANGED"};
 inline constexpr ErrorCode kSourceReplaced{"SOURCE_REPLACED"};
+inline constexpr ErrorCode kUnclearVersion{"UNCLEAR_SNAPSHOT_VERSION"};
 
 }  // namespace lakefold::source

@@ -10,9 +10,11 @@
 #include "lakefold/base/text.h"
 #include "lakefold/base/types.h"
 #include "lakefold/source/errors.h"
+#include "lakefold/source/files/exports.h"
 #include "lakefold/source/files/file_batch.h"
 #include "lakefold/source/files/inference.h"
 #include "lakefold/source/files/row_builder.h"
+#include "lakefold/source/snapshot_series.h"
 #include "lakefold/sql/parse.h"
 
 namespace lakefold::source {
@@ -94,6 +96,8 @@ class AllFiles final : public FileSource {
  public:
   AllFiles(const Context& context, const FileRead& read) : FileSource(context, read) {
     if (!set().listing.found) throw Error(kPathNotFound, MissingPath(read));
+    if (IsSnapshotSeries(read.options) && !set().listing.files.empty())
+      set().listing.files = GroupExports(set().listing).back().files;
   }
 
   std::optional<Batch> Next() override {
@@ -113,7 +117,10 @@ class AllFiles final : public FileSource {
 class NewFiles final : public FileSource {
  public:
   NewFiles(const Context& context, const FileRead& read, const Position& position)
-      : FileSource(context, read), options_(*set().options), files_(set().listing.files) {
+      : FileSource(context, read),
+        options_(*set().options),
+        files_(set().listing.files),
+        is_series_(IsSnapshotSeries(read.options)) {
     if (!set().listing.found) {
       // A stream may start before its folder exists, if it can tell its columns.
       if (!position.offset && !options_.schema) throw Error(kPathNotFound, MissingPath(read));
@@ -122,18 +129,20 @@ class NewFiles final : public FileSource {
     if (position.offset) {
       Resume(nlohmann::json::parse(*position.offset), position.seen());
     } else {
+      KeepFirstExport();
       set().Table();
-      skips_files_ = !options_.include_existing_files;
+      skips_files_ = !options_.include_existing_files && !is_series_;
     }
   }
 
   std::optional<Batch> Next() override {
     const bool skips = std::exchange(skips_files_, false);
     if (!skips && next_ == files_.size()) return std::nullopt;
-    const auto files = std::span(files_).subspan(next_, skips ? files_.size() : BatchLength());
+    const auto files = std::span(files_).subspan(next_, skips || is_series_ ? files_.size() : BatchLength());
     next_ += files.size();
     Batch batch = BatchOf(files.first(skips ? 0 : files.size()));
     batch.offset = Offset();
+    batch.snapshot_version = export_version_;
     std::ranges::transform(files, std::back_inserter(batch.seen), SeenEntry);
     return batch;
   }
@@ -155,8 +164,16 @@ class NewFiles final : public FileSource {
     // If a schema has been given or taken away, the columns come from all files again.
     if (offset.at("inferred") != !options_.schema) set().Table();
     DropSeen(seen);
+    KeepFirstExport();
     const std::string columns = offset.at("columns");
     set().Table(columns.empty() ? nullptr : sql::ParseSchema(sql::MakeSource("the offset", columns)));
+  }
+
+  void KeepFirstExport() {
+    if (!is_series_ || files_.empty()) return;
+    Export first = GroupExports(set().listing).front();
+    export_version_ = first.version;
+    files_ = std::move(first.files);
   }
 
   void DropSeen(const std::vector<std::string>& seen) {
@@ -166,7 +183,7 @@ class NewFiles final : public FileSource {
     std::erase_if(files_, [&](const InputFile& file) {
       const auto found = latest.find(file.name);
       if (found == latest.end()) return false;
-      if (options_.allow_overwrites) return found->second == SeenEntry(file);
+      if (options_.allow_overwrites && !is_series_) return found->second == SeenEntry(file);
       // Copying a folder changes every time in it, so only another size is worth a warning.
       if (!found->second.starts_with(fmt::format("{}:", file.size_bytes))) changed.push_back(file.path);
       return true;
@@ -204,7 +221,9 @@ class NewFiles final : public FileSource {
 
   const ReaderOptions& options_;
   std::vector<InputFile>& files_;  // The listing, less those seen.
-  bool skips_files_ = false;       // Whether they are only to be remembered.
+  const bool is_series_;
+  ArrayPtr export_version_;
+  bool skips_files_ = false;  // Whether they are only to be remembered.
   size_t next_ = 0;
 };
 

@@ -33,7 +33,8 @@ struct Batch {
   std::string offset;  // Outside a stream, a fingerprint: it differs whenever the rows may.
   std::vector<std::string> seen;
 
-  int64_t new_files = 0;  // For the run's summary; none for a table.
+  int64_t new_files = 0;      // For the run's summary; none for a table.
+  ArrayPtr snapshot_version;  // One value, in a series of snapshots.
 };
 
 // What had arrived after a position when the source was opened. To see later arrivals, or to go on after

@@ -16,6 +16,7 @@
 #include "lakefold/delta/scan.h"
 #include "lakefold/source/errors.h"
 #include "lakefold/source/option_reader.h"
+#include "lakefold/source/snapshot_series.h"
 
 namespace lakefold::source {
 namespace {
@@ -66,6 +67,7 @@ TableOptions ParseTableOptions(Options written) {
   options.end = options.change_feed ? ReadPoint(reader, "endingVersion", "endingTimestamp")
                                     : ReadPoint(reader, "versionAsOf", "timestampAsOf");
   for (const char* without_effect : {"maxFilesPerTrigger", "maxBytesPerTrigger"}) reader.Text(without_effect);
+  reader.Flag(kSnapshotsOption);
   options.warnings = reader.Warnings();
   return options;
 }
@@ -77,6 +79,20 @@ SchemaPtr PlainSchema(const arrow::Schema& table, bool change_feed) {
   return change_feed ? delta::ChangeFeedSchema(arrow::Schema(fields)) : arrow::schema(fields);
 }
 
+std::string TableOffset(const Snapshot& table, int64_t version) {
+  return nlohmann::json{{"table", table.config().metadata().id}, {"version", version}}.dump();
+}
+
+int64_t VersionAfter(const Snapshot& newest, const std::string& name, const std::string& offset) {
+  const auto stored = nlohmann::json::parse(offset);
+  const int64_t version = stored.value("version", int64_t{0});
+  if (stored.value("table", "") == newest.config().metadata().id && version <= newest.version())
+    return version + 1;
+  throw Error(kSourceReplaced, fmt::format("`{}` is not the table that this flow has been reading", name))
+      .Note("it was dropped and made again, or the flow had another source")
+      .Help("a full refresh of the flow's target reads it from the start");
+}
+
 // One batch, from the commits [first, last], or without `first` from the rows at `last`.
 class TableSource final : public Source {
  public:
@@ -86,7 +102,7 @@ class TableSource final : public Source {
         last_(std::make_shared<const Snapshot>(Last(newest))),
         schema_(PlainSchema(*last_->schema(), options_.change_feed)) {
     if (position && position->offset) {
-      first_ = Resume(newest, *position->offset);
+      first_ = VersionAfter(newest, name_, *position->offset);
       done_ = *first_ > last_->version();
     } else {
       first_ = Start(newest, position.has_value());
@@ -132,16 +148,6 @@ class TableSource final : public Source {
                               first, last_->version()));
     }
     return first;
-  }
-
-  int64_t Resume(const Snapshot& newest, const std::string& offset) const {
-    const auto stored = nlohmann::json::parse(offset);
-    const int64_t version = stored.value("version", int64_t{0});
-    if (stored.value("table", "") == newest.config().metadata().id && version <= newest.version())
-      return version + 1;
-    throw Error(kSourceReplaced, fmt::format("`{}` is not the table that this flow has been reading", name_))
-        .Note("it was dropped and made again, or the flow had another source")
-        .Help("a full refresh of the flow's target reads it from the start");
   }
 
   Error NoSuchVersion(const Snapshot& newest, int64_t version) const {
@@ -221,8 +227,7 @@ class TableSource final : public Source {
       return std::min(1.0, static_cast<double>(*rows_read + 1) / rows);
     };
     batch.warnings = [] { return std::vector<std::string>(); };
-    batch.offset =
-        nlohmann::json{{"table", last_->config().metadata().id}, {"version", last_->version()}}.dump();
+    batch.offset = TableOffset(*last_, last_->version());
     return batch;
   }
 
@@ -234,10 +239,41 @@ class TableSource final : public Source {
   bool done_ = false;
 };
 
+int64_t FirstOfSeries(const Snapshot& newest, const TableOptions& options) {
+  if (options.start_latest) return newest.version();
+  if (options.start.time_us) return delta::FirstVersionSince(newest, *options.start.time_us);
+  if (options.start.version) return *options.start.version;
+  const delta::LogListing log = newest.log().List();
+  return log.commits.contains(0) || log.checkpoints.empty() ? 0 : log.checkpoints.begin()->first;
+}
+
+bool ChangesRows(const delta::Actions& commit) {
+  return std::ranges::any_of(commit.adds, &delta::AddFile::data_change) ||
+         std::ranges::any_of(commit.removes, &delta::RemoveFile::data_change);
+}
+
+std::unique_ptr<Source> OpenNextVersion(const Snapshot& newest, const TableRead& read,
+                                        const Position& position) {
+  const TableOptions options = ParseTableOptions(read.options);
+  if (options.change_feed || options.end)
+    throw Error(kInvalidOption,
+                "the option snapshots cannot go with readChangeFeed or with one version of a table");
+  int64_t version =
+      position.offset ? VersionAfter(newest, read.name, *position.offset) : FirstOfSeries(newest, options);
+  while (position.offset && version <= newest.version() &&
+         !ChangesRows(delta::ReadLoggedCommit(newest, version).actions))
+    ++version;
+  const TableRead pinned{read.name, {{"versionAsOf", std::to_string(std::min(version, newest.version()))}}};
+  return AsSnapshot(std::make_unique<TableSource>(newest, pinned, std::nullopt),
+                    version <= newest.version() ? std::optional(version) : std::nullopt,
+                    TableOffset(newest, version));
+}
+
 }  // namespace
 
 std::unique_ptr<Source> OpenTable(const Snapshot& newest, const TableRead& read,
                                   const std::optional<Position>& position) {
+  if (position && IsSnapshotSeries(read.options)) return OpenNextVersion(newest, read, *position);
   return std::make_unique<TableSource>(newest, read, position);
 }
 

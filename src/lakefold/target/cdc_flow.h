@@ -15,6 +15,8 @@ inline constexpr std::string_view kSystemSequenceColumn = "__lakefold_system_seq
 inline constexpr std::string_view kIsDeleteColumn = "__lakefold_is_delete";      // Boolean; NULL is false.
 inline constexpr std::string_view kIsTruncateColumn = "__lakefold_is_truncate";  // Likewise.
 inline constexpr std::string_view kSentColumn = "__lakefold_sent";  // COLUMNS TO UPDATE: array<string>.
+// Boolean; NULL is false. Such a row of a snapshot says only that its key is still there.
+inline constexpr std::string_view kIsSkippedColumn = "__lakefold_is_skipped";
 
 // An AUTO CDC flow's clauses, resolved: each name is a kept column, in any letter case.
 struct CdcFlow {

@@ -51,12 +51,14 @@ class Planner {
         .Help(kFullRefreshHelp);
   }
 
-  // A declared interval column may be wider than the flow's expression.
+  // A declared interval column may be wider than the flow's expression, and so may a snapshot's version.
   TypePtr SequenceType(std::string_view column, std::string_view interval) const {
     const TypePtr type = fold::TypeAt(events_.fields(), {std::string(column)});
+    if (!type) return nullptr;
     const SchemaPtr& declared = table_.definition().declared_schema;
-    const TypePtr wanted =
-        type && declared ? fold::TypeAt(declared->fields(), {std::string(interval)}) : nullptr;
+    TypePtr wanted = declared ? fold::TypeAt(declared->fields(), {std::string(interval)}) : nullptr;
+    if (const auto& stored = table_.manifest().cdc; stored && stored->whole.snapshot_version)
+      wanted = stored->sequence_type;
     const TypePtr wider = wanted ? WiderType(wanted, type) : nullptr;
     return wider ? wider : type;
   }
@@ -154,7 +156,7 @@ arrow::FieldVector KeptFields(const arrow::Schema& events) {
   std::erase_if(fields, [](const FieldPtr& field) {
     const std::string& name = field->name();
     return name == kSequenceColumn || name == kSystemSequenceColumn || name == kIsDeleteColumn ||
-           name == kIsTruncateColumn || name == kSentColumn;
+           name == kIsTruncateColumn || name == kSentColumn || name == kIsSkippedColumn;
   });
   return fields;
 }

@@ -100,10 +100,12 @@ void SweepHiddenEvents(Transaction& transaction, bool fully) {
   const Sorter keys(
       context, fully ? StreamOf(layout.shape().kept, {}) : KeysOfOldDeletes(files, now_us - *threshold_us),
       layout.key_columns());
-  RunSlices(files, keys, fully ? Reach::kAllKeys : Reach::kSortedKeys, {},
-            [&](const fold::Rules& rules, const SliceInput& slice) {
-              return fold::Fold(layout, rules, slice.stored, fold::NewEvents::None(layout));
-            });
+  RunSlices(files, keys,
+            {fully ? Reach::kAllKeys : Reach::kSortedKeys,
+             {},
+             [&](const fold::Rules& rules, const SliceInput& slice) {
+               return fold::Fold(layout, rules, slice.stored, fold::NewEvents::None(layout));
+             }});
 }
 
 }  // namespace lakefold::target

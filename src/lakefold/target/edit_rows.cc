@@ -88,20 +88,20 @@ fold::Counts EditTarget(Transaction& transaction, const RowEdits& edits) {
   CdcFiles files(transaction);
   const fold::Layout& layout = files.layout();
   const Sorter touched(transaction.context(), TouchedKeys(files, edits), layout.key_columns());
-  return RunSlices(
-      files, touched, Reach::kSortedKeys, {}, [&](const fold::Rules& rules, const SliceInput& slice) {
-        std::vector<fold::Fate> fates;
-        for (const Address& address : slice.addresses.rows) {
-          const auto file = edits.removed.find(address.file);
-          const bool is_removed = file != edits.removed.end() && file->second.Contains(address.row);
-          fates.push_back(is_removed ? fold::Fate::kRemoved : fold::Fate::kKept);
-        }
-        fold::Sets<BatchPtr> stored = slice.stored;
-        stored.rows = Concatenate(
-            layout.rows(), std::vector{stored.rows, Filter(slice.records, slice.records->columns().back())});
-        fates.resize(stored.rows->num_rows(), fold::Fate::kAdded);
-        return fold::Restate(layout, rules, stored, fates);
-      });
+  const SliceFold restate = [&](const fold::Rules& rules, const SliceInput& slice) {
+    std::vector<fold::Fate> fates;
+    for (const Address& address : slice.addresses.rows) {
+      const auto file = edits.removed.find(address.file);
+      const bool is_removed = file != edits.removed.end() && file->second.Contains(address.row);
+      fates.push_back(is_removed ? fold::Fate::kRemoved : fold::Fate::kKept);
+    }
+    fold::Sets<BatchPtr> stored = slice.stored;
+    stored.rows = Concatenate(
+        layout.rows(), std::vector{stored.rows, Filter(slice.records, slice.records->columns().back())});
+    fates.resize(stored.rows->num_rows(), fold::Fate::kAdded);
+    return fold::Restate(layout, rules, stored, fates);
+  };
+  return RunSlices(files, touched, {.fold = restate});
 }
 
 }  // namespace

@@ -17,6 +17,8 @@ inline constexpr ErrorCode kUndeclaredColumn{"UNDECLARED_COLUMN"};
 inline constexpr ErrorCode kReadOnlyTable{"READ_ONLY_TABLE"};
 inline constexpr ErrorCode kTableRestored{"TABLE_RESTORED"};
 inline constexpr ErrorCode kDamagedState{"DAMAGED_STATE"};
+inline constexpr ErrorCode kEmptySnapshot{"EMPTY_SNAPSHOT"};
+inline constexpr ErrorCode kTooManyDeletes{"SNAPSHOT_DELETES_TOO_MUCH"};
 
 inline constexpr const char* kFullRefreshHelp = "undo the change, or rebuild the table with --full-refresh";
 

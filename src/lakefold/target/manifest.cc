@@ -1,10 +1,12 @@
 #include "lakefold/target/manifest.h"
 
+#include <arrow/array/array_base.h>
 #include <arrow/buffer.h>
 #include <arrow/io/memory.h>
 #include <arrow/ipc/dictionary.h>
 #include <arrow/ipc/reader.h>
 #include <arrow/ipc/writer.h>
+#include <arrow/record_batch.h>
 #include <arrow/type.h>
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
@@ -57,6 +59,27 @@ void from_json(const Json& json, KeyedFile& keyed) {
   if (json.contains("order")) keyed.order = json.at("order").get<KeyOrder>();
 }
 
+namespace {
+
+SchemaPtr SequenceSchema(const TypePtr& type) { return arrow::schema({{"sequence", type}}); }
+
+void PutSequenceValues(Json& json, const char* name, const ArrayPtr& values) {
+  if (!values) return;
+  const BatchPtr batch = arrow::RecordBatch::Make(SequenceSchema(values->type()), values->length(), {values});
+  json[name] = ToBase64(
+      std::string_view(*Unwrap(arrow::ipc::SerializeRecordBatch(*batch, arrow::ipc::IpcWriteOptions()))));
+}
+
+ArrayPtr SequenceValuesIn(const Json& json, const char* name, const TypePtr& type) {
+  if (!json.contains(name)) return nullptr;
+  arrow::io::BufferReader message(arrow::Buffer::FromString(FromBase64(json[name].get<std::string>())));
+  const BatchPtr batch = Unwrap(arrow::ipc::ReadRecordBatch(SequenceSchema(type), nullptr, {}, &message));
+  Check(batch->ValidateFull());
+  return batch->column(0);
+}
+
+}  // namespace
+
 void to_json(Json& json, const CdcState& cdc) {
   arrow::FieldVector sequences = {arrow::field("sequence", cdc.sequence_type)};
   if (cdc.system_sequence_type)
@@ -68,12 +91,13 @@ void to_json(Json& json, const CdcState& cdc) {
            ToBase64(std::string_view(*Unwrap(arrow::ipc::SerializeSchema(arrow::Schema(sequences)))))},
           {"is_tracked", cdc.is_tracked},
           {"cells", cdc.cells},
-          {"floor_key", ToBase64(cdc.floor_key)},
+          {"floor_key", ToBase64(cdc.whole.floor_key)},
           {"swept_at_us", cdc.swept_at_us},
           {"next_run", cdc.next_run},
           {"row_files", cdc.row_files},
           {"marks", cdc.marks},
           {"hidden", cdc.hidden}};
+  PutSequenceValues(json, "snapshot_version", cdc.whole.snapshot_version);
 }
 
 void from_json(const Json& json, CdcState& cdc) {
@@ -83,7 +107,8 @@ void from_json(const Json& json, CdcState& cdc) {
   const SchemaPtr sequences = Unwrap(arrow::ipc::ReadSchema(&message, &no_dictionaries));
   cdc.sequence_type = sequences->fields().at(0)->type();
   if (sequences->num_fields() > 1) cdc.system_sequence_type = sequences->field(1)->type();
-  cdc.floor_key = FromBase64(json.at("floor_key").get<std::string>());
+  cdc.whole.floor_key = FromBase64(json.at("floor_key").get<std::string>());
+  cdc.whole.snapshot_version = SequenceValuesIn(json, "snapshot_version", cdc.sequence_type);
   json.at("stored_as").get_to(cdc.stored_as);
   json.at("keys").get_to(cdc.keys);
   json.at("key_types").get_to(cdc.key_types);

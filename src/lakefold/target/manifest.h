@@ -34,6 +34,12 @@ struct FlowState {
   bool operator==(const FlowState&) const = default;
 };
 
+// What has happened to every key, seen or not.
+struct WholeTableEvents {
+  std::string floor_key;      // Of the newest truncate or snapshot. Events before it are stale.
+  ArrayPtr snapshot_version;  // One value; null before the first snapshot.
+};
+
 struct CdcState {
   fold::StoredAs stored_as = fold::StoredAs::kScd1;
   std::vector<std::string> keys;  // In the order of their encoding.
@@ -42,7 +48,7 @@ struct CdcState {
   TypePtr system_sequence_type;
   std::map<std::string, bool> is_tracked;  // By lower-case name, for the columns that a flow has sent.
   std::vector<fold::CellPath> cells;
-  std::string floor_key;    // Of the newest truncate.
+  WholeTableEvents whole;
   int64_t swept_at_us = 0;  // When expired deletes were last looked for.
   int64_t next_run = 0;
   std::map<std::string, KeyOrder> row_files;  // By their path in the Delta log.

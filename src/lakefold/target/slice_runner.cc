@@ -59,19 +59,30 @@ class SliceReader {
 // Works through the slices of one part, sharing nothing with other parts.
 class PartRunner {
  public:
-  PartRunner(const CdcFiles& files, const fold::Rules& rules, const SliceFold& fold, int64_t run, int number)
+  PartRunner(const CdcFiles& files, const SliceWork& work, int64_t run, int number)
       : files_(files),
         transaction_(files.transaction()),
         context_(transaction_.context()),
-        rules_(rules),
-        fold_(fold),
+        work_(work),
         number_(number),
         writers_{{context_, files.sets.rows.format, run, number},
                  {context_, files.sets.marks.format, run, number},
                  {context_, files.sets.hidden.format, run, number}} {}
 
-  void RunAllKeys(const BatchPtr& records, const KeyRange& range) { Run(ReadAllIn(files_, range, records)); }
+  void RunSlice(const BatchPtr& records, const KeyRange& range) {
+    if (work_.reach == Reach::kAllKeys) return Run(ReadAllIn(files_, range, records));
+    if (work_.reach == Reach::kSortedKeys) return RunSortedKeys(records);
+    const KeyedReader rows = files_.sets.rows.Reader(context_);
+    RunSortedKeys(work_.differences(records, rows.Read(rows.Find(range)), result_.counts));
+  }
 
+  PartResult Finish() {
+    for (int set = 0; set < fold::kSetCount; ++set) result_.added[set] = writers_[set].Close();
+    if (changes_) result_.changes = delta::CdcFile{changes_->Close()};
+    return std::move(result_);
+  }
+
+ private:
   void RunSortedKeys(const BatchPtr& records) {
     if (records->num_rows() == 0) return;
     SliceReader reader(files_);
@@ -93,15 +104,8 @@ class PartRunner {
     RunSortedKeys(Take(records, {half, order.end()}));
   }
 
-  PartResult Finish() {
-    for (int set = 0; set < fold::kSetCount; ++set) result_.added[set] = writers_[set].Close();
-    if (changes_) result_.changes = delta::CdcFile{changes_->Close()};
-    return std::move(result_);
-  }
-
- private:
   void Run(const SliceInput& input) {
-    const fold::Outcome outcome = fold_(rules_, input);
+    const fold::Outcome outcome = work_.fold(work_.rules, input);
     CheckNotNull(*outcome.edits.rows.added, *transaction_.config().schema(), transaction_.definition().name);
     for (int set = 0; set < fold::kSetCount; ++set) {
       writers_[set].Write(outcome.edits[set].added);
@@ -127,8 +131,7 @@ class PartRunner {
   const CdcFiles& files_;
   const Transaction& transaction_;
   const Context& context_;
-  const fold::Rules& rules_;
-  const SliceFold& fold_;
+  const SliceWork& work_;
   const int number_;
   fold::Sets<KeyedWriter> writers_;
   std::optional<delta::DataFileWriter> changes_;
@@ -177,8 +180,8 @@ std::vector<KeySample> StoredSamples(const CdcFiles& files) {
   return samples;
 }
 
-fold::Counts RunSlices(CdcFiles& files, const Sorter& sorter, Reach reach, fold::Rules rules,
-                       const SliceFold& fold) {
+fold::Counts RunSlices(CdcFiles& files, const Sorter& sorter, SliceWork work) {
+  fold::Rules& rules = work.rules;
   const Transaction& transaction = files.transaction();
   const Context& context = transaction.context();
   rules.now_us = context.now_us();
@@ -187,20 +190,18 @@ fold::Counts RunSlices(CdcFiles& files, const Sorter& sorter, Reach reach, fold:
   rules.wants_changes = transaction.has_change_feed() && !files.sets.rows.files.empty();
 
   std::vector<KeySample> samples = sorter.Samples();
-  if (reach == Reach::kAllKeys) std::ranges::move(StoredSamples(files), std::back_inserter(samples));
+  if (work.reach != Reach::kSortedKeys) std::ranges::move(StoredSamples(files), std::back_inserter(samples));
   const std::vector<Part> parts = samples.empty()
                                       ? std::vector<Part>()
                                       : CutIntoParts(std::move(samples), Sizes(context), context.threads);
   const int64_t run = parts.empty() ? 0 : files.NewRun();
   std::vector<PartResult> results(parts.size());
   ParallelFor(parts.size(), context.threads, [&](size_t part) {
-    PartRunner runner(files, rules, fold, run, static_cast<int>(part));
+    PartRunner runner(files, work, run, static_cast<int>(part));
     sorter.WillRead(parts[part].front());
     for (size_t slice = 0; slice < parts[part].size(); ++slice) {
       if (slice + 1 < parts[part].size()) sorter.WillRead(parts[part][slice + 1]);
-      const KeyRange& range = parts[part][slice];
-      reach == Reach::kAllKeys ? runner.RunAllKeys(sorter.Read(range), range)
-                               : runner.RunSortedKeys(sorter.Read(range));
+      runner.RunSlice(sorter.Read(parts[part][slice]), parts[part][slice]);
     }
     results[part] = runner.Finish();
   });

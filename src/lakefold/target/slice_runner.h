@@ -17,14 +17,25 @@ struct SliceInput {
 
 using SliceFold = std::function<fold::Outcome(const fold::Rules&, const SliceInput&)>;
 
-// Whether slices get the stored records of the keys in the sorter, or all of them.
-enum class Reach { kSortedKeys, kAllKeys };
+// Which keys a slice's fold gets the stored records of.
+enum class Reach {
+  kSortedKeys,   // Those in the sorter.
+  kAllKeys,      // All in the slice's range.
+  kDifferences,  // Those of the records that `differences` gives.
+};
 
-// Cuts the key space into slices, and on all threads passes each through `fold` and writes what it adds.
+struct SliceWork {
+  Reach reach = Reach::kSortedKeys;
+  fold::Rules rules;
+  SliceFold fold;
+  // From the sorter's records and all stored rows of a range, the records to fold.
+  std::function<BatchPtr(const BatchPtr& records, const BatchPtr& rows, fold::Counts& counts)> differences;
+};
+
+// Cuts the key space into slices, and on all threads passes each through the fold and writes what it adds.
 // Then it takes out what they removed, and leaves `files` and its transaction ready to commit. Every file
 // must have an order, and `sorter` the key columns where the layout has them.
-fold::Counts RunSlices(CdcFiles& files, const Sorter& sorter, Reach reach, fold::Rules rules,
-                       const SliceFold& fold);
+fold::Counts RunSlices(CdcFiles& files, const Sorter& sorter, SliceWork work);
 
 // Every stored record of the keys in `range`.
 SliceInput ReadAllIn(const CdcFiles& files, const KeyRange& range, const BatchPtr& records = nullptr);

@@ -77,4 +77,7 @@ class Table {
   std::unique_ptr<State> state_;
 };
 
+// Commits `progress` and nothing else to a table that exists. Returns false if another writer came first.
+[[nodiscard]] bool RecordProgress(Table& table, const Progress& progress);
+
 }  // namespace lakefold::target

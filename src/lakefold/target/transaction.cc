@@ -210,4 +210,12 @@ bool Transaction::Commit(std::string_view operation, const fold::Counts& counts)
   return true;
 }
 
+bool RecordProgress(Table& table, const Progress& progress) {
+  return TakeTurn(table, progress.flow, [&] {
+    Transaction transaction(table);
+    transaction.Record(progress, {});
+    return transaction.Commit("MERGE");
+  });
+}
+
 }  // namespace lakefold::target

@@ -7,7 +7,9 @@
 
 #include "lakefold/base/text.h"
 #include "lakefold/base/types.h"
+#include "lakefold/fold/layout.h"
 #include "lakefold/pipeline/errors.h"
+#include "lakefold/pipeline/flow/skipped_rows.h"
 
 namespace lakefold::pipeline {
 namespace {
@@ -17,15 +19,6 @@ using Names = std::vector<std::string>;
 fold::StoredAs StoredAs(sql::Storing storing) {
   if (storing == sql::Storing::kScd1) return fold::StoredAs::kScd1;
   return storing == sql::Storing::kScd2 ? fold::StoredAs::kScd2 : fold::StoredAs::kBitemporal;
-}
-
-Names IntervalColumns(sql::Storing storing) {
-  Names names;
-  if (storing != sql::Storing::kScd1) names = {std::string(fold::kStartAt), std::string(fold::kEndAt)};
-  if (storing == sql::Storing::kBitemporal) {
-    names.insert(names.end(), {std::string(fold::kSystemStartAt), std::string(fold::kSystemEndAt)});
-  }
-  return names;
 }
 
 bool HoldsMap(const arrow::DataType& type) {
@@ -85,7 +78,9 @@ class ClauseBinder {
   }
 
   void CheckReservedNames() const {
-    for (const std::string& reserved : IntervalColumns(clauses_.stored_as)) {
+    for (const FieldPtr& interval :
+         fold::IntervalFields(StoredAs(clauses_.stored_as), arrow::null(), arrow::null())) {
+      const std::string& reserved = interval->name();
       if (!ContainsIgnoreCase(kept_, reserved)) continue;
       throw Error(kInvalidCdcClause,
                   fmt::format("the flow's source has a column `{}`, which the target adds itself", reserved))
@@ -189,7 +184,7 @@ BoundCdc BindCdc(const Stream& source, const sql::AutoCdc& clauses, const sql::C
   Stream events = evaluator.Project(source, WithControlColumns(*source.schema, clauses, binder, table));
   for (size_t i = 0; i < flow.keys.size(); ++i)
     CheckOrderable(*events.schema, flow.keys[i], clauses.keys[i].span);
-  CheckOrderable(*events.schema, target::kSequenceColumn, clauses.sequence_by->span);
+  if (clauses.sequence_by) CheckOrderable(*events.schema, target::kSequenceColumn, clauses.sequence_by->span);
   if (const auto& system = clauses.system_sequence_by)
     CheckOrderable(*events.schema, target::kSystemSequenceColumn, system->span);
 
@@ -197,9 +192,15 @@ BoundCdc BindCdc(const Stream& source, const sql::AutoCdc& clauses, const sql::C
   for (int i = 0; i < events.schema->num_fields(); ++i) {
     if (!ContainsIgnoreCase(flow.dropped, events.schema->field(i)->name())) kept.push_back(i);
   }
-  events = SelectColumns(expectations.Check(std::move(events), table, name, evaluator), kept);
+  const auto dropped = std::make_shared<SkippedRows>(flow.keys, events.schema);
+  events = SelectColumns(expectations.Check(std::move(events), table, name, evaluator,
+                                            clauses.from_snapshot ? dropped : nullptr),
+                         kept);
   UntrackFilledColumns(*events.schema, clauses, table, flow);
-  return {std::move(flow), FitToDeclared(std::move(events), table, evaluator)};
+  events = FitToDeclared(std::move(events), table, evaluator, true);
+  if (clauses.from_snapshot && !table.expectations.empty())
+    events = WithSkippedRows(events, dropped, evaluator);
+  return {std::move(flow), std::move(events)};
 }
 
 }  // namespace lakefold::pipeline

@@ -30,10 +30,12 @@ bool ReplacesRows(TableKind kind) {
 
 }  // namespace
 
-FlowBatch::FlowBatch(const FlowTask& task, const Sources& sources, const FlowState& state)
+FlowBatch::FlowBatch(const FlowTask& task, const Sources& sources, const FlowState& state,
+                     target::SnapshotVersion version)
     : task_(task),
       sources_(sources),
       before_(state),
+      version_(std::move(version)),
       kind_(task.dataset.kind()),
       binder_(sources, EvaluatorFor(task, state)),
       retained_(task.table.context(),
@@ -81,6 +83,7 @@ BoundQuery FlowBatch::BindSource() {
 }
 
 SchemaPtr FlowBatch::Plan() const {
+  if (version_.value) return target::PlanSnapshot(task_.table, *cdc_, rows_.schema, version_);
   if (cdc_) return target::PlanChanges(task_.table, *cdc_, rows_.schema);
   return (ReplacesRows(kind_) ? target::PlanReplacement : target::PlanAppend)(task_.table, rows_.schema);
 }
@@ -97,6 +100,7 @@ bool FlowBatch::Commit(FlowState& state) {
 }
 
 bool FlowBatch::Write(const Stream& rows, const target::Progress& progress) {
+  if (version_.value) return target::ApplySnapshot(task_.table, *cdc_, rows, version_, progress).has_value();
   if (cdc_) return target::ApplyChanges(task_.table, *cdc_, rows, progress).has_value();
   if (ReplacesRows(kind_)) return target::ReplaceRows(task_.table, rows, progress).has_value();
   return target::Append(task_.table, rows, progress).has_value();
@@ -119,6 +123,28 @@ std::string FlowBatch::Record(FlowState& state, const fold::Counts& counts) {
   state.sources = sources_.offsets();
   state.retained = retained_.Record();
   return state.Format();
+}
+
+std::unique_ptr<Sources> OpenSources(const FlowTask& task, const FlowState& state) {
+  const auto seen = [&table = task.table, name = task.flow.name.table] { return table.Seen(name); };
+  const auto watch = [&update = task.update](int64_t rows, double fraction) {
+    if (update.is_stopping()) throw Error(kStopped, "the run was told to stop");
+    update.listener.RowsRead(rows, fraction);
+  };
+  return std::make_unique<Sources>(task.opener, task.flow.source, state.sources, seen, watch,
+                                   task.flow.is_snapshot());
+}
+
+void ReportBatch(const FlowTask& task, const FlowBatch& batch) {
+  if (!batch.metrics()) return;
+  ++task.report.batches;
+  task.report.metrics += *batch.metrics();
+  if (task.flow.auto_cdc)
+    WarnOfAll(task, CdcWarnings(batch.metrics()->counts, *task.flow.auto_cdc, task.report.name));
+}
+
+void WarnOfAll(const FlowTask& task, const std::vector<Error>& warnings) {
+  for (const Error& warning : warnings) task.update.listener.Warn(warning);
 }
 
 }  // namespace lakefold::pipeline

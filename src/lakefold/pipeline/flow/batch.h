@@ -4,15 +4,18 @@
 
 #include "lakefold/pipeline/flow/flow_run.h"
 #include "lakefold/pipeline/read/binder.h"
+#include "lakefold/target/apply_snapshot.h"
 
 namespace lakefold::pipeline {
 
 // The way of the sources' current batch to the flow's table. Making it checks the flow and reads no rows.
 class FlowBatch {
  public:
-  FlowBatch(const FlowTask& task, const Sources& sources, const FlowState& state);
+  FlowBatch(const FlowTask& task, const Sources& sources, const FlowState& state,
+            target::SnapshotVersion version = {});
 
   TableKind kind() const { return kind_; }
+  bool is_deterministic() const { return deterministic_; }
   const Input* late_lookup() const { return binder_.late_lookup(); }
   // The columns that the table has after the batch.
   SchemaPtr Plan() const;
@@ -36,6 +39,7 @@ class FlowBatch {
   const FlowTask& task_;
   const Sources& sources_;
   const FlowState before_;
+  const target::SnapshotVersion version_;  // Without a value, unless the batch is a snapshot.
   TableKind kind_;
   Binder binder_;
   RetainedRows retained_;
@@ -44,5 +48,12 @@ class FlowBatch {
   Stream rows_;
   std::optional<Metrics> metrics_;
 };
+
+// The flow's sources after `state`. Reading them tells the listener, and stops if the run is told to.
+std::unique_ptr<Sources> OpenSources(const FlowTask& task, const FlowState& state);
+
+// Adds a batch to the task's report, if it has committed anything.
+void ReportBatch(const FlowTask& task, const FlowBatch& batch);
+void WarnOfAll(const FlowTask& task, const std::vector<Error>& warnings);
 
 }  // namespace lakefold::pipeline

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "lakefold/base/text.h"
+#include "lakefold/fold/errors.h"
 #include "lakefold/pipeline/errors.h"
 #include "lakefold/pipeline/flow/auto_cdc.h"
 #include "lakefold/target/errors.h"
@@ -21,6 +22,18 @@ std::set<std::string> KeySet(const sql::AutoCdc& clauses) {
   return keys;
 }
 
+void CheckSnapshotClauses(const sql::AutoCdc& clauses, const Span& flow) {
+  const auto refuse = [&](bool is_given, std::string_view clause) {
+    RefuseIf(is_given, flow, fmt::format("{} cannot be used with FROM SNAPSHOT", clause),
+             "a snapshot takes KEYS, COLUMNS, STORED AS SCD TYPE 1 or 2, and TRACK HISTORY ON");
+  };
+  refuse(clauses.sequence_by || clauses.system_sequence_by, "SEQUENCE BY");
+  refuse(clauses.delete_when || clauses.truncate_when, "APPLY AS");
+  refuse(clauses.ignore_null_updates.has_value(), "IGNORE NULL UPDATES");
+  refuse(clauses.columns_to_update.has_value(), "COLUMNS TO UPDATE");
+  refuse(clauses.stored_as == sql::Storing::kBitemporal, "STORED AS BITEMPORAL");
+}
+
 // The first that is present.
 Span FirstSpan(const Span& span, const Span& otherwise) { return span.file ? span : otherwise; }
 
@@ -33,14 +46,14 @@ Error AtNullSequence(const Error& error, const sql::Expr& sequence) {
 }  // namespace
 
 void CheckClauses(const sql::AutoCdc& clauses, const Span& flow) {
-  if (clauses.from_snapshot) throw Error(kUnsupported, "AUTO CDC FROM SNAPSHOT is not supported").At(flow);
+  if (clauses.from_snapshot) CheckSnapshotClauses(clauses, flow);
   const bool is_scd1 = clauses.stored_as == sql::Storing::kScd1;
   const bool is_bitemporal = clauses.stored_as == sql::Storing::kBitemporal;
   RefuseIf(clauses.keys.empty(), flow, "the flow has no KEYS",
            "name the columns that identify a row: KEYS (id)");
   RefuseIf(KeySet(clauses).size() < clauses.keys.size(), clauses.keys_span, "KEYS names a column twice",
            "list each once");
-  RefuseIf(!clauses.sequence_by, flow, "the flow has no SEQUENCE BY",
+  RefuseIf(!clauses.sequence_by && !clauses.from_snapshot, flow, "the flow has no SEQUENCE BY",
            "name what orders the events of a key: SEQUENCE BY updated_at");
   RefuseIf(is_bitemporal && !clauses.system_sequence_by, clauses.stored_as_span,
            "STORED AS BITEMPORAL needs SYSTEM SEQUENCE BY", "name when each event became known");
@@ -82,7 +95,9 @@ Error AtClause(const Error& error, const sql::AutoCdc& clauses) {
   if (code == target::kNullSystemSequence) return AtNullSequence(error, *clauses.system_sequence_by);
   if (code == target::kKeySchemaDrift) return error.At(clauses.keys_span, error.label());
   if (code == target::kStoredAsChanged) return error.At(clauses.stored_as_span, error.label());
-  if (code == target::kSequenceTypeChanged) return error.At(clauses.sequence_by->span, error.label());
+  if (code == fold::kDuplicateKey) return error.At(clauses.keys_span, error.label());
+  if (code == target::kSequenceTypeChanged && clauses.sequence_by)
+    return error.At(clauses.sequence_by->span, error.label());
   if (code == target::kTrackedColumnsChanged && clauses.track_history) {
     return error.At(clauses.track_history->span, error.label());
   }
@@ -92,7 +107,7 @@ Error AtClause(const Error& error, const sql::AutoCdc& clauses) {
 std::vector<Error> CdcWarnings(const target::CdcCounts& counts, const sql::AutoCdc& clauses,
                                const std::string& table) {
   std::vector<Error> warnings;
-  if (counts.tied_events > 0) {
+  if (counts.tied_events > 0 && clauses.sequence_by) {
     warnings.push_back(
         Error(kTiedEvents, fmt::format("{} for `{}` tied with a different event of the same key",
                                        CountOf(counts.tied_events, "event"), table))

@@ -14,7 +14,6 @@
 #include "lakefold/pipeline/errors.h"
 #include "lakefold/sql/errors.h"
 #include "lakefold/sql/parse.h"
-#include "lakefold/target/cdc_flow.h"
 
 namespace lakefold::pipeline {
 namespace {
@@ -66,8 +65,8 @@ sql::ExprPtr GivenValue(const sql::ColumnDefinition& column, const arrow::Field&
 }
 
 // The declared columns that are not generated, then the engine's. To AUTO CDC a missing column is not NULL.
-std::vector<sql::Projection> GivenColumns(const arrow::Schema& schema, const sql::CreateDataset& syntax) {
-  const bool are_events = FindField(schema.fields(), target::kSequenceColumn).has_value();
+std::vector<sql::Projection> GivenColumns(const arrow::Schema& schema, const sql::CreateDataset& syntax,
+                                          bool are_events) {
   std::vector<sql::Projection> projections;
   for (const sql::ColumnDefinition& column : syntax.columns) {
     const std::optional<int> given = FindField(schema.fields(), column.name.text);
@@ -181,11 +180,12 @@ Stream NameAsDeclared(Stream rows, const sql::CreateDataset& syntax) {
   return Rename(std::move(rows), names);
 }
 
-Stream FitToDeclared(Stream rows, const sql::CreateDataset& syntax, const Evaluator& evaluator) {
+Stream FitToDeclared(Stream rows, const sql::CreateDataset& syntax, const Evaluator& evaluator,
+                     bool are_events) {
   const SchemaPtr declared = DeclaredSchema(syntax);
   if (!declared) return rows;
   CheckAllDeclared(*rows.schema, *declared, syntax);
-  rows = evaluator.Project(rows, GivenColumns(*rows.schema, syntax));
+  rows = evaluator.Project(rows, GivenColumns(*rows.schema, syntax, are_events));
   return evaluator.Project(rows, WithGeneratedColumns(*rows.schema, syntax));
 }
 

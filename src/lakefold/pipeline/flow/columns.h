@@ -49,6 +49,8 @@ Stream NameAsDeclared(Stream rows, const sql::CreateDataset& syntax);
 
 // Converts columns to their declared types, and adds those that have a default or are generated.
 // Throws if there is a column that is not declared. The engine's own columns are passed on, last.
-Stream FitToDeclared(Stream rows, const sql::CreateDataset& syntax, const Evaluator& evaluator);
+// Any other missing column is added as NULL, unless the rows `are_events`.
+Stream FitToDeclared(Stream rows, const sql::CreateDataset& syntax, const Evaluator& evaluator,
+                     bool are_events = false);
 
 }  // namespace lakefold::pipeline

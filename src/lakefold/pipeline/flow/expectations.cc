@@ -48,6 +48,7 @@ struct Expectations::Tally {
   std::vector<sql::Expectation> expectations;
   sql::Projector conditions;
   Metrics metrics;
+  std::shared_ptr<SkippedRows> skipped;
   int64_t rows = 0;
 
   BatchPtr Check(const BatchPtr& batch) {
@@ -73,16 +74,16 @@ struct Expectations::Tally {
 
   BatchPtr Without(const BatchPtr& batch, const std::vector<bool>& dropped) {
     std::vector<int32_t> kept;
-    for (int32_t row = 0; row < batch->num_rows(); ++row) {
-      if (!dropped[row]) kept.push_back(row);
-    }
-    metrics.dropped_rows += batch->num_rows() - std::ssize(kept);
-    return kept.size() == dropped.size() ? batch : Take(batch, kept);
+    std::vector<int32_t> left_out;
+    for (int32_t row = 0; row < batch->num_rows(); ++row) (dropped[row] ? left_out : kept).push_back(row);
+    metrics.dropped_rows += std::ssize(left_out);
+    if (skipped && !left_out.empty()) skipped->Add(Take(batch, left_out));
+    return left_out.empty() ? batch : Take(batch, kept);
   }
 };
 
 Stream Expectations::Check(Stream rows, const sql::CreateDataset& dataset, const std::string& name,
-                           const Evaluator& evaluator) {
+                           const Evaluator& evaluator, std::shared_ptr<SkippedRows> dropped) {
   if (dataset.expectations.empty()) return rows;
   std::vector<sql::Projection> conditions;
   Metrics metrics;
@@ -93,7 +94,7 @@ Stream Expectations::Check(Stream rows, const sql::CreateDataset& dataset, const
   const SchemaPtr schema = rows.schema;
   const auto tally = std::make_shared<Tally>(
       Tally{dataset.expectations, evaluator.engine.CompileProjector(schema, conditions, evaluator.session),
-            metrics});
+            metrics, std::move(dropped)});
   const std::lock_guard lock(mutex_);
   tallies_.emplace(name, tally);
   return Transform(std::move(rows), schema, [tally](const BatchPtr& batch) { return tally->Check(batch); });

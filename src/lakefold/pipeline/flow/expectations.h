@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "lakefold/pipeline/flow/columns.h"
+#include "lakefold/pipeline/flow/skipped_rows.h"
 #include "lakefold/pipeline/report.h"
 
 namespace lakefold::pipeline {
@@ -15,9 +16,9 @@ namespace lakefold::pipeline {
 class Expectations {
  public:
   // Counts violations, drops rows and throws kExpectationViolation, as `dataset` says. A NULL result is a
-  // violation. Deletes and truncates are not checked.
+  // violation. Deletes and truncates are not checked. Dropped rows go to `dropped`, if that is given.
   Stream Check(Stream rows, const sql::CreateDataset& dataset, const std::string& name,
-               const Evaluator& evaluator);
+               const Evaluator& evaluator, std::shared_ptr<SkippedRows> dropped = nullptr);
 
   // Once the streams have ended. A view that was read several times counts once.
   void AddTo(Metrics& metrics) const;

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "lakefold/pipeline/errors.h"
-#include "lakefold/pipeline/flow/auto_cdc.h"
 #include "lakefold/pipeline/flow/batch.h"
+#include "lakefold/pipeline/flow/snapshot_run.h"
 
 namespace lakefold::pipeline {
 namespace {
@@ -38,15 +38,9 @@ class FlowPass {
   FlowPass(const FlowTask& task, FlowState state)
       : task_(task),
         state_(std::move(state)),
-        sources_(
-            task.opener, task.flow.source, state_.sources,
-            [&task] { return task.table.Seen(task.flow.name.table); },
-            [&update = task.update](int64_t rows, double fraction) {
-              if (update.is_stopping()) throw Error(kStopped, "the run was told to stop");
-              update.listener.RowsRead(rows, fraction);
-            }),
+        sources_(OpenSources(task, state_)),
         definition_(Digest(task.dataset.text + task.flow.text + TextWithViews(task.flow.source))),
-        inputs_(task.dataset.is_materialized_view() ? Digest(sources_.Fingerprint()) : "") {
+        inputs_(task.dataset.is_materialized_view() ? Digest(sources_->Fingerprint()) : "") {
     if (state_.replaces_rows && !task.dataset.is_materialized_view())
       task.report.kind = TableKind::kAggregate;
   }
@@ -54,28 +48,28 @@ class FlowPass {
   // Returns false if another run came first.
   bool Run() {
     if (!HasWork())
-      return state_.definition == definition_ || FlowBatch(task_, sources_, state_).CommitDefinition();
+      return state_.definition == definition_ || FlowBatch(task_, *sources_, state_).CommitDefinition();
     do {
       if (!CommitBatch()) return false;
-    } while (!task_.update.is_stopping() && sources_.Advance());
+    } while (!task_.update.is_stopping() && sources_->Advance());
     return true;
   }
 
   SchemaPtr Plan() {
     if (HasWork()) task_.report.outcome = Outcome::kPlanned;
-    const FlowBatch batch(task_, sources_, state_);
+    const FlowBatch batch(task_, *sources_, state_);
     task_.report.kind = batch.kind();
     SchemaPtr schema = batch.Plan();
-    Warn(sources_.Warnings());
+    WarnOfAll(task_, sources_->Warnings());
     do {
-      task_.report.metrics.new_files += sources_.NewFiles();
-    } while (sources_.Advance());
+      task_.report.metrics.new_files += sources_->NewFiles();
+    } while (sources_->Advance());
     return schema;
   }
 
  private:
   bool HasWork() {
-    if (sources_.Advance() || task_.flow.once) return true;
+    if (sources_->Advance() || task_.flow.once) return true;
     if (!task_.dataset.is_materialized_view())
       return state_.replaces_rows && state_.definition != definition_;
     return state_.definition != definition_ || state_.inputs != inputs_ ||
@@ -92,34 +86,24 @@ class FlowPass {
 
   bool CommitBatch() {
     const int64_t today = Today();
-    FlowBatch batch(task_, sources_, state_);
+    FlowBatch batch(task_, *sources_, state_);
     task_.report.kind = batch.kind();
     state_.definition = definition_;
     const std::string earlier_inputs =
-        std::exchange(state_.inputs, batch.late_lookup() ? Digest(sources_.Fingerprint()) : inputs_);
-    state_.finished = task_.flow.once && !sources_.HasMore();
+        std::exchange(state_.inputs, batch.late_lookup() ? Digest(sources_->Fingerprint()) : inputs_);
+    state_.finished = task_.flow.once && !sources_->HasMore();
     if (!batch.Commit(state_)) return false;
     task_.update.recomputed_on_day[task_.dataset.name] = today;
-    Warn(sources_.Warnings());
+    WarnOfAll(task_, sources_->Warnings());
     if (batch.late_lookup() && !earlier_inputs.empty() && earlier_inputs != state_.inputs)
-      Warn({LookupChanged(*batch.late_lookup())});
-    if (batch.metrics()) Report(*batch.metrics());
+      WarnOfAll(task_, {LookupChanged(*batch.late_lookup())});
+    ReportBatch(task_, batch);
     return true;
-  }
-
-  void Report(const Metrics& metrics) const {
-    ++task_.report.batches;
-    task_.report.metrics += metrics;
-    if (task_.flow.auto_cdc) Warn(CdcWarnings(metrics.counts, *task_.flow.auto_cdc, task_.report.name));
-  }
-
-  void Warn(const std::vector<Error>& warnings) const {
-    for (const Error& warning : warnings) task_.update.listener.Warn(warning);
   }
 
   const FlowTask& task_;
   FlowState state_;
-  Sources sources_;
+  const std::unique_ptr<Sources> sources_;
   const std::string definition_;
   const std::string inputs_;
 };
@@ -133,7 +117,8 @@ bool TryPass(const FlowTask& task) {
   FlowState state = CommittedState(task);
   if (task.flow.once && state.finished && !task.update.repeat_once) return true;
   try {
-    return FlowPass(task, std::move(state)).Run();
+    return task.flow.is_snapshot() ? RunSnapshots(task, std::move(state))
+                                   : FlowPass(task, std::move(state)).Run();
   } catch (const Error& error) {
     if (error.code() == kFileNotFound && task.table.Update()) return false;
     throw;
@@ -152,7 +137,9 @@ void RunFlow(const FlowTask& task) {
 
 SchemaPtr PlanFlow(const FlowTask& task) {
   FlowState state = CommittedState(task);
-  return task.flow.once && state.finished ? nullptr : FlowPass(task, std::move(state)).Plan();
+  if (task.flow.once && state.finished) return nullptr;
+  return task.flow.is_snapshot() ? PlanSnapshots(task, std::move(state))
+                                 : FlowPass(task, std::move(state)).Plan();
 }
 
 }  // namespace lakefold::pipeline

@@ -4,6 +4,7 @@
 #include <arrow/type.h>
 #include <fmt/core.h>
 
+#include "lakefold/base/describe_row.h"
 #include "lakefold/pipeline/errors.h"
 #include "lakefold/pipeline/event_log.h"
 #include "lakefold/pipeline/flow/columns.h"
@@ -39,6 +40,10 @@ class FixedSource final : public source::Source {
   std::function<Stream()> rows_;
 };
 
+std::unique_ptr<source::Source> SourceOfRows(const BatchPtr& rows) {
+  return std::make_unique<FixedSource>(rows->schema(), [rows] { return StreamOf(rows->schema(), {rows}); });
+}
+
 std::string VersionOf(const delta::Snapshot& snapshot) {
   return fmt::format("{}@{}", snapshot.config().metadata().id, snapshot.version());
 }
@@ -52,7 +57,15 @@ OpenedInput InputOpener::Open(const Input& input, const std::optional<source::Po
   }
   if (input.kind != Input::Kind::kTable) {
     if (position)
-      throw Error(kUnsupported, "an event log or a table's hidden events cannot be read as a stream");
+      throw Error(kUnsupported,
+                  fmt::format("{} cannot be read as a stream", input.reference.name.ToString()));
+    if (input.kind == Input::Kind::kFileList) return OpenFileList(input);
+    if (input.kind == Input::Kind::kLastVersion || input.kind == Input::Kind::kCurrentVersion) {
+      if (!input.version)
+        throw Error(kInvalidDefinition,
+                    "only the queries of a snapshot flow itself can ask for its versions");
+      return {SourceOfRows(input.version)};
+    }
     return input.kind == Input::Kind::kEventLog ? OpenEventLog(input) : OpenHiddenEvents(input);
   }
   const source::TableRead read{input.Label(input.names), input.options};
@@ -102,9 +115,15 @@ OpenedInput InputOpener::OpenEventLog(const Input& input) {
   if (!input.name) throw Error(kInvalidName, "event_log needs a table's name, not its path");
   const BatchPtr events = ReadEventLog(workspace_, *input.name);
   if (events->num_rows() == 0 && !input.dataset) Newest(input);  // Throws unless there is such a table.
-  return {std::make_unique<FixedSource>(events->schema(),
-                                        [events] { return StreamOf(events->schema(), {events}); }),
-          std::to_string(events->num_rows())};
+  return {SourceOfRows(events), std::to_string(events->num_rows())};
+}
+
+OpenedInput InputOpener::OpenFileList(const Input& input) const {
+  const source::FileRead read{input.syntax, input.path, PathOf(input), input.options};
+  const BatchPtr files = source::DescribeFiles(workspace_.context, read);
+  std::string listing;
+  for (int64_t file = 0; file < files->num_rows(); ++file) listing += DescribeRow(*files, file);
+  return {SourceOfRows(files), listing};
 }
 
 }  // namespace lakefold::pipeline

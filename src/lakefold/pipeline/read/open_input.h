@@ -40,6 +40,7 @@ class InputOpener {
   const delta::Snapshot& Newest(const Input& input);
   OpenedInput OpenHiddenEvents(const Input& input);
   OpenedInput OpenEventLog(const Input& input);
+  OpenedInput OpenFileList(const Input& input) const;
 
   const Workspace& workspace_;
   std::vector<TableName> defined_;

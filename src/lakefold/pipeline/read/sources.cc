@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "lakefold/pipeline/errors.h"
+#include "lakefold/source/snapshot_series.h"
 
 namespace lakefold::pipeline {
 namespace {
@@ -51,6 +52,7 @@ auto PointingAt(const Span& span, const Action& action) {
 struct Sources::Reading {
   const Input& input;
   std::string key;
+  bool advances = false;
   size_t slot = 0;  // Of a stream, in `offsets_`.
   std::unique_ptr<source::Source> source;
   std::string version;
@@ -77,18 +79,19 @@ struct Sources::Reading {
 };
 
 Sources::Sources(InputOpener& opener, const LinkedQuery& query, std::vector<SourceOffset> offsets,
-                 const SeenNames& seen, Watcher watcher)
+                 const SeenNames& seen, Watcher watcher, bool follows_series)
     : opener_(opener), offsets_(std::move(offsets)), watcher_(std::move(watcher)) {
   for (const Input* input : query.Leaves()) {
     auto same = std::ranges::find_if(
         readings_, [&](const auto& reading) { return ReadTheSame(reading->input, *input); });
+    const bool advances = input->stream || (follows_series && source::IsSnapshotSeries(input->options));
     if (same == readings_.end())
-      same = readings_.insert(same, std::make_unique<Reading>(Reading{*input, KeyOf(*input)}));
+      same = readings_.insert(same, std::make_unique<Reading>(Reading{*input, KeyOf(*input), advances}));
     by_input_[input] = same->get();
   }
   AssignSlots();
   for (const auto& reading : readings_) {
-    if (!reading->input.stream) continue;
+    if (!reading->advances) continue;
     const source::Position position{offsets_[reading->slot].offset,
                                     [seen, slot = reading->slot] { return SeenBySlot(seen(), slot); }};
     reading->Open(opener, position);
@@ -108,7 +111,7 @@ void Sources::AssignSlots() {
   std::vector<Reading*> streams;
   std::map<std::string, int> uses;
   for (const auto& reading : readings_) {
-    if (!reading->input.stream) continue;
+    if (!reading->advances) continue;
     if (const int use = ++uses[reading->key]; use > 1) reading->key += fmt::format(" #{}", use);
     streams.push_back(reading.get());
   }
@@ -124,14 +127,14 @@ void Sources::AssignSlots() {
 }
 
 bool Sources::HasMore() {
-  return std::ranges::any_of(
-      readings_, [](const auto& reading) { return reading->input.stream && reading->LookAhead(); });
+  return std::ranges::any_of(readings_,
+                             [](const auto& reading) { return reading->advances && reading->LookAhead(); });
 }
 
 bool Sources::Advance() {
   bool any = false;
   for (const auto& reading : readings_) {
-    if (!reading->input.stream) continue;
+    if (!reading->advances) continue;
     reading->Advance();
     if (reading->batch) offsets_[reading->slot].offset = reading->batch->offset;
     any = any || reading->batch;
@@ -168,7 +171,7 @@ std::string Sources::StreamName(const Input& input) const {
 std::vector<std::string> Sources::Seen() const {
   std::vector<std::string> names;
   for (const auto& reading : readings_) {
-    if (!reading->input.stream || !reading->batch) continue;
+    if (!reading->advances || !reading->batch) continue;
     for (const std::string& name : reading->batch->seen) names.push_back(SeenPrefix(reading->slot) + name);
   }
   return names;
@@ -177,14 +180,22 @@ std::vector<std::string> Sources::Seen() const {
 int64_t Sources::NewFiles() const {
   int64_t count = 0;
   for (const auto& reading : readings_)
-    count += reading->input.stream && reading->batch ? reading->batch->new_files : 0;
+    count += reading->advances && reading->batch ? reading->batch->new_files : 0;
   return count;
+}
+
+ArrayPtr Sources::SnapshotVersion() const {
+  const auto series = std::ranges::find_if(readings_, [](const auto& reading) { return reading->advances; });
+  const ArrayPtr& version = (*series)->batch.value().snapshot_version;
+  if (!version)
+    throw Error(kUnsupported, "this source has no versions to take as snapshots").At((*series)->span());
+  return version;
 }
 
 std::string Sources::Fingerprint() const {
   std::string text;
   for (const auto& reading : readings_) {
-    if (reading->input.stream) continue;
+    if (reading->advances) continue;
     const Reading& opened = Opened(*reading);
     text += fmt::format("{} {}\n", opened.version, opened.batch ? opened.batch->offset : "");
   }

@@ -20,9 +20,10 @@ class Sources {
   // Hears of rows as they are read, and of the share of their batch read so far. Any thread may call it.
   using Watcher = std::function<void(int64_t rows, double fraction)>;
 
-  // `offsets` and `seen` are what the flow has committed.
+  // `offsets` and `seen` are what the flow has committed. With `follows_series`, a series of snapshots moves
+  // on as a stream does.
   Sources(InputOpener& opener, const LinkedQuery& query, std::vector<SourceOffset> offsets = {},
-          const SeenNames& seen = {}, Watcher watcher = {});
+          const SeenNames& seen = {}, Watcher watcher = {}, bool follows_series = false);
   ~Sources();
 
   // Moves each stream to its next batch. Returns whether any has one.
@@ -39,6 +40,8 @@ class Sources {
   const std::vector<SourceOffset>& offsets() const { return offsets_; }
   std::vector<std::string> Seen() const;
   int64_t NewFiles() const;
+  // Of the current batch of a series.
+  ArrayPtr SnapshotVersion() const;
 
   // Differs whenever the rows of the inputs that are not streams may.
   std::string Fingerprint() const;

@@ -11,6 +11,7 @@
 #include "lakefold/base/types.h"
 #include "lakefold/source/errors.h"
 #include "lakefold/source/option_reader.h"
+#include "lakefold/source/snapshot_series.h"
 #include "lakefold/sql/parse.h"
 
 namespace lakefold::source {
@@ -162,6 +163,7 @@ ReaderOptions ParseReaderOptions(const FileRead& read) {
   ReaderOptions options;
   options.format = ToLower(reader.Text("format").value_or(""));
   options.listing = ReadListingOptions(reader);
+  reader.Flag(kSnapshotsOption);
   options.include_existing_files = reader.Flag("includeExistingFiles").value_or(true);
   options.allow_overwrites = reader.Flag("allowOverwrites").value_or(false);
   options.max_files = reader.Integer("maxFilesPerTrigger", 1);

@@ -1,0 +1,177 @@
+#include "lakefold/pipeline/flow/snapshot_run.h"
+
+#include <arrow/array/util.h>
+#include <arrow/record_batch.h>
+#include <fmt/core.h>
+
+#include "lakefold/base/json_text.h"
+#include "lakefold/base/single_value.h"
+#include "lakefold/base/types.h"
+#include "lakefold/pipeline/errors.h"
+#include "lakefold/pipeline/flow/batch.h"
+#include "lakefold/pipeline/flow/version_query.h"
+#include "lakefold/source/snapshot_series.h"
+
+namespace lakefold::pipeline {
+namespace {
+
+// A function that keeps going back would otherwise be asked for ever.
+constexpr int kMaxOldVersionsInARow = 10'000;
+
+bool ReadsSeries(const LinkedQuery& query) {
+  return std::ranges::any_of(query.Leaves(),
+                             [](const Input* input) { return source::IsSnapshotSeries(input->options); });
+}
+
+// A flow as it reads one snapshot.
+struct OpenSnapshot {
+  OpenSnapshot(const FlowTask& whole, LinkedQuery query, const FlowState& state)
+      : flow(whole.flow), task{whole.update, whole.opener, whole.dataset, flow, whole.table, whole.report} {
+    flow.source = std::move(query);
+    sources = OpenSources(task, state);
+  }
+
+  Flow flow;
+  FlowTask task;
+  std::unique_ptr<Sources> sources;
+  target::SnapshotVersion version;  // Without a value if no snapshot is waiting.
+};
+
+class SnapshotPass {
+ public:
+  SnapshotPass(const FlowTask& task, FlowState state)
+      : task_(task),
+        state_(std::move(state)),
+        is_series_(ReadsSeries(task.flow.source)),
+        is_asked_(task.flow.next_snapshot || task.flow.version.query) {}
+
+  bool Run() {
+    for (ArrayPtr previous; !task_.update.is_stopping();) {
+      const std::unique_ptr<OpenSnapshot> snapshot = Next();
+      const ArrayPtr version = snapshot ? snapshot->version.value : nullptr;
+      if (!version || (is_asked_ && previous && previous->Equals(version))) return Finish();
+      if (!Take(*snapshot)) return false;
+      if (!is_asked_ && !is_series_) break;
+      previous = version;
+    }
+    return true;
+  }
+
+  SchemaPtr Plan() {
+    const std::unique_ptr<OpenSnapshot> snapshot = Next();
+    if (!snapshot) return nullptr;
+    if (snapshot->version.value) task_.report.outcome = Outcome::kPlanned;
+    if (!snapshot->version.value && !stand_in_version_) return nullptr;
+    const target::SnapshotVersion version{snapshot->version.value ? snapshot->version.value
+                                                                  : stand_in_version_};
+    SchemaPtr schema = FlowBatch(snapshot->task, *snapshot->sources, state_, version).Plan();
+    task_.report.metrics.new_files += snapshot->sources->NewFiles();
+    WarnOfAll(task_, snapshot->sources->Warnings());
+    return schema;
+  }
+
+ private:
+  ArrayPtr Last() const { return target::LastSnapshotVersion(task_.table); }
+
+  std::unique_ptr<OpenSnapshot> Next() {
+    if (task_.flow.next_snapshot) return FromFunction();
+    if (task_.flow.version.query) return FromVersionQuery();
+    auto snapshot = std::make_unique<OpenSnapshot>(task_, task_.flow.source, state_);
+    if (!is_series_) {
+      snapshot->version = IngestionTime(*snapshot->sources);
+    } else if (snapshot->sources->Advance()) {
+      snapshot->version = {snapshot->sources->SnapshotVersion()};
+    } else {
+      stand_in_version_ = Last() ? Last() : SingleValue(arrow::int64(), 0);
+    }
+    return snapshot;
+  }
+
+  std::unique_ptr<OpenSnapshot> FromFunction() const {
+    const std::optional<VersionedSnapshot> given = task_.flow.next_snapshot(Last());
+    if (!given && !Last()) throw NoFirstSnapshot("function");
+    if (!given) return nullptr;
+    Linker linker(task_.update.workspace.catalog, &task_.update.pipeline, task_.update.now_us());
+    auto snapshot = std::make_unique<OpenSnapshot>(
+        task_, linker.Link(given->query, task_.flow.names, Streams::kNone), state_);
+    snapshot->version = {given->version};
+    return snapshot;
+  }
+
+  // In a dry run the query's inputs may be still to come.
+  std::unique_ptr<OpenSnapshot> FromVersionQuery() {
+    const BatchPtr version = AskVersionQuery(task_, Last());
+    if (version->num_rows() == 0 && !Last() && task_.report.waits_for.empty())
+      throw NoFirstSnapshot("WITH VERSION query");
+    stand_in_version_ = Unwrap(arrow::MakeArrayOfNull(version->column(0)->type(), 1));
+    auto snapshot = std::make_unique<OpenSnapshot>(task_, WithVersion(task_.flow.source, version), state_);
+    if (version->num_rows() > 0) snapshot->version = {version->column(0)};
+    return snapshot;
+  }
+
+  Error NoFirstSnapshot(std::string_view giver) const {
+    return Error(kFirstSnapshotEmpty,
+                 fmt::format("the {} gave no first snapshot for `{}`", giver, task_.report.name))
+        .Help("it must find one when there is no last version");
+  }
+
+  // A continuous run reads its source again only once that may differ.
+  target::SnapshotVersion IngestionTime(const Sources& sources) const {
+    const std::string fingerprint = sources.Fingerprint();
+    const auto known = task_.update.snapshots_read.find(task_.dataset.name);
+    if (known != task_.update.snapshots_read.end() && known->second == fingerprint) return {};
+    const int64_t now_us = std::max(task_.update.now_us(), state_.time_us + 1);
+    return {SingleValue(TimestampType(), now_us), task_.dataset.flows.size() == 1 && !task_.flow.once};
+  }
+
+  // A series moves past an old version in a commit, so that the warning comes once.
+  bool Take(const OpenSnapshot& snapshot) {
+    const bool is_new = target::IsNewSnapshot(task_.table, snapshot.version.value);
+    is_new ? static_cast<void>(old_versions_ = 0) : PassOver(*snapshot.version.value);
+    if (!is_new && !is_series_) return true;
+    FlowBatch batch(snapshot.task, *snapshot.sources, state_, snapshot.version);
+    state_.finished = task_.flow.once && !is_asked_ && !is_series_;
+    if (!batch.Commit(state_)) return false;
+    if (batch.is_deterministic())
+      task_.update.snapshots_read[task_.dataset.name] = snapshot.sources->Fingerprint();
+    WarnOfAll(task_, snapshot.sources->Warnings());
+    if (is_new) ReportBatch(task_, batch);
+    return true;
+  }
+
+  void PassOver(const arrow::Array& version) {
+    const std::string what =
+        fmt::format("the snapshot at version {} is not newer than the last one of `{}`, at {}",
+                    PlainText(version, 0), task_.report.name, PlainText(*Last(), 0));
+    if (is_asked_ && ++old_versions_ > kMaxOldVersionsInARow)
+      throw Error(kLimitExceeded, fmt::format("{}, nor were the {} before it", what, kMaxOldVersionsInARow));
+    task_.update.listener.Warn(Error(kOldSnapshot, what).At(task_.flow.span, "it is ignored"));
+  }
+
+  // That a ONCE flow has had all its snapshots is known only after the last.
+  bool Finish() {
+    if (!task_.flow.once || !Last()) return true;
+    state_.finished = true;
+    return target::RecordProgress(
+        task_.table, {task_.flow.name.table, [&](const fold::Counts&) { return state_.Format(); }});
+  }
+
+  const FlowTask& task_;
+  FlowState state_;
+  const bool is_series_;
+  const bool is_asked_;
+  ArrayPtr stand_in_version_;  // For planning, when none is waiting.
+  int old_versions_ = 0;
+};
+
+}  // namespace
+
+bool RunSnapshots(const FlowTask& task, FlowState state) {
+  return SnapshotPass(task, std::move(state)).Run();
+}
+
+SchemaPtr PlanSnapshots(const FlowTask& task, FlowState state) {
+  return SnapshotPass(task, std::move(state)).Plan();
+}
+
+}  // namespace lakefold::pipeline

@@ -1,0 +1,172 @@
+// A snapshot is compared with the table's rows, and only its differences become events. That the unchanged
+// rows need none is owed to the floor: no event from before the snapshot will be taken again.
+
+#include "lakefold/target/apply_snapshot.h"
+
+#include <arrow/array/array_primitive.h>
+#include <arrow/record_batch.h>
+#include <arrow/type.h>
+#include <fmt/core.h>
+
+#include <charconv>
+
+#include "lakefold/base/bitmap.h"
+#include "lakefold/base/text.h"
+#include "lakefold/base/types.h"
+#include "lakefold/delta/errors.h"
+#include "lakefold/fold/snapshot_difference.h"
+#include "lakefold/fold/sort_keys.h"
+#include "lakefold/target/cdc_commit.h"
+#include "lakefold/target/cdc_plan.h"
+#include "lakefold/target/errors.h"
+
+namespace lakefold::target {
+namespace {
+
+constexpr std::string_view kMaxDeletedFraction = "lakefold.snapshot.maxDeletedFraction";
+
+FieldPtr ControlField(std::string_view name, const TypePtr& type) {
+  return arrow::field(std::string(name), type);
+}
+
+// Python's numbers have no width, so a version takes the type that the table has or declares, if it fits.
+ArrayPtr InSequenceType(const Table& table, const ArrayPtr& version) {
+  const SchemaPtr& declared = table.definition().declared_schema;
+  TypePtr type = declared ? fold::TypeAt(declared->fields(), {std::string(fold::kStartAt)}) : nullptr;
+  if (table.manifest().cdc) type = table.manifest().cdc->sequence_type;
+  if (!type) return version;
+  const bool are_times = arrow::is_temporal(type->id()) && arrow::is_temporal(version->type_id());
+  if (!are_times && !WiderType(type, version->type())) {
+    throw Error(kSequenceTypeChanged,
+                fmt::format("`{}` has sequence values of type {}, but the snapshot's version has type {}",
+                            table.definition().name, TypeName(*type), TypeName(*version->type())))
+        .Help(kFullRefreshHelp);
+  }
+  try {
+    return Conform(version, type);
+  } catch (const Error& error) {
+    throw error.While(fmt::format("taking the snapshot's version as {}", TypeName(*type)));
+  }
+}
+
+SchemaPtr WithSequence(const arrow::Schema& rows, const ArrayPtr& version) {
+  return Unwrap(rows.AddField(rows.num_fields(), ControlField(kSequenceColumn, version->type())));
+}
+
+std::optional<double> MaxDeletedFraction(const delta::TableConfig& config) {
+  const auto property = config.Property(kMaxDeletedFraction);
+  if (!property) return std::nullopt;
+  const std::string_view text = Trim(*property);
+  double fraction = -1;
+  const char* end = std::from_chars(text.begin(), text.end(), fraction).ptr;
+  if (end == text.end() && fraction >= 0 && fraction <= 1) return fraction;
+  throw Error(delta::kInvalidProperty,
+              fmt::format("{} must be a number from 0 to 1, not '{}'", kMaxDeletedFraction, text));
+}
+
+void CheckDeletions(const Transaction& transaction, const CdcCounts& counts) {
+  const std::string& name = transaction.definition().name;
+  const std::optional<double> allowed = MaxDeletedFraction(transaction.config());
+  if (counts.snapshot_rows == 0 && counts.live_keys > 0 && allowed != 1.0) {
+    throw Error(kEmptySnapshot, fmt::format("the snapshot is empty, and `{}` has {}", name,
+                                            CountOf(counts.live_keys, "live key")))
+        .Help(fmt::format("if the source really is empty, set the table property {} to 1",
+                          kMaxDeletedFraction));
+  }
+  const bool spares_newer_rows = transaction.manifest.cdc->stored_as == fold::StoredAs::kScd1;
+  const int64_t deleted = spares_newer_rows ? counts.deleted_rows : counts.missing_keys;
+  if (deleted == 0 ||
+      static_cast<double>(deleted) / static_cast<double>(counts.live_keys) <= allowed.value_or(1))
+    return;
+  throw Error(kTooManyDeletes,
+              fmt::format("the snapshot would delete {} of the {} of `{}`, and {} is {}", WithCommas(deleted),
+                          CountOf(counts.live_keys, "live key"), name, kMaxDeletedFraction, *allowed))
+      .Help("mend the export, or raise that table property");
+}
+
+class SnapshotBatch final : public CdcBatch {
+ public:
+  SnapshotBatch(const CdcFlow& flow, const Stream& rows, SnapshotVersion version)
+      : CdcBatch(flow, WithSequence(*rows.schema, version.value)),
+        rows_(rows),
+        version_(std::move(version)) {}
+
+  Stream Records(const fold::Layout& layout) override {
+    arrow::FieldVector fields = layout.shape().kept->fields();
+    if (FindField(rows_.schema->fields(), kIsSkippedColumn))
+      fields.push_back(ControlField(kIsSkippedColumn, arrow::boolean()));
+    return Conformed(rows_, arrow::schema(fields));
+  }
+
+  SliceWork Work(const fold::Layout& layout, WholeTableEvents& state) override {
+    const ArrayPtr version = Conform(version_.value, layout.shape().sequence_type);
+    const fold::Rules rules{SendingOf(layout, flow(), *events()), state.floor_key};
+    state.floor_key = std::max(state.floor_key, std::string(fold::SortKeys(*version)[0]));
+    state.snapshot_version = version;
+    return {
+        Reach::kDifferences, rules,
+        [&layout, version](const fold::Rules& all_rules, const SliceInput& slice) {
+          const BatchPtr& events = slice.records;
+          const ArrayPtr sequence = Take(version, std::vector<int32_t>(events->num_rows()));
+          return fold::Fold(
+              layout, all_rules, slice.stored,
+              {Conform(events, layout.shape().kept), sequence, nullptr, events->columns().back()});
+        },
+        [&layout, sending = rules.sending](const BatchPtr& records, const BatchPtr& rows, CdcCounts& counts) {
+          return Differences(layout, sending, records, rows, counts);
+        }};
+  }
+
+  bool Accepts(const Transaction& transaction, CdcCounts& counts) const override {
+    CheckDeletions(transaction, counts);
+    return counts.changed_rows() > 0 || !version_.is_disposable;
+  }
+
+ private:
+  // The kept columns, and whether the event is a delete.
+  static BatchPtr Differences(const fold::Layout& layout, const fold::Sending& sending,
+                              const BatchPtr& records, const BatchPtr& rows, CdcCounts& counts) {
+    const fold::SnapshotDifference difference = fold::CompareSnapshot(
+        layout, sending, rows, records, records->GetColumnByName(std::string(kIsSkippedColumn)));
+    const int64_t events = difference.kept->num_rows();
+    counts.snapshot_rows += records->num_rows();
+    counts.live_keys += difference.live_keys;
+    counts.missing_keys += events - difference.upserts;
+    const auto is_delete = std::make_shared<arrow::BooleanArray>(
+        events, BitmapWhere(events, [&](int64_t row) { return row >= difference.upserts; }));
+    return Unwrap(difference.kept->AddColumn(layout.kept_count(), std::string(kIsDeleteColumn), is_delete));
+  }
+
+  const Stream& rows_;
+  const SnapshotVersion version_;
+};
+
+}  // namespace
+
+ArrayPtr LastSnapshotVersion(const Table& table) {
+  return table.manifest().cdc ? table.manifest().cdc->whole.snapshot_version : nullptr;
+}
+
+bool IsNewSnapshot(const Table& table, const ArrayPtr& version) {
+  const ArrayPtr last = LastSnapshotVersion(table);
+  return !last || fold::SortKeys(*last)[0] < fold::SortKeys(*InSequenceType(table, version))[0];
+}
+
+SchemaPtr PlanSnapshot(const Table& table, const CdcFlow& flow, const SchemaPtr& rows,
+                       const SnapshotVersion& version) {
+  return PlanFlow(table, flow, *WithSequence(*rows, InSequenceType(table, version.value))).schema;
+}
+
+std::optional<CdcCounts> ApplySnapshot(Table& table, const CdcFlow& flow, const Stream& rows,
+                                       const SnapshotVersion& version, const Progress& progress) {
+  if (!IsNewSnapshot(table, version.value))
+    return RecordProgress(table, progress) ? std::optional(CdcCounts()) : std::nullopt;
+  SnapshotBatch batch(
+      flow, rows,
+      {InSequenceType(table, version.value), version.is_disposable && LastSnapshotVersion(table)});
+  return InOneTurn(table, progress, [&] {
+    return IsNewSnapshot(table, version.value) ? CommitCdcBatch(table, batch, progress) : std::nullopt;
+  });
+}
+
+}  // namespace lakefold::target
