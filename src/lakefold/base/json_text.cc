@@ -5,12 +5,12 @@
 #include <arrow/array/array_nested.h>
 #include <arrow/array/array_primitive.h>
 #include <arrow/type.h>
-#include <arrow/util/base64.h>
 #include <arrow/util/decimal.h>
 #include <fmt/core.h>
 
 #include <cmath>
 
+#include "lakefold/base/base64.h"
 #include "lakefold/base/error.h"
 #include "lakefold/base/time_text.h"
 #include "lakefold/base/types.h"
@@ -166,7 +166,7 @@ std::string PlainText(const arrow::Array& values, int64_t row) {
     case arrow::Type::STRING:
       return std::string(ValueAt<arrow::StringArray>(values, row));
     case arrow::Type::BINARY:
-      return arrow::util::base64_encode(ValueAt<arrow::BinaryArray>(values, row));
+      return ToBase64(ValueAt<arrow::BinaryArray>(values, row));
     case arrow::Type::DATE32:
       return FormatDate(ValueAt<arrow::Date32Array>(values, row));
     case arrow::Type::TIMESTAMP:

@@ -13,6 +13,7 @@
 #include "lakefold/sql/binder/scope.h"
 #include "lakefold/sql/duckdb/database.h"
 #include "lakefold/sql/duckdb/execution.h"
+#include "lakefold/sql/user_function.h"
 
 namespace lakefold::sql {
 namespace {
@@ -83,16 +84,16 @@ Stream Projector::Apply(Stream input) const {
                    [self = *this](const BatchPtr& batch) { return self.Apply(batch); });
 }
 
-Engine::Engine(const Context& context) : database_(std::make_shared<Database>(context)) {}
+Engine::Engine(const Context& context) : database_(std::make_shared<Database>(context)), user_functions_(std::make_shared<UserFunctions>()) {}
 
 CompiledQuery Engine::Compile(const QueryPtr& query, const Resolver& resolver, const Session& session) const {
-  Program program(session);
+  Program program(session, user_functions_.get());
   return {database_, FinishPlan(program, BindQuery(*query, {&program, &resolver}))};
 }
 
 Projector Engine::CompileProjector(const SchemaPtr& input, const std::vector<Projection>& projections,
                                    const Session& session) const {
-  Program program(session);
+  Program program(session, user_functions_.get());
   const Relation rows = ScanTable(program, {.schema = input});
   Scope scope({&program}, rows.columns);
   std::vector<Typed> values;
@@ -111,7 +112,7 @@ Projector Engine::CompileProjector(const SchemaPtr& input, const std::vector<Pro
 
 CompiledQuery Engine::CompileEdit(const Modify& statement, const EditTarget& target, const Resolver& resolver,
                                   const Session& session) const {
-  Program program(session);
+  Program program(session, user_functions_.get());
   return {database_, FinishPlan(program, BindEdit(statement, target, {&program, &resolver}))};
 }
 

@@ -17,6 +17,7 @@ class Database;
 struct Modify;
 struct Plan;
 struct Table;
+class UserFunctions;
 
 // Throws if there is no such table. Called once for each time that a query reads the reference.
 using Resolver = std::function<Table(const TableReference&)>;
@@ -113,6 +114,8 @@ class Engine {
  public:
   explicit Engine(const Context& context);
 
+  UserFunctions& user_functions() const { return *user_functions_; }
+
   CompiledQuery Compile(const QueryPtr& query, const Resolver& resolver, const Session& session) const;
 
   // Aggregates, windows, generators and subqueries are refused.
@@ -128,6 +131,7 @@ class Engine {
 
  private:
   std::shared_ptr<Database> database_;
+  std::shared_ptr<UserFunctions> user_functions_;
 };
 
 }  // namespace lakefold::sql

@@ -15,6 +15,8 @@
 // integers, a map is a list of pairs, and fields are called f0, f1 and so on. No user's name is in the SQL.
 namespace lakefold::sql {
 
+struct UserFunction;
+
 // A scalar function in C++, which the SQL calls by its address.
 struct Kernel {
   struct Input {
@@ -29,6 +31,7 @@ struct Kernel {
   bool sees_nulls = false;  // Otherwise a NULL argument gives NULL.
   std::function<Value(Args)> apply;
   Span span;
+  std::shared_ptr<const UserFunction> user_function;  // Instead of `apply`. No input is then constant.
 };
 
 // One reading of a table. Its last name is that of an extra column, which numbers the rows from 0.

@@ -7,6 +7,7 @@
 #include "lakefold/pipeline/errors.h"
 #include "lakefold/pipeline/flow/batch.h"
 #include "lakefold/pipeline/flow/snapshot_run.h"
+#include "lakefold/sql/user_function.h"
 
 namespace lakefold::pipeline {
 namespace {
@@ -26,6 +27,11 @@ std::string TextWithViews(const LinkedQuery& query) {
   return text;
 }
 
+std::string DefinitionOf(const FlowTask& task) {
+  const std::string text = task.dataset.text + task.flow.text + TextWithViews(task.flow.source);
+  return Digest(text + task.update.workspace.engine.user_functions().FingerprintFor(text));
+}
+
 Error LookupChanged(const Input& lookup) {
   return Error(kLookupChanged, "a lookup has changed, and the stream's earlier rows see it as it is now")
       .At(lookup.reference.span, "Spark would keep what they found when they arrived")
@@ -39,7 +45,7 @@ class FlowPass {
       : task_(task),
         state_(std::move(state)),
         sources_(OpenSources(task, state_)),
-        definition_(Digest(task.dataset.text + task.flow.text + TextWithViews(task.flow.source))),
+        definition_(DefinitionOf(task)),
         inputs_(task.dataset.is_materialized_view() ? Digest(sources_->Fingerprint()) : "") {
     if (state_.replaces_rows && !task.dataset.is_materialized_view())
       task.report.kind = TableKind::kAggregate;

@@ -5,9 +5,9 @@
 
 #include <unordered_map>
 
+#include "lakefold/base/base64.h"
 #include "lakefold/base/text.h"
 #include "lakefold/base/time_text.h"
-#include "lakefold/sql/values/base64.h"
 
 namespace lakefold::source {
 
@@ -118,8 +118,7 @@ class JsonRows::Column {
   bool TryAppendScalar(const JsonNode& node) {
     constexpr int64_t kMostSeconds = 253'402'300'799;
     if (type_->id() == arrow::Type::BINARY) {
-      const auto bytes = sql::FromBase64(node.text);
-      return bytes && sql::ToBase64(*bytes) == node.text && TryAppendText(*bytes);
+      const auto bytes = TryFromBase64(node.text); return bytes && TryAppendText(*bytes);
     }
     if (type_->id() == arrow::Type::TIMESTAMP && node.kind == JsonNode::Kind::kNumber &&
         !patterns().timestamp) {

@@ -251,6 +251,9 @@ Typed Scope::BindCall(const Expr& expr, bool generates) {
   const Override no_windows(allows_windows, allows_windows && !aggregates && !HasOver(expr));
   Site site(*this, expr);
   Call call(program(), site, expr.text, expr.span, site.BindArguments());
+  if (expr.kind == ExprKind::kCall && !expr.clauses && !generates) {
+    if (auto result = program().CallUserFunction(expr.text, expr.span, call.args)) return *result;
+  }
   if (expr.text == "[]" && call.type(0).is(Kind::kStruct) && call.type(1).is(Kind::kString)) {
     return BindField(call.args[0], call.Constant(1).text(), expr.span);
   }

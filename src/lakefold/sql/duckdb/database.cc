@@ -1,12 +1,19 @@
 #include "lakefold/sql/duckdb/database.h"
 
+#include <arrow/array/array_base.h>
+#include <arrow/record_batch.h>
+#include <arrow/type.h>
 #include <fmt/core.h>
+
+#include <utility>
 
 #include "lakefold/base/text.h"
 #include "lakefold/sql/duckdb/scan_function.h"
 #include "lakefold/sql/duckdb/vector.h"
 #include "lakefold/sql/errors.h"
 #include "lakefold/sql/strings.h"
+#include "lakefold/sql/user_function.h"
+#include "lakefold/sql/duckdb/arrow_bridge.h"
 
 namespace lakefold::sql {
 namespace {
@@ -30,16 +37,33 @@ void RunKernel(const Kernel& kernel, duckdb_data_chunk input, duckdb_vector outp
   }
 }
 
+void RunUserFunction(const Kernel& kernel, duckdb_data_chunk input, duckdb_vector output) {
+  const size_t rows = duckdb_data_chunk_get_size(input);
+  arrow::FieldVector fields;
+  std::vector<ArrayPtr> columns;
+  for (const Kernel::Input& argument : kernel.inputs) {
+    ArrayGatherer gatherer(argument.type);
+    gatherer.Append(Vector(duckdb_data_chunk_get_vector(input, columns.size() + 1), argument.type), 0, rows);
+    fields.push_back(arrow::field(fmt::format("_{}", columns.size()), ToArrow(argument.type)));
+    columns.push_back(std::move(gatherer).Finish());
+  }
+  const ArrayPtr values = kernel.user_function->call(
+      arrow::RecordBatch::Make(arrow::schema(fields), static_cast<int64_t>(rows), std::move(columns)));
+  Require(std::cmp_equal(values->length(), rows) && values->type()->Equals(kernel.user_function->result), "a function gives a value of its type for each row");
+  Vector result(output, kernel.output);
+  CopyToVector(*values->data(), 0, values->length(), result);
+}
+
 // The first argument is the kernel's address.
 void OnKernelCall(duckdb_function_info info, duckdb_data_chunk input, duckdb_vector output) {
   if (duckdb_data_chunk_get_size(input) == 0) return;
   const Kernel& kernel =
       **static_cast<const Kernel**>(duckdb_vector_get_data(duckdb_data_chunk_get_vector(input, 0)));
   try {
-    RunKernel(kernel, input, output);
-  } catch (...) {
+    (kernel.user_function ? RunUserFunction : RunKernel)(kernel, input, output); } catch (...) {
+ const Error error = CurrentError();
     auto* const database = static_cast<Database*>(duckdb_scalar_function_get_extra_info(info));
-    duckdb_scalar_function_set_error(info, database->Remember(CurrentError().At(kernel.span)).c_str());
+    duckdb_scalar_function_set_error(info, database->Remember(kernel.user_function && error.span().file ? error : error.At(kernel.span)).c_str());
   }
 }
 

@@ -9,10 +9,10 @@
 #include <cmath>
 #include <cstring>
 
+#include "lakefold/base/base64.h"
 #include "lakefold/base/text.h"
 #include "lakefold/sql/functions/tables.h"
 #include "lakefold/sql/strings.h"
-#include "lakefold/sql/values/base64.h"
 
 // Hashes and encodings.
 namespace lakefold::sql {
@@ -103,6 +103,21 @@ Value MimeBase64(Args args) {
   return text;
 }
 
+// Spark's to_binary: white space is passed over, and the padding may be left out altogether.
+std::optional<std::string> FromSpacedBase64(std::string text) {
+  std::erase_if(text, IsSpace);
+  if (!text.ends_with('=')) text.resize((text.size() + 3) / 4 * 4, '=');
+  return TryFromBase64(text);
+}
+
+// Spark's unbase64 also passes over all other bytes outside the alphabet, and over surplus padding.
+std::optional<std::string> FromMimeBase64(std::string text) {
+  std::erase_if(text, [](char c) { return !IsLetter(c) && !IsDigit(c) && c != '+' && c != '/' && c != '='; });
+  const size_t last_unit = text.find_last_not_of('=') / 4 * 4;
+  if (last_unit < text.size() && text.find('=') < last_unit + 4) text.resize(std::min(text.size(), last_unit + 4));
+  return FromSpacedBase64(std::move(text));
+}
+
 Value Required(const std::optional<std::string>& bytes, std::string_view format) {
   if (!bytes) BadArgument(fmt::format("the text is not valid {}", format));
   return bytes;
@@ -113,13 +128,8 @@ Typed ToBinary(Call& call) {
   if (!IsOneOf(format, "hex base64 utf-8 utf8")) call.Mismatch(1, "'hex', 'base64' or 'utf-8'");
   return call.Apply(Kind::kBinary, [format, lenient = call.name.starts_with("try")](Args args) {
     const std::string& text = args[0].text();
-    std::optional<std::string> bytes = format == "hex"      ? FromHex(text)
-                                       : format == "base64" ? FromBase64(text)
+    const std::optional<std::string> bytes = format == "hex" ? FromHex(text) : format == "base64" ? FromSpacedBase64(text)
                                                             : text;
-    const bool foreign = std::ranges::any_of(text, [](char c) {
-      return !IsLetter(c) && !IsDigit(c) && !IsSpace(c) && c != '+' && c != '/' && c != '=';
-    });
-    if (format == "base64" && foreign) bytes.reset();
     return lenient ? Value(bytes) : Required(bytes, format);
   });
 }
@@ -174,7 +184,7 @@ const Function kHashes[] = {
      }},
     {"hash xxhash64", "any, any...", RowHash},
     {"base64", "binary -> string", MimeBase64},
-    {"unbase64", "string -> binary", [](Args a) { return Required(FromBase64(a[0].text()), "base64"); }},
+    {"unbase64", "string -> binary", [](Args a) { return Required(FromMimeBase64(a[0].text()), "base64"); }},
     {"unhex", "string -> binary", [](Args a) -> Value { return FromHex(a[0].text()); }},
     {"to_binary try_to_binary", "string, string='hex'", ToBinary},
     {"encode", "string, string", Recode},

@@ -6,6 +6,7 @@
 
 #include "lakefold/sql/errors.h"
 #include "lakefold/sql/strings.h"
+#include "lakefold/sql/user_function.h"
 #include "lakefold/sql/values/cast.h"
 #include "lakefold/sql/values/number.h"
 
@@ -101,15 +102,41 @@ Typed Program::Apply(std::string_view label, const Span& span, const Type& type,
   Spend(key.size(), span);
   const std::optional<Value> constant = options.is_volatile ? std::nullopt : Fold(kernel, args);
   if (constant && (!type.is_nested() || constant->is_null())) return Constant(type, *constant);
+  Typed result = CallKernel(key, std::move(kernel), passed, options.is_volatile);
+  result.constant = constant;
+  result.fallible = !constant;
+  return result;
+}
+
+std::optional<Typed> Program::CallUserFunction(std::string_view name, const Span& span, const Typeds& args) {
+  const auto function = user_functions_ != nullptr ? user_functions_->Find(name) : nullptr;
+  if (!function) return std::nullopt;
+  Kernel kernel{.output = FromArrow(*function->result), .span = span, .user_function = function};
+  std::string key = fmt::format("user {} {}", name, function->deterministic ? 0 : ++volatile_calls);
+  std::string passed;
+  std::vector<std::string> names;
+  for (const Typed& arg : args) {
+    kernel.inputs.push_back({arg.type});
+    key += arg.type.Name();
+    passed += ", " + arg.sql;
+    names.push_back(arg.name);
+  }
+  Spend(key.size() + passed.size(), span);
+  Typed result = CallKernel(key, std::move(kernel), passed, !function->deterministic);
+  result.name = fmt::format("{}({})", function->label, Join(names));
+  return result;
+}
+
+Typed Program::CallKernel(const std::string& key, Kernel kernel, const std::string& passed, bool is_volatile) {
+  const Type type = kernel.output;
   const Kernel*& interned = kernels_[key];
   if (interned == nullptr) interned = &plan_->kernels.emplace_back(std::move(kernel));
-  const std::string runner = (options.is_volatile ? "volatile " : "kernel ") + StorageType(type);
-  plan_->runners.try_emplace(runner, KernelRunner{type, options.is_volatile});
-  plan_->deterministic = plan_->deterministic && !options.is_volatile;
+  const std::string runner = (is_volatile ? "volatile " : "kernel ") + StorageType(type);
+  plan_->runners.try_emplace(runner, KernelRunner{type, is_volatile});
+  plan_->deterministic = plan_->deterministic && !is_volatile;
   return {.type = type,
           .sql = fmt::format("\"{}\"({}::bigint{})", runner, reinterpret_cast<intptr_t>(interned), passed),
-          .constant = constant,
-          .fallible = !constant};
+          .fallible = true};
 }
 
 Typed Program::Cast(const Typed& value, const Type& type) {

@@ -35,7 +35,7 @@ struct KernelOptions {
 // The plan being built, and the ways to make expressions in it.
 class Program {
  public:
-  explicit Program(Session session) : session_(std::move(session)) {}
+  explicit Program(Session session, const UserFunctions* user_functions = nullptr) : session_(std::move(session)), user_functions_(user_functions) {}
 
   const Session& session() const { return session_; }
   Plan& plan() { return *plan_; }
@@ -50,6 +50,8 @@ class Program {
   // applied to the same arguments.
   Typed Apply(std::string_view label, const Span& span, const Type& type, const Typeds& args,
               std::function<Value(Args)> apply, KernelOptions options = {});
+  // A call of the user's function, if there is one of that name.
+  std::optional<Typed> CallUserFunction(std::string_view name, const Span& span, const Typeds& args);
   // These keep the name and the span. The types must allow the cast.
   Typed Cast(const Typed& value, const Type& type);
   Typed TryCast(const Typed& value, const Type& type);
@@ -61,7 +63,11 @@ class Program {
   int volatile_calls = 0;
 
  private:
+  // A call of `kernel` on `passed`, which is empty or starts with a comma. Equal keys share one kernel.
+  Typed CallKernel(const std::string& key, Kernel kernel, const std::string& passed, bool is_volatile);
+
   Session session_;
+  const UserFunctions* user_functions_;
   std::shared_ptr<Plan> plan_ = std::make_shared<Plan>();
   std::map<std::string, const Kernel*> kernels_;
   int names_ = 0;

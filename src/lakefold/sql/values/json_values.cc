@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "lakefold/base/base64.h"
 #include "lakefold/base/text.h"
 #include "lakefold/sql/strings.h"
-#include "lakefold/sql/values/base64.h"
 #include "lakefold/sql/values/cached.h"
 #include "lakefold/sql/values/cast.h"
 #include "lakefold/sql/values/datetime.h"
@@ -42,7 +42,7 @@ std::optional<Value> FromJsonString(const std::string& text, const Type& type, c
   if (type.is_datetime()) return ParseDatetime(text, type, options);
   if (type.is(Kind::kDecimal)) return CastValue(ReplaceAll(text, ",", ""), Kind::kString, type);
   if (type.is(Kind::kBinary)) {
-    if (const auto bytes = FromBase64(text); bytes && ToBase64(*bytes) == text) return Value(*bytes);
+    if (const auto bytes = TryFromBase64(text)) return Value(*bytes);
   }
   const bool special = type.is_floating() && IsOneOf(text, "NaN Infinity +Infinity -Infinity +INF -INF");
   return special || type.is_interval() ? CastValue(text, Kind::kString, type) : std::nullopt;
