@@ -84,7 +84,8 @@ Stream Projector::Apply(Stream input) const {
                    [self = *this](const BatchPtr& batch) { return self.Apply(batch); });
 }
 
-Engine::Engine(const Context& context) : database_(std::make_shared<Database>(context)), user_functions_(std::make_shared<UserFunctions>()) {}
+Engine::Engine(const Context& context)
+    : database_(std::make_shared<Database>(context)), user_functions_(std::make_shared<UserFunctions>()) {}
 
 CompiledQuery Engine::Compile(const QueryPtr& query, const Resolver& resolver, const Session& session) const {
   Program program(session, user_functions_.get());

@@ -17,6 +17,7 @@ class Database;
 struct Modify;
 struct Plan;
 struct Table;
+struct TableChange;
 class UserFunctions;
 
 // Throws if there is no such table. Called once for each time that a query reads the reference.
@@ -31,6 +32,8 @@ struct Table {
   std::function<Stream(const std::vector<int>& columns)> open;
   // Whether these rows are a stream's: their order is kept, and CompiledQuery::needs_state is about them.
   bool stream = false;
+  std::optional<int64_t> rows;  // About how many, if that is known: it decides the order of joins.
+  std::shared_ptr<const TableChange> change;  // Only for an IncrementalQuery; null if there is none.
 
   // For a view, instead of all above: its query, and who resolves that (by default, the same resolver).
   QueryPtr view;

@@ -10,7 +10,8 @@ namespace lakefold::sql {
 void UserFunctions::Define(std::string_view name, UserFunction function) {
   const std::string key = ToLower(name);
   if (RoleOf(key).value_or(Role::kScalar) != Role::kScalar) {
-    throw Error(kUnsupported, fmt::format("`{}` is a built-in function over many rows, and keeps its name", name))
+    throw Error(kUnsupported,
+                fmt::format("`{}` is a built-in function over many rows, and keeps its name", name))
         .Help("register yours under another name");
   }
   const std::scoped_lock lock(mutex_);

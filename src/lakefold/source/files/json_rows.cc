@@ -118,7 +118,8 @@ class JsonRows::Column {
   bool TryAppendScalar(const JsonNode& node) {
     constexpr int64_t kMostSeconds = 253'402'300'799;
     if (type_->id() == arrow::Type::BINARY) {
-      const auto bytes = TryFromBase64(node.text); return bytes && TryAppendText(*bytes);
+      const auto bytes = TryFromBase64(node.text);
+      return bytes && TryAppendText(*bytes);
     }
     if (type_->id() == arrow::Type::TIMESTAMP && node.kind == JsonNode::Kind::kNumber &&
         !patterns().timestamp) {

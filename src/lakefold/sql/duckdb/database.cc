@@ -8,12 +8,12 @@
 #include <utility>
 
 #include "lakefold/base/text.h"
+#include "lakefold/sql/duckdb/arrow_bridge.h"
 #include "lakefold/sql/duckdb/scan_function.h"
 #include "lakefold/sql/duckdb/vector.h"
 #include "lakefold/sql/errors.h"
 #include "lakefold/sql/strings.h"
 #include "lakefold/sql/user_function.h"
-#include "lakefold/sql/duckdb/arrow_bridge.h"
 
 namespace lakefold::sql {
 namespace {
@@ -49,7 +49,8 @@ void RunUserFunction(const Kernel& kernel, duckdb_data_chunk input, duckdb_vecto
   }
   const ArrayPtr values = kernel.user_function->call(
       arrow::RecordBatch::Make(arrow::schema(fields), static_cast<int64_t>(rows), std::move(columns)));
-  Require(std::cmp_equal(values->length(), rows) && values->type()->Equals(kernel.user_function->result), "a function gives a value of its type for each row");
+  Require(std::cmp_equal(values->length(), rows) && values->type()->Equals(kernel.user_function->result),
+          "a function gives a value of its type for each row");
   Vector result(output, kernel.output);
   CopyToVector(*values->data(), 0, values->length(), result);
 }
@@ -60,10 +61,13 @@ void OnKernelCall(duckdb_function_info info, duckdb_data_chunk input, duckdb_vec
   const Kernel& kernel =
       **static_cast<const Kernel**>(duckdb_vector_get_data(duckdb_data_chunk_get_vector(input, 0)));
   try {
-    (kernel.user_function ? RunUserFunction : RunKernel)(kernel, input, output); } catch (...) {
- const Error error = CurrentError();
+    (kernel.user_function ? RunUserFunction : RunKernel)(kernel, input, output);
+  } catch (...) {
+    const Error error = CurrentError();
     auto* const database = static_cast<Database*>(duckdb_scalar_function_get_extra_info(info));
-    duckdb_scalar_function_set_error(info, database->Remember(kernel.user_function && error.span().file ? error : error.At(kernel.span)).c_str());
+    duckdb_scalar_function_set_error(
+        info, database->Remember(kernel.user_function && error.span().file ? error : error.At(kernel.span))
+                  .c_str());
   }
 }
 

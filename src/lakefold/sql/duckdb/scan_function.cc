@@ -77,9 +77,9 @@ void OnBindScan(duckdb_bind_info info) {
     const Type type = FromArrow(*scan.table.schema->field(i)->type());
     duckdb_bind_add_result_column(info, scan.column_names[i].c_str(), MakeLogicalType(type).get());
   }
-  // Sizes are not known, and DuckDB would take a table of unknown size for one of a single row.
-  constexpr uint64_t kGuessedRows = 1'000'000;
-  duckdb_bind_set_cardinality(info, kGuessedRows, false);
+  // DuckDB would take a table of unknown size for one of a single row.
+  constexpr int64_t kGuessedRows = 1'000'000;
+  duckdb_bind_set_cardinality(info, scan.table.rows.value_or(kGuessedRows), false);
   duckdb_bind_set_bind_data(info, input, nullptr);
 }
 

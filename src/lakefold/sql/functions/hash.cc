@@ -114,7 +114,8 @@ std::optional<std::string> FromSpacedBase64(std::string text) {
 std::optional<std::string> FromMimeBase64(std::string text) {
   std::erase_if(text, [](char c) { return !IsLetter(c) && !IsDigit(c) && c != '+' && c != '/' && c != '='; });
   const size_t last_unit = text.find_last_not_of('=') / 4 * 4;
-  if (last_unit < text.size() && text.find('=') < last_unit + 4) text.resize(std::min(text.size(), last_unit + 4));
+  if (last_unit < text.size() && text.find('=') < last_unit + 4)
+    text.resize(std::min(text.size(), last_unit + 4));
   return FromSpacedBase64(std::move(text));
 }
 
@@ -128,8 +129,9 @@ Typed ToBinary(Call& call) {
   if (!IsOneOf(format, "hex base64 utf-8 utf8")) call.Mismatch(1, "'hex', 'base64' or 'utf-8'");
   return call.Apply(Kind::kBinary, [format, lenient = call.name.starts_with("try")](Args args) {
     const std::string& text = args[0].text();
-    const std::optional<std::string> bytes = format == "hex" ? FromHex(text) : format == "base64" ? FromSpacedBase64(text)
-                                                            : text;
+    const std::optional<std::string> bytes = format == "hex"      ? FromHex(text)
+                                             : format == "base64" ? FromSpacedBase64(text)
+                                                                  : text;
     return lenient ? Value(bytes) : Required(bytes, format);
   });
 }

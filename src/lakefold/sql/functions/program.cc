@@ -127,7 +127,8 @@ std::optional<Typed> Program::CallUserFunction(std::string_view name, const Span
   return result;
 }
 
-Typed Program::CallKernel(const std::string& key, Kernel kernel, const std::string& passed, bool is_volatile) {
+Typed Program::CallKernel(const std::string& key, Kernel kernel, const std::string& passed,
+                          bool is_volatile) {
   const Type type = kernel.output;
   const Kernel*& interned = kernels_[key];
   if (interned == nullptr) interned = &plan_->kernels.emplace_back(std::move(kernel));

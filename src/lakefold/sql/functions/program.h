@@ -35,7 +35,8 @@ struct KernelOptions {
 // The plan being built, and the ways to make expressions in it.
 class Program {
  public:
-  explicit Program(Session session, const UserFunctions* user_functions = nullptr) : session_(std::move(session)), user_functions_(user_functions) {}
+  explicit Program(Session session, const UserFunctions* user_functions = nullptr)
+      : session_(std::move(session)), user_functions_(user_functions) {}
 
   const Session& session() const { return session_; }
   Plan& plan() { return *plan_; }
