@@ -6,5 +6,6 @@ namespace lakefold::fold {
 
 inline constexpr ErrorCode kDuplicateKey{"DUPLICATE_KEY_VIOLATION"};
 inline constexpr ErrorCode kInvalidHistory{"INVALID_HISTORY"};
+inline constexpr ErrorCode kUnknownMovedValues{"KEY_CHANGE_WITHOUT_VALUES"};
 
 }  // namespace lakefold::fold

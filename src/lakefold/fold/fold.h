@@ -15,6 +15,7 @@ struct Sending {
   std::vector<bool> is_absent;       // The source has no such column or field.
   std::vector<bool> ignores_null;    // IGNORE NULL UPDATES.
   std::vector<bool> is_always_sent;  // Whatever a COLUMNS TO UPDATE list says.
+  bool always_sends_values = false;  // A COLUMNS TO UPDATE list decides only about NULLs.
   std::vector<std::string> dropped;  // Source columns that such a list may name, to no effect.
 };
 
@@ -54,6 +55,7 @@ struct Rules {
   Sending sending;
   std::string floor_key;  // The newest truncate of earlier batches; events before it are stale.
   std::optional<Truncate> truncate;
+  ArrayPtr history_truncates;  // The sequence value of each truncate of a type 2 table, in order; or null.
   int64_t now_us = 0;
   int64_t forget_deletes_before_us = INT64_MIN;  // If they end no version.
   bool wants_changes = false;

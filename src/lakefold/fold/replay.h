@@ -44,6 +44,7 @@ struct Universe {
   Values values;
   Timeline business;
   Timeline system;
+  std::vector<Moment> history_truncates;  // In order.
 };
 
 // The key's row, or kNoValues for none, once `event` has met `row`.

@@ -61,8 +61,8 @@ bool AnyOf(const std::vector<bool>& flags) {
 std::vector<CellSet> SentCells(const Layout& layout, const Sending& sending, const NewEvents& events,
                                Values& values, Counts& counts) {
   const bool skips_absent = !layout.has_history();
-  if (!events.sent_names && !AnyOf(sending.ignores_null) && !(skips_absent && AnyOf(sending.is_absent)))
-    return {};
+  const bool has_lists = events.sent_names && events.sent_names->null_count() < events.sent_names->length();
+  if (!has_lists && !AnyOf(sending.ignores_null) && !(skips_absent && AnyOf(sending.is_absent))) return {};
 
   ListedColumns listed(layout, sending, counts);
   const auto sends = [&](int32_t event, int cell) {
@@ -72,7 +72,9 @@ std::vector<CellSet> SentCells(const Layout& layout, const Sending& sending, con
     while (cell >= 0 && sending.is_absent[cell]) cell = layout.cells()[cell].parent;
     if (cell < 0 || (is_absent && !values.IsNull(event, cell))) return false;
     if (sending.ignores_null[cell]) return !values.IsNull(event, cell);
-    return sending.is_always_sent[cell] || listed.Contains(layout.cells()[cell].column);
+    const int column = layout.cells()[cell].column;
+    return sending.is_always_sent[cell] || listed.Contains(column) ||
+           (sending.always_sends_values && !values.IsNull(event, layout.column_cells()[column]));
   };
   const auto* is_delete = static_cast<const arrow::BooleanArray*>(events.is_delete.get());
   std::vector<CellSet> sent(events.kept->num_rows(), kNoCells);

@@ -5,6 +5,7 @@
 #include <arrow/util/bit_util.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "lakefold/base/error.h"
 
@@ -27,7 +28,8 @@ BatchPtr AllValues(const Layout& layout, const Sets<BatchPtr>& stored, const New
 }
 
 // `axis` is 0 for business time and 1 for system time.
-Timeline AllMoments(const Layout& layout, const Sets<BatchPtr>& stored, const ArrayPtr& events, int axis) {
+Timeline AllMoments(const Layout& layout, const Sets<BatchPtr>& stored, const ArrayPtr& events, int axis,
+                    const ArrayPtr& truncates = nullptr) {
   const auto column = [&](const ArrayPtr& values) {
     return arrow::RecordBatch::Make(arrow::schema({arrow::field("", events->type())}), values->length(),
                                     {values});
@@ -37,9 +39,10 @@ Timeline AllMoments(const Layout& layout, const Sets<BatchPtr>& stored, const Ar
                       ? stored.rows->column(layout.kept_count() + 2 * axis + bound)
                       : Unwrap(arrow::MakeArrayOfNull(events->type(), stored.rows->num_rows())));
   };
-  const std::vector<BatchPtr> parts = {
+  std::vector<BatchPtr> parts = {
       column(events), row_bound(0), column(stored.hidden->column(layout.kept_count() + axis)),
       column(stored.marks->column(static_cast<int>(layout.key_columns().size()) + axis)), row_bound(1)};
+  if (truncates) parts.push_back(column(truncates));
   return Timeline(Concatenate(parts.front()->schema(), parts)->column(0));
 }
 
@@ -81,10 +84,13 @@ Slice::Slice(const Layout& layout, const Rules& rules, const Sets<BatchPtr>& sto
       sort_keys_(keys_->columns()),
       order_(StableOrder(sort_keys_)),
       universe_{Values(layout, AllValues(layout, stored, events)),
-                AllMoments(layout, stored, events.sequence, 0),
+                AllMoments(layout, stored, events.sequence, 0, rules.history_truncates),
                 layout.is_bitemporal() ? AllMoments(layout, stored, events.system_sequence, 1) : Timeline()},
       sent_(SentCells(layout, rules.sending, events, universe_.values, counts)),
       mark_columns_(stored.marks->columns().end() - kMarkColumnCount, stored.marks->columns().end()) {
+  universe_.history_truncates.resize(rules.history_truncates ? rules.history_truncates->length() : 0);
+  std::iota(universe_.history_truncates.begin(), universe_.history_truncates.end(),
+            ends_from_ + RowCount(stored.rows));
   counts.events += rows_from_;
   counts.null_key_events += CountNullKeys(layout, *events.kept);
 }

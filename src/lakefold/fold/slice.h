@@ -55,7 +55,7 @@ class Slice {
   const NewEvents& events_;
   Counts& counts_;
   // Keys and moments are numbered through events, rows, hidden values and marks, and moments go on with
-  // the rows' ends. Values stop before the marks.
+  // the rows' ends and a history's truncates. Values stop before the marks.
   const int32_t rows_from_;
   const int32_t hidden_from_;
   const int32_t marks_from_;

@@ -9,6 +9,7 @@
 #include "lakefold/pipeline/definitions.h"
 #include "lakefold/pipeline/errors.h"
 #include "lakefold/pipeline/flow/auto_cdc.h"
+#include "lakefold/pipeline/flow/short_form.h"
 #include "lakefold/pipeline/flow/version_query.h"
 
 namespace lakefold::pipeline {
@@ -184,6 +185,7 @@ void Pipeline::Link(const Catalog& catalog, int64_t now_us) {
                                 streams && !flow.is_snapshot() ? Streams::kAsWritten : Streams::kNone);
       if (flow.auto_cdc && flow.auto_cdc->version_query)
         flow.version = linker.Link(flow.auto_cdc->version_query, flow.names, Streams::kNone);
+      if (flow.auto_cdc) SupplyKeys(flow.source, *flow.auto_cdc);
       CheckSnapshotInputs(flow);
       CheckStreams(dataset, flow, defaults_.Abbreviate(dataset.name));
       for (const Input* leaf : flow.Leaves()) {

@@ -1,11 +1,29 @@
 #include "lakefold/target/apply_changes.h"
 
+#include <arrow/array/concatenate.h>
+#include <arrow/record_batch.h>
+
+#include <algorithm>
+
+#include "lakefold/fold/sort_keys.h"
 #include "lakefold/target/cdc_commit.h"
 #include "lakefold/target/cdc_plan.h"
 #include "lakefold/target/event_intake.h"
+#include "lakefold/target/key_changes.h"
 
 namespace lakefold::target {
 namespace {
+
+// Keeps `known` in order and without repeats. Returns whether any was new.
+bool AddTruncates(ArrayPtr& known, const ArrayPtr& arrived) {
+  const int64_t known_count = known ? known->length() : 0;
+  const ArrayPtr all = known ? Unwrap(arrow::Concatenate({known, arrived})) : arrived;
+  const fold::SortKeys keys(*all);
+  std::vector<int32_t> order = fold::StableOrder(keys);
+  order.erase(std::ranges::unique(order, {}, [&](int32_t row) { return keys[row]; }).begin(), order.end());
+  known = Take(all, order);
+  return known->length() > known_count;
+}
 
 class EventBatch final : public CdcBatch {
  public:
@@ -19,8 +37,11 @@ class EventBatch final : public CdcBatch {
   SliceWork Work(const fold::Layout& layout, WholeTableEvents& state) override {
     fold::Rules rules{SendingOf(layout, flow(), *events()), state.floor_key};
     const auto& truncate = intake_->newest_truncate();
-    truncates_ = truncate && truncate->sequence_key >= state.floor_key;
-    if (truncates_) {
+    if (layout.has_history()) {
+      truncates_ = truncate && AddTruncates(state.history_truncates, intake_->truncates());
+      rules.history_truncates = state.history_truncates;
+    } else if (truncate && truncate->sequence_key >= state.floor_key) {
+      truncates_ = true;
       rules.truncate = truncate;
       state.floor_key = truncate->sequence_key;
     }
@@ -30,9 +51,17 @@ class EventBatch final : public CdcBatch {
             }};
   }
 
+  void Complete(const CdcFiles& files, const fold::Rules& rules, Sorter& records) override {
+    if (!flow().is_decoded || intake_->upserts_of_new_keys()->num_rows() == 0) return;
+    const BatchPtr completed = CompleteKeyChanges(files, rules, *intake_, records);
+    completed_count_ = completed->num_rows();
+    records.Add(completed);
+  }
+
   bool Accepts(const Transaction& /*transaction*/, CdcCounts& counts) const override {
-    counts.events += intake_->truncate_count();
-    if (!truncates_) counts.stale_events += intake_->truncate_count();
+    const int64_t truncate_count = intake_->truncates()->length();
+    counts.events += truncate_count - completed_count_;
+    if (!truncates_) counts.stale_events += truncate_count;
     return true;
   }
 
@@ -41,6 +70,7 @@ class EventBatch final : public CdcBatch {
   const std::string& table_name_;
   std::optional<EventIntake> intake_;
   bool truncates_ = false;
+  int64_t completed_count_ = 0;
 };
 
 }  // namespace

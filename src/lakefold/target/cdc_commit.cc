@@ -20,7 +20,7 @@ std::unique_ptr<Transaction> BeginFlow(Table& table, const CdcBatch& batch) {
 std::optional<CdcCounts> CommitCdcBatch(Table& table, CdcBatch& batch, const Progress& progress) {
   auto transaction = BeginFlow(table, batch);
   const fold::Layout layout = LayoutOf(*transaction->config().schema(), *transaction->manifest.cdc);
-  const Sorter sorter(table.context(), batch.Records(layout), layout.key_columns());
+  Sorter sorter(table.context(), batch.Records(layout), layout.key_columns());
   WholeTableEvents state = transaction->manifest.cdc->whole;
   const SliceWork work = batch.Work(layout, state);
 
@@ -31,6 +31,7 @@ std::optional<CdcCounts> CommitCdcBatch(Table& table, CdcBatch& batch, const Pro
   }
   transaction->manifest.cdc->whole = state;
   CdcFiles files(*transaction);
+  batch.Complete(files, work.rules, sorter);
   CdcCounts counts = RunSlices(files, sorter, work);
   if (batch.Accepts(*transaction, counts)) {
     transaction->Record(progress, counts);

@@ -23,6 +23,8 @@ class CdcBatch {
   // What to do with each slice of those, all of which have been read. Notes in `state` what holds for all
   // keys.
   virtual SliceWork Work(const fold::Layout& layout, WholeTableEvents& state) = 0;
+  // Adds the records that depend on what is stored.
+  virtual void Complete(const CdcFiles& /*files*/, const fold::Rules& /*rules*/, Sorter& /*records*/) {}
   // Whether to commit the result, whose counts it may complete. It may also throw.
   virtual bool Accepts(const Transaction& transaction, CdcCounts& counts) const = 0;
 

@@ -181,7 +181,7 @@ fold::Layout LayoutOf(const arrow::Schema& schema, const CdcState& state) {
 }
 
 fold::Sending SendingOf(const fold::Layout& layout, const CdcFlow& flow, const arrow::Schema& events) {
-  fold::Sending sending{.dropped = flow.dropped};
+  fold::Sending sending{.always_sends_values = flow.is_decoded, .dropped = flow.dropped};
   for (const fold::Cell& cell : layout.cells()) {
     const std::string& column = cell.path.front();
     const bool is_key = ContainsIgnoreCase(flow.keys, column);

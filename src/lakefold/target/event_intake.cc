@@ -1,6 +1,8 @@
 #include "lakefold/target/event_intake.h"
 
 #include <arrow/array/array_primitive.h>
+#include <arrow/array/concatenate.h>
+#include <arrow/array/util.h>
 #include <arrow/record_batch.h>
 #include <fmt/core.h>
 
@@ -12,6 +14,7 @@
 #include "lakefold/fold/sort_keys.h"
 #include "lakefold/target/cdc_flow.h"
 #include "lakefold/target/errors.h"
+#include "lakefold/target/key_changes.h"
 
 namespace lakefold::target {
 namespace {
@@ -52,7 +55,10 @@ BatchPtr EventIntake::PrepareBatch(const BatchPtr& events) {
   CountMissing(prepared, kSequenceColumn, missing_sequence_);
   CountMissing(prepared, kSystemSequenceColumn, missing_system_sequence_);
   const ArrayPtr is_truncate = ColumnNamed(events, kIsTruncateColumn);
-  return is_truncate ? WithoutTruncates(prepared, Conform(is_truncate, arrow::boolean())) : prepared;
+  if (is_truncate) prepared = WithoutTruncates(prepared, Conform(is_truncate, arrow::boolean()));
+  if (const BatchPtr upserts = UpsertsOfNewKeys(Columns(prepared), prepared))
+    upserts_of_new_keys_.push_back(upserts);
+  return prepared;
 }
 
 void EventIntake::CountMissing(const BatchPtr& events, std::string_view column,
@@ -85,12 +91,13 @@ BatchPtr EventIntake::WithoutTruncates(const BatchPtr& events, const ArrayPtr& i
     (static_cast<const arrow::BooleanArray&>(*is_truncate)[row].value_or(false) ? truncates : others)
         .push_back(row);
   }
-  const fold::SortKeys sequences(*Take(ColumnNamed(events, kSequenceColumn), truncates));
+  const ArrayPtr values = Take(ColumnNamed(events, kSequenceColumn), truncates);
+  const fold::SortKeys sequences(*values);
   for (int32_t i = 0; i < sequences.size(); ++i) {
     if (!truncate_ || truncate_->sequence_key <= sequences[i])
       truncate_ = {std::string(sequences[i]), arrived_ + truncates[i]};
   }
-  truncate_count_ += sequences.size();
+  if (!truncates.empty()) truncates_.push_back(values);
 
   std::vector<int64_t> arrivals(events->num_rows());
   std::iota(arrivals.begin(), arrivals.end(), std::exchange(arrived_, arrived_ + events->num_rows()));
@@ -99,6 +106,11 @@ BatchPtr EventIntake::WithoutTruncates(const BatchPtr& events, const ArrayPtr& i
       std::make_shared<arrow::Int64Array>(events->num_rows(), arrow::Buffer::FromVector(std::move(arrivals)));
   const BatchPtr numbered = arrow::RecordBatch::Make(schema_, events->num_rows(), std::move(columns));
   return truncates.empty() ? numbered : Take(numbered, others);
+}
+
+ArrayPtr EventIntake::truncates() const {
+  return Unwrap(truncates_.empty() ? arrow::MakeEmptyArray(layout_.shape().sequence_type)
+                                   : arrow::Concatenate(truncates_));
 }
 
 fold::NewEvents EventIntake::Columns(const BatchPtr& prepared) const {

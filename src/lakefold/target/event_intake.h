@@ -20,7 +20,10 @@ class EventIntake {
   fold::NewEvents Columns(const BatchPtr& prepared) const;
 
   const std::optional<fold::Truncate>& newest_truncate() const { return truncate_; }
-  int64_t truncate_count() const { return truncate_count_; }
+  // The sequence values of all truncates.
+  ArrayPtr truncates() const;
+  // See key_changes.h.
+  BatchPtr upserts_of_new_keys() const { return Concatenate(schema_, upserts_of_new_keys_); }
 
  private:
   struct MissingValues {
@@ -40,7 +43,8 @@ class EventIntake {
   MissingValues missing_system_sequence_;
   int64_t arrived_ = 0;
   std::optional<fold::Truncate> truncate_;
-  int64_t truncate_count_ = 0;
+  arrow::ArrayVector truncates_;
+  std::vector<BatchPtr> upserts_of_new_keys_;
 };
 
 }  // namespace lakefold::target

@@ -98,6 +98,7 @@ void to_json(Json& json, const CdcState& cdc) {
           {"marks", cdc.marks},
           {"hidden", cdc.hidden}};
   PutSequenceValues(json, "snapshot_version", cdc.whole.snapshot_version);
+  PutSequenceValues(json, "history_truncates", cdc.whole.history_truncates);
 }
 
 void from_json(const Json& json, CdcState& cdc) {
@@ -109,6 +110,7 @@ void from_json(const Json& json, CdcState& cdc) {
   if (sequences->num_fields() > 1) cdc.system_sequence_type = sequences->field(1)->type();
   cdc.whole.floor_key = FromBase64(json.at("floor_key").get<std::string>());
   cdc.whole.snapshot_version = SequenceValuesIn(json, "snapshot_version", cdc.sequence_type);
+  cdc.whole.history_truncates = SequenceValuesIn(json, "history_truncates", cdc.sequence_type);
   json.at("stored_as").get_to(cdc.stored_as);
   json.at("keys").get_to(cdc.keys);
   json.at("key_types").get_to(cdc.key_types);

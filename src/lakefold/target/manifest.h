@@ -36,8 +36,9 @@ struct FlowState {
 
 // What has happened to every key, seen or not.
 struct WholeTableEvents {
-  std::string floor_key;      // Of the newest truncate or snapshot. Events before it are stale.
-  ArrayPtr snapshot_version;  // One value; null before the first snapshot.
+  std::string floor_key;       // Of the newest truncate or snapshot. Events before it are stale.
+  ArrayPtr snapshot_version;   // One value; null before the first snapshot.
+  ArrayPtr history_truncates;  // In order; null before the first.
 };
 
 struct CdcState {

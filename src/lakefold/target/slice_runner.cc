@@ -171,6 +171,12 @@ SliceInput ReadAllIn(const CdcFiles& files, const KeyRange& range, const BatchPt
   return std::move(reader).Read(records);
 }
 
+SliceInput ReadKeys(const CdcFiles& files, const std::vector<std::string_view>& keys) {
+  SliceReader reader(files);
+  reader.Find(keys);
+  return std::move(reader).Read(nullptr);
+}
+
 std::vector<KeySample> StoredSamples(const CdcFiles& files) {
   std::vector<KeySample> samples;
   for (int set = 0; set < fold::kSetCount; ++set) {

@@ -39,6 +39,8 @@ fold::Counts RunSlices(CdcFiles& files, const Sorter& sorter, SliceWork work);
 
 // Every stored record of the keys in `range`.
 SliceInput ReadAllIn(const CdcFiles& files, const KeyRange& range, const BatchPtr& records = nullptr);
+// Every stored record of `keys`, which ascend.
+SliceInput ReadKeys(const CdcFiles& files, const std::vector<std::string_view>& keys);
 // Samples of every stored record.
 std::vector<KeySample> StoredSamples(const CdcFiles& files);
 

@@ -33,6 +33,11 @@ Sorter::Sorter(const Context& context, const Stream& input, std::vector<int> key
   while (FillMemory(input)) Spill();
 }
 
+void Sorter::Add(const BatchPtr& rows) {
+  if (rows->num_rows() > 0) runs_.push_back(SortIntoRun(rows));
+  rows_ += rows->num_rows();
+}
+
 bool Sorter::FillMemory(const Stream& input) {
   std::mutex input_mutex;
   std::mutex runs_mutex;

@@ -17,6 +17,9 @@ class Sorter {
   // Reads all of `input`, on all threads.
   Sorter(const Context& context, const Stream& input, std::vector<int> key_columns);
 
+  // Rows that come after all of those.
+  void Add(const BatchPtr& rows);
+
   int64_t rows() const { return rows_; }
   std::vector<KeySample> Samples() const;
 

@@ -5,10 +5,12 @@
 
 #include <algorithm>
 
+#include "lakefold/base/decoded_changes.h"
 #include "lakefold/base/text.h"
 #include "lakefold/base/types.h"
 #include "lakefold/fold/layout.h"
 #include "lakefold/pipeline/errors.h"
+#include "lakefold/pipeline/flow/short_form.h"
 #include "lakefold/pipeline/flow/skipped_rows.h"
 
 namespace lakefold::pipeline {
@@ -176,11 +178,15 @@ void UntrackFilledColumns(const arrow::Schema& given, const sql::AutoCdc& clause
 
 }  // namespace
 
-BoundCdc BindCdc(const Stream& source, const sql::AutoCdc& clauses, const sql::CreateDataset& table,
+BoundCdc BindCdc(const Stream& source, const sql::AutoCdc& written, const sql::CreateDataset& table,
                  const std::string& name, const Evaluator& evaluator, Expectations& expectations) {
-  CheckColumnNames(*source.schema, clauses.source->span);
+  CheckColumnNames(*source.schema, written.source->span);
+  const sql::AutoCdc clauses = IsShortForm(written) ? SpellOut(written, *source.schema) : written;
   const ClauseBinder binder(clauses, source.schema);
   target::CdcFlow flow = binder.flow();
+  flow.is_decoded = clauses.columns_to_update &&
+                    EqualsIgnoreCase(clauses.columns_to_update->parts.back(), decoded::kSent) &&
+                    FindField(source.schema->fields(), decoded::kPosition);
   Stream events = evaluator.Project(source, WithControlColumns(*source.schema, clauses, binder, table));
   for (size_t i = 0; i < flow.keys.size(); ++i)
     CheckOrderable(*events.schema, flow.keys[i], clauses.keys[i].span);

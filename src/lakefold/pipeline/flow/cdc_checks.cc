@@ -7,6 +7,7 @@
 #include "lakefold/fold/errors.h"
 #include "lakefold/pipeline/errors.h"
 #include "lakefold/pipeline/flow/auto_cdc.h"
+#include "lakefold/pipeline/flow/short_form.h"
 #include "lakefold/target/errors.h"
 
 namespace lakefold::pipeline {
@@ -53,8 +54,8 @@ void CheckClauses(const sql::AutoCdc& clauses, const Span& flow) {
            "name the columns that identify a row: KEYS (id)");
   RefuseIf(KeySet(clauses).size() < clauses.keys.size(), clauses.keys_span, "KEYS names a column twice",
            "list each once");
-  RefuseIf(!clauses.sequence_by && !clauses.from_snapshot, flow, "the flow has no SEQUENCE BY",
-           "name what orders the events of a key: SEQUENCE BY updated_at");
+  RefuseIf(IsShortForm(clauses) && (is_bitemporal || clauses.columns_to_update), flow,
+           "the flow has no SEQUENCE BY", "name what orders the events of a key: SEQUENCE BY updated_at");
   RefuseIf(is_bitemporal && !clauses.system_sequence_by, clauses.stored_as_span,
            "STORED AS BITEMPORAL needs SYSTEM SEQUENCE BY", "name when each event became known");
   if (clauses.system_sequence_by) {
@@ -91,11 +92,13 @@ void CheckSameTarget(const sql::AutoCdc& first, const sql::AutoCdc& second, cons
 
 Error AtClause(const Error& error, const sql::AutoCdc& clauses) {
   const ErrorCode code = error.code();
-  if (code == target::kNullSequence) return AtNullSequence(error, *clauses.sequence_by);
+  if (code == target::kNullSequence && clauses.sequence_by)
+    return AtNullSequence(error, *clauses.sequence_by);
   if (code == target::kNullSystemSequence) return AtNullSequence(error, *clauses.system_sequence_by);
   if (code == target::kKeySchemaDrift) return error.At(clauses.keys_span, error.label());
   if (code == target::kStoredAsChanged) return error.At(clauses.stored_as_span, error.label());
-  if (code == fold::kDuplicateKey) return error.At(clauses.keys_span, error.label());
+  if (code == fold::kDuplicateKey || code == fold::kUnknownMovedValues)
+    return error.At(clauses.keys_span, error.label());
   if (code == target::kSequenceTypeChanged && clauses.sequence_by)
     return error.At(clauses.sequence_by->span, error.label());
   if (code == target::kTrackedColumnsChanged && clauses.track_history) {
@@ -107,6 +110,7 @@ Error AtClause(const Error& error, const sql::AutoCdc& clauses) {
 std::vector<Error> CdcWarnings(const target::CdcCounts& counts, const sql::AutoCdc& clauses,
                                const std::string& table) {
   std::vector<Error> warnings;
+  // A change of a source's key that is none of the flow's makes a harmless tie.
   if (counts.tied_events > 0 && clauses.sequence_by) {
     warnings.push_back(
         Error(kTiedEvents, fmt::format("{} for `{}` tied with a different event of the same key",
@@ -119,7 +123,13 @@ std::vector<Error> CdcWarnings(const target::CdcCounts& counts, const sql::AutoC
                                                    CountOf(counts.null_key_events, "event"), table))
                            .At(clauses.keys_span, "NULL matches NULL, so such events change the same row"));
   }
-  if (counts.unknown_sent_names > 0) {
+  if (counts.unknown_sent_names > 0 && IsShortForm(clauses)) {
+    warnings.push_back(
+        Error(kUnknownSentColumn, fmt::format("_sent names `{}`, which the flow's query drops or renames",
+                                              counts.first_unknown_sent_name))
+            .At(clauses.source->span, "under another name, a partial update cannot set it to NULL")
+            .Help("leave columns out with COLUMNS, and rename them in a view over the target"));
+  } else if (counts.unknown_sent_names > 0) {
     warnings.push_back(
         Error(kUnknownSentColumn, fmt::format("{} in COLUMNS TO UPDATE matched no column of `{}`",
                                               CountOf(counts.unknown_sent_names, "name"), table))

@@ -1,0 +1,121 @@
+#include "lakefold/fold/key_folder.h"
+
+#include <algorithm>
+
+#include "lakefold/fold/implied_events.h"
+
+namespace lakefold::fold {
+
+void KeyFolder::Fold(const KeyRecords& key, Edits& edits) {
+  Recall(key);
+  if (rules_.truncate) {
+    std::erase_if(recalled_, [&](const Event& event) {
+      return universe_.business.KeyOf(event.place.at) <= rules_.truncate->sequence_key;
+    });
+  }
+  Merge(key.events);
+  if (!layout_.has_history()) KeepWhatMatters();
+  const bool is_truncated = rules_.truncate || EndAtTruncates();
+  if (key.events.empty() && !is_truncated) {
+    rows_.assign(key.rows.begin(), key.rows.end());  // A replay would join equal versions written by hand.
+  } else {
+    Replay(events_);
+  }
+  edits.Record(key, events_, rows_);
+}
+
+const std::vector<Event>& KeyFolder::Recall(const KeyRecords& key) {
+  if (!RecallMarks(key)) recalled_ = ImpliedEvents(layout_, universe_, key);
+  return recalled_;
+}
+
+// Gives the key's marks their values. False if they do not account for its rows.
+bool KeyFolder::RecallMarks(const KeyRecords& key) {
+  recalled_.clear();
+  if (key.marks.empty()) return key.rows.empty();
+  auto hidden = key.hidden.begin();
+  ShownValues shown_values(layout_, universe_, std::span(key.rows));
+  for (const StoredMark& mark : key.marks) {
+    Event& event = recalled_.emplace_back(mark);
+    if (!event.upserts()) continue;
+    const bool is_hidden = hidden != key.hidden.end() && universe_.Compare(hidden->place, mark.place) == 0;
+    event.values = is_hidden ? hidden++->values : shown_values.At(mark.place);
+    if (event.values == kNoValues) return false;
+  }
+  Replay(recalled_);
+  return std::ranges::equal(rows_, key.rows, [&](const Version& a, const Version& b) {
+    return universe_.Compare(a.place, b.place) == 0 && SameRow(universe_, a, b);
+  });
+}
+
+void KeyFolder::Merge(std::span<const Event> arrivals) {
+  events_.clear();
+  auto recalled = recalled_.begin();
+  for (const Event& arrival : arrivals) {
+    while (recalled != recalled_.end() && universe_.Compare(recalled->place, arrival.place) <= 0) {
+      events_.push_back(*recalled++);
+    }
+    if (events_.empty() || universe_.Compare(events_.back().place, arrival.place) != 0) {
+      events_.push_back(arrival);
+    } else {
+      Tie(events_.back(), arrival);
+    }
+  }
+  events_.insert(events_.end(), recalled, recalled_.end());
+}
+
+void KeyFolder::Tie(Event& earlier, const Event& later) {
+  Values& values = universe_.values;
+  const bool agree =
+      earlier.upserts() == later.upserts() &&
+      values.Equal(earlier.values, later.values, values.sets().Intersection(later.sent, earlier.sent));
+  if (!agree) ++counts_.tied_events;
+  if (agree && values.sets().Difference(later.sent, earlier.sent) == kNoCells) {
+    ++counts_.stale_events;
+  } else {
+    earlier = Then(values, earlier, later);
+  }
+}
+
+// A truncate becomes a delete only for a key that it finds live. Returns whether there was a new one.
+bool KeyFolder::EndAtTruncates() {
+  const std::vector<Moment>& truncates = universe_.history_truncates;
+  const size_t count = events_.size();
+  for (size_t i = 0; i < events_.size() && !truncates.empty(); ++i) {
+    if (!events_[i].upserts()) continue;
+    const auto next = std::ranges::partition_point(truncates, [&](Moment truncate) {
+      return universe_.business.Compare(truncate, events_[i].place.at) <= 0;
+    });
+    if (next == truncates.end()) break;
+    if (i + 1 < events_.size() && universe_.business.Compare(events_[i + 1].place.at, *next) <= 0) continue;
+    events_.insert(events_.begin() + static_cast<ptrdiff_t>(i) + 1, {.place = {*next}, .deletes = true});
+  }
+  return events_.size() > count;
+}
+
+// Events that the same batch overwrites are not stale; those that stored ones overwrite are.
+void KeyFolder::KeepWhatMatters() {
+  if (events_.size() < 2) return;
+  const auto count_late = [&] {
+    return recalled_.empty() ? 0 : std::ranges::count_if(events_, [&](const Event& event) {
+      return event.is_new && universe_.Compare(event.place, recalled_.back().place) < 0;
+    });
+  };
+  const int64_t late = count_late();
+  ForgetOverwritten(universe_.values.sets(), events_);
+  counts_.stale_events += late - count_late();
+}
+
+void KeyFolder::Replay(std::span<const Event> events) {
+  rows_.clear();
+  switch (layout_.shape().stored_as) {
+    case StoredAs::kScd1:
+      return ReplayLatest(universe_, events, rows_);
+    case StoredAs::kScd2:
+      return ReplayHistory(universe_, events, rows_);
+    case StoredAs::kBitemporal:
+      return beliefs_.Replay(events, rows_);
+  }
+}
+
+}  // namespace lakefold::fold

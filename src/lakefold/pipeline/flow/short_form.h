@@ -1,0 +1,19 @@
+#pragma once
+
+#include "lakefold/pipeline/input.h"
+#include "lakefold/sql/syntax/statement.h"
+
+// A flow over decoded changes (base/decoded_changes.h) may leave out SEQUENCE BY.
+namespace lakefold::pipeline {
+
+inline bool IsShortForm(const sql::AutoCdc& clauses) {
+  return !clauses.sequence_by && !clauses.from_snapshot;
+}
+
+// The clauses that such a flow stands for. Throws unless `source` has the columns of decoded changes.
+sql::AutoCdc SpellOut(const sql::AutoCdc& clauses, const arrow::Schema& source);
+
+// Tells the decoders that `query` reads what the flow's keys are, so that they see when one changes.
+void SupplyKeys(LinkedQuery& query, const sql::AutoCdc& clauses);
+
+}  // namespace lakefold::pipeline

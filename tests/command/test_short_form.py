@@ -1,0 +1,105 @@
+"""Flows over decoded changes, here written out as JSON, which leave out SEQUENCE BY."""
+
+import random
+
+import pytest
+
+SCHEMA = """id INT, title STRING, body STRING, _op STRING,
+    _position STRUCT<lsn: INT, new_key: BOOLEAN, changed_at: TIMESTAMP>, _sent ARRAY<STRING>, _table STRING"""
+CHANGES = f"STREAM read_files('in', format => 'json', schema => '{SCHEMA}')"
+
+
+def define(lakefold, source=CHANGES, clauses=""):
+    lakefold.write(
+        "pipeline.sql",
+        f"""CREATE STREAMING TABLE latest FLOW AUTO CDC FROM {source} KEYS (id) {clauses};
+        CREATE STREAMING TABLE history FLOW AUTO CDC FROM {source} KEYS (id) {clauses} STORED AS SCD TYPE 2""",
+    )
+
+
+def change(lsn, op, new_key=False, **row):
+    sent = list(row) if op == "upsert" and "body" not in row else None
+    return {**row, "_op": op, "_position": {"lsn": lsn, "new_key": new_key}, "_sent": sent, "_table": "notes"}
+
+
+def move(lsn, old, new, title):
+    return [change(lsn, "delete", id=old), change(lsn, "upsert", True, id=new, title=title)]
+
+
+def deliver(lakefold, *changes, **options):
+    lakefold.write(f"in/{len(lakefold.files('in')):03}.json", list(changes))
+    return lakefold.run(**options)
+
+
+def random_statement(rng, lsn, table):
+    """Changes `table` as a database would, which logs a body only when it is written."""
+    key, other, title = rng.randrange(5), rng.randrange(5), rng.choice(["a", "b", None])
+    if rng.random() < 0.04:
+        table.clear()
+        return [change(lsn, "truncate")]
+    if key not in table or rng.random() < 0.15:
+        table[key] = (title, f"body {lsn}")
+        return [change(lsn, "upsert", id=key, title=title, body=table[key][1])]
+    if other not in table:
+        table[other] = (title, table.pop(key)[1])
+        return move(lsn, key, other, title)
+    if rng.random() < 0.3:
+        del table[key]
+        return [change(lsn, "delete", id=key)]
+    table[key] = (title, table[key][1])
+    return [change(lsn, "upsert", id=key, title=title)]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_mirrors_a_table_through_key_changes_truncates_and_replays(lakefold, seed):
+    rng, table, log, states = random.Random(seed), {}, [], []
+    define(lakefold)
+    for _ in range(8):
+        replayed_from = max(0, len(log) - rng.choice([0, 0, 5, 30]))
+        for _ in range(rng.randrange(1, 16)):
+            log.append(random_statement(rng, len(log), table))
+            states += [(len(log) - 1, key, *row) for key, row in table.items()]
+        batch = [event for statement in log[replayed_from:] for event in statement]
+        deliver(lakefold, *rng.sample(batch, len(batch)))
+        assert {key: (title, body) for key, title, body in lakefold.rows("SELECT * FROM latest")} == table
+    over_time = f"""SELECT n.id AS lsn, h.id, title, body FROM range({len(log)}) n JOIN history h
+        ON __START_AT.lsn <= n.id AND coalesce(n.id < __END_AT.lsn, true) ORDER BY 1, 2"""
+    assert lakefold.rows(over_time) == sorted(states, key=lambda state: state[:2])
+
+
+def test_a_truncate_ends_versions_that_arrive_after_it(lakefold):
+    define(lakefold)
+    deliver(lakefold, change(5, "truncate"), change(9, "truncate"), change(7, "upsert", id=1, body="x"))
+    deliver(lakefold, change(2, "upsert", id=1, body="x"), change(3, "upsert", id=2, body="y"))
+    assert lakefold.rows("SELECT id, __START_AT.lsn AS a, __END_AT.lsn AS b FROM history ORDER BY ALL") == [
+        (1, 2, 5),
+        (1, 7, 9),
+        (2, 3, 5),
+    ]
+    assert lakefold.rows("SELECT * FROM latest") == []
+
+
+def test_a_key_change_without_the_old_row_names_the_setting(lakefold):
+    define(lakefold)
+    error = deliver(lakefold, *move(4, 1, 2, "a"), status=1).stderr
+    assert "id = 2" in error and "`body`" in error and "REPLICA IDENTITY FULL" in error
+    deliver(lakefold, change(1, "upsert", id=1, title="a", body="long"))
+    assert lakefold.rows("SELECT * FROM latest") == [(2, "a", "long")]
+
+
+def test_a_derived_column_follows_partial_updates(lakefold):
+    define(lakefold, f"(SELECT *, upper(title) AS shout, length(body) AS size FROM {CHANGES})")
+    deliver(lakefold, change(1, "upsert", id=1, title="a", body="long"), change(2, "upsert", id=1, title="b"))
+    assert lakefold.rows("SELECT * FROM latest") == [(1, "b", "long", "B", 4)]
+
+
+def test_its_own_clauses_still_count(lakefold):
+    define(lakefold, clauses="APPLY AS DELETE WHEN title = 'gone' COLUMNS * EXCEPT (body)")
+    rows = [change(n, "upsert", id=n, title="a", body="x") for n in (1, 2, 3)]
+    deliver(lakefold, *rows, change(4, "delete", id=1), change(5, "upsert", id=2, title="gone"))
+    assert lakefold.records("SELECT * FROM latest") == [{"id": 3, "title": "a"}]
+
+
+def test_a_source_without_its_list_of_sent_columns_is_refused(lakefold):
+    define(lakefold, f"(SELECT * EXCEPT (_sent) FROM {CHANGES})")
+    assert "needs the source's column `_sent`" in deliver(lakefold, change(1, "truncate"), status=1).stderr
