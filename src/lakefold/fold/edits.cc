@@ -3,6 +3,7 @@
 #include <arrow/array.h>
 #include <arrow/array/builder_binary.h>
 #include <arrow/array/builder_primitive.h>
+#include <arrow/array/concatenate.h>
 #include <arrow/record_batch.h>
 
 #include "lakefold/base/types.h"
@@ -52,14 +53,16 @@ void Edits::Record(const KeyRecords& stored, std::span<const Event> events, std:
 
 void Edits::RecordRows(std::span<const StoredRow> stored, std::span<const Version> rows) {
   PairByPlace(universe_, stored, rows, [&](const StoredRow* old, const Version* row) {
-    if (old && row && SameRow(universe_, *old, *row)) return;
+    if (old && row && SameRow(universe_, *old, *row) && HaveOneNumber(*old, *row)) return;
     if (old) {
       removed_.rows.push_back(old->position);
       NoteChange(*old, row ? Change::kPreimage : Change::kDelete);
     }
     if (row) {
-      added_rows_.push_back(*row);
-      NoteChange(*row, old ? Change::kPostimage : Change::kInsert);
+      Version& added = added_rows_.emplace_back(*row);
+      if (layout_.has_identity() && added.number == kNoNumber)
+        added.number = static_cast<int32_t>(slice_.numbers()->length()) + new_numbers_++;
+      NoteChange(added, old ? Change::kPostimage : Change::kInsert);
     }
     if (!old || !row) {
       ++(row ? counts_.inserted_rows : counts_.deleted_rows);
@@ -69,6 +72,13 @@ void Edits::RecordRows(std::span<const StoredRow> stored, std::span<const Versio
     const auto end = layout_.is_bitemporal() ? &Version::system_end : &Version::end;
     counts_.closed_versions += old->*end == kNever && row->*end != kNever;
   });
+}
+
+bool Edits::HaveOneNumber(const Version& a, const Version& b) const {
+  const auto* numbers = static_cast<const arrow::Int64Array*>(slice_.numbers().get());
+  if (numbers == nullptr) return true;
+  return a.number != kNoNumber && b.number != kNoNumber &&
+         numbers->Value(a.number) == numbers->Value(b.number);
 }
 
 void Edits::NoteChange(const Version& row, Change change) {
@@ -124,6 +134,8 @@ void Edits::RecordHidden(std::span<const StoredValues> stored, std::span<const E
 }
 
 void Edits::Finish(Outcome& outcome) {
+  if (layout_.has_identity())
+    numbers_ = Unwrap(arrow::Concatenate({slice_.numbers(), rules_.take_numbers(new_numbers_)}));
   outcome.edits = {{std::move(removed_.rows), BatchOf(layout_.rows(), GatherRows(added_rows_))},
                    {std::move(removed_.marks), GatherMarks()},
                    {std::move(removed_.hidden), GatherHidden()}};
@@ -141,6 +153,7 @@ arrow::ArrayVector Edits::GatherRows(std::span<const Version> rows) const {
         universe_.system.Gather(Pick(rows, [](const Version& row) { return row.place.known_at; })));
     columns.push_back(universe_.system.Gather(Pick(rows, &Version::system_end)));
   }
+  if (numbers_) columns.push_back(Take(numbers_, Pick(rows, &Version::number)));
   return columns;
 }
 

@@ -35,6 +35,7 @@ class Edits {
   void RecordMarks(const KeyRecords& stored, std::span<const Event> events, std::span<const Version> rows);
   void RecordHidden(std::span<const StoredValues> stored, std::span<const Event> events,
                     std::span<const Version> rows);
+  bool HaveOneNumber(const Version& a, const Version& b) const;
   void NoteChange(const Version& row, Change change);
   bool MayForget(const StoredMark& mark, const Event& event, std::span<const Version> rows) const;
 
@@ -57,6 +58,8 @@ class Edits {
   std::vector<Version> changed_rows_;
   std::vector<Change> changes_;
   std::vector<Event> unshown_;  // Of the key at hand.
+  int32_t new_numbers_ = 0;
+  ArrayPtr numbers_;  // The stored ones and the new, once finished.
 };
 
 // Whether two rows at one place have the same ends and values.

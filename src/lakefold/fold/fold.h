@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -59,6 +60,7 @@ struct Rules {
   int64_t now_us = 0;
   int64_t forget_deletes_before_us = INT64_MIN;  // If they end no version.
   bool wants_changes = false;
+  std::function<ArrayPtr(int64_t count)> take_numbers;  // Unused ones for the identity column, on any thread.
 };
 
 struct Edit {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "lakefold/fold/implied_events.h"
+#include "lakefold/fold/inherit_numbers.h"
 
 namespace lakefold::fold {
 
@@ -20,6 +21,7 @@ void KeyFolder::Fold(const KeyRecords& key, Edits& edits) {
     rows_.assign(key.rows.begin(), key.rows.end());  // A replay would join equal versions written by hand.
   } else {
     Replay(events_);
+    if (layout_.has_identity()) InheritNumbers(universe_, key.rows, rows_);
   }
   edits.Record(key, events_, rows_);
 }

@@ -73,6 +73,7 @@ void Layout::MakeSchemas() {
   for (const int column : key_columns_) keys.push_back(kept[column]);
 
   rows_ = Joined(kept, IntervalFields(shape_.stored_as, shape_.sequence_type, shape_.system_sequence_type));
+  if (has_identity()) rows_ = Joined(rows_->fields(), {arrow::field(shape_.identity, arrow::int64())});
   changes_ = Joined(rows_->fields(), {arrow::field("_change_type", arrow::utf8())});
   hidden_ = Joined(kept, sequences);
   marks_ = Joined(Joined(keys, sequences)->fields(), {arrow::field("__lakefold_deleted_at", TimestampType()),

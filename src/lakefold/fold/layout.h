@@ -32,6 +32,7 @@ struct Shape {
   TypePtr system_sequence_type;  // Null unless bitemporal.
   // Cells that have their numbers already, which stored events refer to. Others are numbered after them.
   std::vector<CellPath> numbered_cells;
+  std::string identity;  // The identity column, which is not among the kept ones; or empty.
 };
 
 // The last columns of a mark, which stands for a delete, an upsert, or a delete and then an upsert.
@@ -43,7 +44,7 @@ enum MarkColumn {
 };
 
 // The columns of the three sets of records that make a target.
-//   rows    what the table shows: the kept columns, then the intervals.
+//   rows    what the table shows: the kept columns, then the intervals, then any identity column.
 //   marks   one for each key and sequence value that still matters: the keys, the sequence values, and
 //           then the columns of MarkColumn.
 //   hidden  the values of upserts that no row shows: the kept columns, then the sequence values.
@@ -54,6 +55,7 @@ class Layout {
   const Shape& shape() const { return shape_; }
   bool has_history() const { return shape_.stored_as != StoredAs::kScd1; }
   bool is_bitemporal() const { return shape_.stored_as == StoredAs::kBitemporal; }
+  bool has_identity() const { return !shape_.identity.empty(); }
   int kept_count() const;
   const std::vector<Cell>& cells() const { return cells_; }
   // The cell of each kept column.

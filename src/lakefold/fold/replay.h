@@ -26,12 +26,15 @@ struct Event {
   bool upserts() const { return sent != kNoCells; }
 };
 
+inline constexpr int32_t kNoNumber = -1;
+
 // A row of the target. In type 1 it has values only.
 struct Version {
   Place place;  // Where it starts.
   Moment end = kNever;
   Moment system_end = kNever;
   ValuesId values = kNoValues;
+  int32_t number = kNoNumber;  // The stored row whose identity number it has; beyond those, a new number.
 };
 
 // What the ids and moments of one slice refer to.

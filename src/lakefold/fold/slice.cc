@@ -87,7 +87,8 @@ Slice::Slice(const Layout& layout, const Rules& rules, const Sets<BatchPtr>& sto
                 AllMoments(layout, stored, events.sequence, 0, rules.history_truncates),
                 layout.is_bitemporal() ? AllMoments(layout, stored, events.system_sequence, 1) : Timeline()},
       sent_(SentCells(layout, rules.sending, events, universe_.values, counts)),
-      mark_columns_(stored.marks->columns().end() - kMarkColumnCount, stored.marks->columns().end()) {
+      mark_columns_(stored.marks->columns().end() - kMarkColumnCount, stored.marks->columns().end()),
+      numbers_(layout.has_identity() ? stored.rows->columns().back() : nullptr) {
   universe_.history_truncates.resize(rules.history_truncates ? rules.history_truncates->length() : 0);
   std::iota(universe_.history_truncates.begin(), universe_.history_truncates.end(),
             ends_from_ + RowCount(stored.rows));
@@ -134,7 +135,8 @@ Place Slice::PlaceOf(int32_t item) const {
 
 StoredRow Slice::RowAt(int32_t position) const {
   const Place end = PlaceOf(ends_from_ + position);
-  return {{PlaceOf(rows_from_ + position), end.at, end.known_at, rows_from_ + position}, position};
+  const int32_t number = numbers_ && numbers_->IsValid(position) ? position : kNoNumber;
+  return {{PlaceOf(rows_from_ + position), end.at, end.known_at, rows_from_ + position, number}, position};
 }
 
 StoredMark Slice::MarkAt(int32_t position) {

@@ -37,6 +37,8 @@ class Slice {
 
   Universe& universe() { return universe_; }
   const BatchPtr& keys() const { return keys_; }
+  // The stored rows' identity column, or null.
+  const ArrayPtr& numbers() const { return numbers_; }
   // When the delete of the mark at `position` was committed.
   int64_t DeletedAtUs(int32_t position) const;
 
@@ -67,6 +69,7 @@ class Slice {
   Universe universe_;
   std::vector<CellSet> sent_;        // By event; empty if all send all.
   arrow::ArrayVector mark_columns_;  // By MarkColumn.
+  ArrayPtr numbers_;
 };
 
 // The cells that each of `events`, which are the first rows of `values`, sends if it is an upsert.

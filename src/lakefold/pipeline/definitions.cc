@@ -146,8 +146,10 @@ void CheckSupported(const sql::CreateDataset& syntax) {
         .At(syntax.name.span);
   }
   for (const sql::ColumnDefinition& column : syntax.columns) {
-    if (!column.identity) continue;
-    throw Error(kUnsupported, "identity columns are not supported")
+    if (!column.identity ||
+        (syntax.kind != sql::DatasetKind::kView && syntax.kind != sql::DatasetKind::kMaterializedView))
+      continue;
+    throw Error(kUnsupported, "a view cannot have an identity column")
         .At(column.name.span)
         .Help("derive a key from the row, as in `GENERATED ALWAYS AS (xxhash64(id))`");
   }

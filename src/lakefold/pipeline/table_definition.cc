@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "lakefold/base/text.h"
+#include "lakefold/pipeline/errors.h"
 #include "lakefold/pipeline/flow/columns.h"
 
 namespace lakefold::pipeline {
@@ -13,6 +14,14 @@ std::vector<std::string> TextsOf(const std::vector<sql::Identifier>& identifiers
   std::vector<std::string> texts;
   for (const sql::Identifier& identifier : identifiers) texts.push_back(identifier.text);
   return texts;
+}
+
+void DefineIdentity(const sql::ColumnDefinition& column, target::TableDefinition& table) {
+  if (table.identity || !column.type || column.type->id() != arrow::Type::INT64) {
+    throw Error(kInvalidDefinition, "a table may have one identity column, of type BIGINT")
+        .At(column.name.span);
+  }
+  table.identity = {column.name.text, column.identity->start, column.identity->step};
 }
 
 }  // namespace
@@ -29,6 +38,7 @@ target::TableDefinition DefineTable(const Workspace& workspace, const TableName&
   workspace.catalog.CheckTableCanBeAt(name, table.path);
   for (const sql::Option& property : syntax.properties) table.properties[property.key] = property.value;
   for (const sql::ColumnDefinition& column : syntax.columns) {
+    if (column.identity) DefineIdentity(column, table);
     if (column.comment) table.column_comments[ToLower(column.name.text)] = *column.comment;
   }
   if (!syntax.cluster_by.empty()) {

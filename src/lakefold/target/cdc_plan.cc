@@ -41,6 +41,9 @@ class Planner {
     } else {
       CheckAdoptable(state);
     }
+    const std::optional<Identity> identity = PlanIdentity(table_, table_.manifest().identity);
+    if (identity && FindField(events_.fields(), identity->column)) RefuseGivenNumbers(*identity);
+    state.identity_column = identity ? identity->column : "";
     if (state.stored_as != fold::StoredAs::kScd1) NoteTrackedColumns(state);
     return {Columns(state), std::move(state)};
   }
@@ -165,7 +168,8 @@ fold::Layout LayoutOf(const arrow::Schema& schema, const CdcState& state) {
   const arrow::FieldVector intervals = IntervalsOf(state);
   arrow::FieldVector kept;
   for (const FieldPtr& field : schema.fields()) {
-    if (!FindField(intervals, field->name())) kept.push_back(arrow::field(field->name(), field->type()));
+    if (!FindField(intervals, field->name()) && !EqualsIgnoreCase(field->name(), state.identity_column))
+      kept.push_back(arrow::field(field->name(), field->type()));
   }
   for (const std::string& key : state.keys) {
     if (!FindField(kept, key))
@@ -177,7 +181,7 @@ fold::Layout LayoutOf(const arrow::Schema& schema, const CdcState& state) {
     if (!is_tracked) untracked.push_back(column);
   }
   return fold::Layout({state.stored_as, arrow::schema(kept), state.keys, untracked, state.sequence_type,
-                       state.system_sequence_type, state.cells});
+                       state.system_sequence_type, state.cells, state.identity_column});
 }
 
 fold::Sending SendingOf(const fold::Layout& layout, const CdcFlow& flow, const arrow::Schema& events) {

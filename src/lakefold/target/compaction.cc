@@ -6,6 +6,7 @@
 #include <bit>
 #include <set>
 
+#include "lakefold/delta/scan.h"
 #include "lakefold/target/cdc_plan.h"
 #include "lakefold/target/slice_runner.h"
 
@@ -54,10 +55,23 @@ Stream KeysOfOldDeletes(const CdcFiles& files, int64_t cutoff_us) {
   return Conformed(old, files.layout().shape().kept);
 }
 
+void PassOthersNumbers(Transaction& transaction, const std::vector<KeyedFile>& rows) {
+  std::optional<Identity>& identity = transaction.manifest.identity;
+  if (!identity) return;
+  std::vector<delta::AddFile> others;
+  for (const KeyedFile& keyed : rows) {
+    if (!keyed.order) others.push_back(keyed.file);
+  }
+  const Stream numbers = delta::ScanFiles(transaction.context(), transaction.root(), transaction.config(),
+                                          others, {std::vector{identity->column}});
+  while (const BatchPtr batch = numbers.next()) identity->Pass(*batch->column(0));
+}
+
 }  // namespace
 
 bool OrderAllFiles(Transaction& transaction) {
   CdcFiles files(transaction);
+  PassOthersNumbers(transaction, files.sets.rows.files);
   bool merged = false;
   for (int set = 0; set < fold::kSetCount; ++set) {
     merged |= files.Merge(files.sets[set], [](const KeyedFile& file) { return !file.order; });

@@ -6,6 +6,8 @@
 #include <arrow/scalar.h>
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "lakefold/base/types.h"
 #include "lakefold/target/change_files.h"
 #include "lakefold/target/compaction.h"
@@ -20,8 +22,9 @@ namespace {
 
 // A statement's result, by what happens to each row.
 struct RowEdits {
-  RowEdits(const Transaction& transaction, const Stream& result)
-      : inserted(transaction.context(), transaction.config().schema()),
+  RowEdits(Transaction& transaction, const Stream& result)
+      : identity(transaction.manifest.identity),
+        inserted(transaction.context(), transaction.config().schema()),
         postimages(transaction.context(), transaction.config().schema()) {
     while (const BatchPtr batch = result.next()) Add(*batch, transaction.config().schema());
   }
@@ -41,12 +44,14 @@ struct RowEdits {
     }
     counts.inserted_rows += std::ssize(inserts);
     const BatchPtr rows = Conform(Unwrap(Unwrap(batch.RemoveColumn(0))->RemoveColumn(0)), schema);
-    if (!inserts.empty()) inserted.Add(*Take(rows, inserts));
+    if (!inserts.empty())
+      inserted.Add(*(identity ? identity->Number(Take(rows, inserts)) : Take(rows, inserts)));
     if (!updates.empty()) postimages.Add(*Take(rows, updates));
   }
 
   Stream NewRows() const { return Chain(postimages.Read(), inserted.Read()); }
 
+  std::optional<Identity>& identity;
   RowsByFile deleted;
   RowsByFile preimages;
   RowsByFile removed;  // Both.
@@ -54,6 +59,22 @@ struct RowEdits {
   ParkedRows postimages;
   fold::Counts counts;
 };
+
+std::vector<std::optional<int64_t>> SortedNumbers(const Stream& rows, const Identity& identity) {
+  const BatchPtr all = Collect(Conformed(rows, arrow::schema({{identity.column, arrow::int64()}})));
+  const auto& column = static_cast<const arrow::Int64Array&>(*all->columns().front());
+  std::vector<std::optional<int64_t>> numbers(column.begin(), column.end());
+  std::ranges::sort(numbers);
+  return numbers;
+}
+
+void CheckNumbersAreKept(const Transaction& transaction, const RowEdits& edits) {
+  if (!edits.identity) return;
+  const Identity& identity = *edits.identity;
+  const Stream before = ScanRows(transaction, edits.preimages, {identity.column});
+  if (SortedNumbers(before, identity) != SortedNumbers(edits.postimages.Read(), identity))
+    RefuseGivenNumbers(identity);
+}
 
 fold::Counts EditPlainTable(Transaction& transaction, const RowEdits& edits) {
   if (transaction.has_change_feed() && !edits.removed.empty()) {
@@ -119,6 +140,7 @@ fold::Counts EditRows(Table& table, std::string_view operation, const Statement&
     const RowEdits edits(transaction, statement(table.schema(), [&](const std::vector<std::string>& columns) {
                            return ScanWithIds(transaction, columns);
                          }));
+    CheckNumbersAreKept(transaction, edits);
     counts = is_target ? EditTarget(transaction, edits) : EditPlainTable(transaction, edits);
     if (!transaction.Commit(operation, counts)) return false;
     if (counts.changed_rows() > 0) TidyUp(table);

@@ -13,6 +13,8 @@ inline constexpr ErrorCode kStoredAsChanged{"STORED_AS_CHANGED"};
 inline constexpr ErrorCode kSequenceTypeChanged{"SEQUENCE_TYPE_CHANGED"};
 inline constexpr ErrorCode kTrackedColumnsChanged{"TRACKED_COLUMNS_CHANGED"};
 inline constexpr ErrorCode kTableKindChanged{"TABLE_KIND_CHANGED"};
+inline constexpr ErrorCode kIdentityChanged{"IDENTITY_CHANGED"};
+inline constexpr ErrorCode kIdentityGiven{"IDENTITY_VALUE_GIVEN"};
 inline constexpr ErrorCode kUndeclaredColumn{"UNDECLARED_COLUMN"};
 inline constexpr ErrorCode kReadOnlyTable{"READ_ONLY_TABLE"};
 inline constexpr ErrorCode kTableRestored{"TABLE_RESTORED"};

@@ -2,12 +2,13 @@
 
 #include <arrow/type.h>
 
+#include <cstring>
+
 #include "lakefold/base/base64.h"
 #include "lakefold/base/error.h"
 #include "lakefold/base/text.h"
 #include "lakefold/base/types.h"
 #include "lakefold/delta/table_config.h"
-#include "lakefold/target/pages/run_decoder.h"
 
 namespace lakefold::target {
 
@@ -32,9 +33,20 @@ Columns SetFormat::KeyColumns() const {
 KeyIndex KeyIndex::Parse(std::string_view text) {
   const size_t colon = text.find(':');
   KeyIndex index{ParseInteger(text.substr(0, colon)).value_or(0)};
-  if (index.stride <= 0) throw Error(kInvalidData, "the file's key index is damaged");
+  const auto check = [](bool holds) {
+    if (!holds) throw Error(kInvalidData, "the file's key index is damaged");
+  };
+  check(index.stride > 0);
   const std::string bytes = FromBase64(text.substr(colon + 1));
-  for (std::string_view rest = bytes; !rest.empty();) index.keys.emplace_back(ConsumeSized(rest));
+  for (std::string_view rest = bytes; !rest.empty();) {
+    uint32_t size = 0;
+    check(rest.size() >= sizeof size);
+    std::memcpy(&size, rest.data(), sizeof size);
+    rest.remove_prefix(sizeof size);
+    check(rest.size() >= size);
+    index.keys.emplace_back(rest.substr(0, size));
+    rest.remove_prefix(size);
+  }
   return index;
 }
 

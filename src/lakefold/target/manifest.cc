@@ -35,6 +35,7 @@ NLOHMANN_JSON_SERIALIZE_ENUM(TableKind, {{TableKind::kUnknown, nullptr},
                                          {TableKind::kMaterializedView, "materialized_view"}})
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SeenFile, name, count)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FlowState, offset, seen)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Identity, column, start, step, used)
 
 void to_json(Json& json, const KeyOrder& order) {
   json = {{"run", order.run},
@@ -135,12 +136,15 @@ Manifest Manifest::Parse(int64_t id, std::string_view text) {
   Manifest manifest{id, json.at("table_version"), json.at("kind")};
   json.at("flows").get_to(manifest.flows);
   if (json.contains("cdc")) manifest.cdc = json.at("cdc").get<CdcState>();
+  if (json.contains("identity")) manifest.identity = json.at("identity").get<Identity>();
+  if (manifest.cdc && manifest.identity) manifest.cdc->identity_column = manifest.identity->column;
   return manifest;
 }
 
 std::string Manifest::Format() const {
   Json json = {
       {"format", kFormatVersion}, {"table_version", table_version}, {"kind", kind}, {"flows", flows}};
+  if (identity) json["identity"] = *identity;
   if (cdc) json["cdc"] = *cdc;
   return json.dump();
 }
@@ -160,6 +164,11 @@ std::set<std::string> Manifest::Files() const {
     }
   }
   return names;
+}
+
+std::optional<FlowState> Manifest::Flow(const std::string& name) const {
+  const auto found = flows.find(name);
+  return found == flows.end() ? std::nullopt : std::optional(found->second);
 }
 
 }  // namespace lakefold::target

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "lakefold/fold/layout.h"
+#include "lakefold/target/identity.h"
 #include "lakefold/target/keyed_file.h"
 
 // The hidden state of a table. docs/format.md describes its files.
@@ -49,6 +50,7 @@ struct CdcState {
   TypePtr system_sequence_type;
   std::map<std::string, bool> is_tracked;  // By lower-case name, for the columns that a flow has sent.
   std::vector<fold::CellPath> cells;
+  std::string identity_column;  // That of the manifest, or empty.
   WholeTableEvents whole;
   int64_t swept_at_us = 0;  // When expired deletes were last looked for.
   int64_t next_run = 0;
@@ -64,11 +66,14 @@ struct Manifest {
   std::string Format() const;
   // The names of all files in kStateFolder that this state consists of.
   std::set<std::string> Files() const;
+  // Nothing if the flow has never committed.
+  std::optional<FlowState> Flow(const std::string& name) const;
 
   std::optional<int64_t> id;  // Nothing until the table has hidden state.
   int64_t table_version = 0;  // That it was committed with.
   TableKind kind = TableKind::kUnknown;
   std::map<std::string, FlowState> flows;
+  std::optional<Identity> identity;
   std::optional<CdcState> cdc;
 };
 

@@ -2,6 +2,8 @@
 
 #include <arrow/record_batch.h>
 
+#include <mutex>
+
 #include "lakefold/base/parallel.h"
 #include "lakefold/base/types.h"
 #include "lakefold/delta/data_file_writer.h"
@@ -194,6 +196,12 @@ fold::Counts RunSlices(CdcFiles& files, const Sorter& sorter, SliceWork work) {
   rules.forget_deletes_before_us = ForgetDeletesBeforeUs(transaction, rules.now_us);
   // A commit into an empty table only inserts, and then its data files are its change feed.
   rules.wants_changes = transaction.has_change_feed() && !files.sets.rows.files.empty();
+
+  std::mutex identity_mutex;
+  rules.take_numbers = [&](int64_t count) {
+    const std::lock_guard lock(identity_mutex);
+    return files.transaction().manifest.identity.value().Take(count);
+  };
 
   std::vector<KeySample> samples = sorter.Samples();
   if (work.reach != Reach::kSortedKeys) std::ranges::move(StoredSamples(files), std::back_inserter(samples));

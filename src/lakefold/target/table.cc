@@ -82,8 +82,8 @@ const Manifest& Table::manifest() const {
 }
 
 std::optional<std::string> Table::Offset(const std::string& flow) const {
-  const auto state = manifest().flows.find(flow);
-  return state == manifest().flows.end() ? std::nullopt : std::optional(state->second.offset);
+  const auto state = manifest().Flow(flow);
+  return state ? std::optional(state->offset) : std::nullopt;
 }
 
 std::map<std::string, std::string> Table::Offsets() const {
@@ -93,10 +93,10 @@ std::map<std::string, std::string> Table::Offsets() const {
 }
 
 std::vector<std::string> Table::Seen(const std::string& flow) const {
-  const auto state = manifest().flows.find(flow);
-  if (state == manifest().flows.end()) return {};
+  const auto state = manifest().Flow(flow);
+  if (!state) return {};
   try {
-    return ReadSeen(*context().storage, JoinPath(definition().path, kStateFolder), state->second.seen);
+    return ReadSeen(*context().storage, JoinPath(definition().path, kStateFolder), state->seen);
   } catch (const Error& error) {
     if (error.code() != kFileNotFound) throw;
     // Another run may have merged the files. Then whatever is planned from this answer loses its commit.

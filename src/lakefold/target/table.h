@@ -10,6 +10,7 @@
 #include "lakefold/base/arrow.h"
 #include "lakefold/base/context.h"
 #include "lakefold/fold/counts.h"
+#include "lakefold/target/identity.h"
 
 namespace lakefold::delta {
 class Snapshot;
@@ -27,6 +28,7 @@ struct TableDefinition {
   std::map<std::string, std::string> properties;
   std::vector<std::string> partition_columns;          // On an AUTO CDC target, only recorded.
   std::map<std::string, std::string> column_comments;  // By lower-case name, if no schema is declared.
+  std::optional<Identity> identity;                    // One of the declared columns.
 };
 
 // How far a flow gets with one batch. It is committed together with the batch's rows.

@@ -19,11 +19,6 @@
 namespace lakefold::target {
 namespace {
 
-std::optional<FlowState> StateOf(const Table& table, const std::string& flow) {
-  const auto state = table.manifest().flows.find(flow);
-  return state == table.manifest().flows.end() ? std::nullopt : std::optional(state->second);
-}
-
 std::string_view KindName(TableKind kind) {
   if (kind == TableKind::kMaterializedView) return "a materialized view";
   return kind == TableKind::kAutoCdc ? "an AUTO CDC target" : "a table of appended rows";
@@ -63,9 +58,9 @@ void RemoveQuietly(Storage& storage, const std::string& path) {
 }  // namespace
 
 bool TakeTurn(Table& table, const std::string& flow, const std::function<bool()>& write) {
-  const std::optional<FlowState> planned_from = StateOf(table, flow);
+  const std::optional<FlowState> planned_from = table.manifest().Flow(flow);
   const auto lock = table.context().storage->Lock(table.definition().path);
-  if (table.Update() && StateOf(table, flow) != planned_from) return false;
+  if (table.Update() && table.manifest().Flow(flow) != planned_from) return false;
   try {
     return write();
   } catch (const Error& error) {
@@ -116,6 +111,12 @@ Transaction::Transaction(Table& table, TableKind kind, const SchemaPtr& schema, 
                   replaces_rows || table.is_being_refreshed()) {
   CheckKind(table, kind);
   if (kind != TableKind::kUnknown) manifest.kind = kind;
+  manifest.identity = PlanIdentity(table, table.state_->manifest.identity);
+  if (manifest.identity && kind == TableKind::kMaterializedView) {
+    throw Error(kUnsupported,
+                fmt::format("`{}` is recomputed from its query, so it cannot have an identity column",
+                            definition().name));
+  }
 }
 
 Transaction::Transaction(Table& table, delta::TableConfig config, bool replaces_rows)

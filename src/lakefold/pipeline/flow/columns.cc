@@ -53,7 +53,7 @@ void CheckAllDeclared(const arrow::Schema& schema, const arrow::Schema& declared
 // Text is parsed, which an INSERT would refuse to do: what a file's columns are inferred to be is an
 // accident.
 sql::ExprPtr GivenValue(const sql::ColumnDefinition& column, const arrow::Field& given) {
-  if (column.generated) {
+  if (column.generated || column.identity) {
     throw Error(kInvalidDefinition,
                 fmt::format("the column `{}` is generated, so no query may give it", column.name.text))
         .At(column.name.span);
@@ -166,7 +166,8 @@ Stream NameAsDeclared(Stream rows, const sql::CreateDataset& syntax) {
   if (syntax.columns.empty() || (is_typed && syntax.kind == sql::DatasetKind::kStreamingTable)) return rows;
   const arrow::FieldVector& fields = rows.schema->fields();
   const auto missing = std::ranges::find_if(syntax.columns, [&](const sql::ColumnDefinition& column) {
-    return !column.generated && !column.default_value && !FindField(fields, column.name.text);
+    return !column.generated && !column.identity && !column.default_value &&
+           !FindField(fields, column.name.text);
   });
   const bool by_position =
       fields.size() == syntax.columns.size() &&
