@@ -58,6 +58,9 @@ set_target_properties(lakefold PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RP
 # As an RPATH, unlike a RUNPATH, it also serves the libraries' own dependencies, and LD_LIBRARY_PATH cannot override it.
 target_link_options(lakefold PRIVATE LINKER:--disable-new-dtags)
 install(TARGETS lakefold)
+# The command looks for the package that runs Python pipelines in these two places.
+file(CREATE_LINK "${PROJECT_SOURCE_DIR}/python" "${PROJECT_BINARY_DIR}/python" SYMBOLIC)
+install(DIRECTORY python DESTINATION lib/lakefold PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY examples DESTINATION share/lakefold USE_SOURCE_PERMISSIONS PATTERN warehouse EXCLUDE)
 install(FILES LICENSE DESTINATION share/lakefold)
 

@@ -80,7 +80,7 @@ def test_a_folder_is_one_pipeline(lakefold):
     lakefold.write("p/explorations/look.sql", "SELECT * FROM gold")
     lakefold.write("p/README.md", "Not SQL.")
     lakefold.write("in/1.json", [{"id": 2}, {"id": 3}])
-    assert "helper.py is not run" in lakefold.run("p", "p/transformations/z").stderr
+    lakefold.run("p", "p/transformations/z")
     assert lakefold.rows("SELECT n FROM gold") == [(5,)]
 
 

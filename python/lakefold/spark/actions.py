@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from lakefold.spark import types as t
 from lakefold.spark.decode import decode_rows
 from lakefold.spark.errors import AnalysisException, PySparkTypeError
-from lakefold.spark.plan import Place, Plan
+from lakefold.spark.plan import Parts, Plan
 from lakefold.spark.row import Row
 from lakefold.spark.type_text import parse_schema
 
@@ -26,7 +26,7 @@ class Actions:
     def query_text(self) -> str:
         return "".join(text for text, _ in self.query_parts())
 
-    def query_parts(self) -> list[tuple[str, Place]]:
+    def query_parts(self) -> Parts:
         return self._plan.parts()
 
     @property
@@ -35,7 +35,7 @@ class Actions:
 
     @cached_property
     def _described(self) -> str:
-        return self.sparkSession.engine.describe(self.query_text())
+        return self.sparkSession.engine.describe(self.query_parts())
 
     @property
     def schema(self) -> t.StructType:
@@ -58,7 +58,7 @@ class Actions:
     def collect(self) -> list[Row]:
         if self.isStreaming:
             raise AnalysisException("the rows of a stream cannot be fetched; read it with spark.read instead")
-        return decode_rows(self.sparkSession.engine.rows(self.query_text()), self.schema)
+        return decode_rows(self.sparkSession.engine.rows(self.query_parts()), self.schema)
 
     def take(self, num: int) -> list[Row]:
         return self._collect(self._plan.then(f"LIMIT {whole_number(num)}"))

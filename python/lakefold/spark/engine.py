@@ -3,6 +3,8 @@
 from collections.abc import MutableMapping
 from typing import Protocol
 
+from lakefold.spark.plan import Parts
+
 
 class Engine(Protocol):
     """A method raises `errors.AnalysisException` if the engine refuses."""
@@ -11,10 +13,10 @@ class Engine(Protocol):
     def settings(self) -> MutableMapping[str, str]:
         """What `spark.conf` reads and writes."""
 
-    def describe(self, query: str) -> str:
+    def describe(self, query: Parts) -> str:
         """The columns of a query, which may read streams, as in "`id` BIGINT, `tags` ARRAY<STRING>"."""
 
-    def rows(self, query: str) -> list[str]:
+    def rows(self, query: Parts) -> list[str]:
         """The rows of a query, each as the line that `lakefold sql --format json` prints."""
 
     def execute(self, statement: str) -> tuple[str, list[str]]:

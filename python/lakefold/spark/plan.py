@@ -12,7 +12,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
-from types import FrameType
+from types import CodeType, FrameType
 
 from lakefold.spark.errors import AnalysisException
 from lakefold.spark.expression import Expression, Reference
@@ -21,7 +21,8 @@ from lakefold.spark.literals import quote_name
 _MAX_CHARACTERS = 16 << 20
 _OUR_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
-Place = tuple[str, int]  # A file and a line.
+Place = tuple[CodeType, int, int]  # A call: the code that makes it, the offset in that, and its line.
+Parts = list[tuple[str, Place]]
 
 
 class Plan:
@@ -57,7 +58,7 @@ class Plan:
     def has(self, origin: object) -> bool:
         return any(plan is origin for plan in self._lineage())
 
-    def parts(self) -> list[tuple[str, Place]]:
+    def parts(self) -> Parts:
         """The text in parts, each with the line of the user's that made it."""
         pieces = list(self._flattened())
         used = {piece.origin for piece, _ in pieces if isinstance(piece, Reference)}
@@ -138,7 +139,7 @@ def _caller() -> Place:
     frame: FrameType = sys._getframe()
     while frame.f_back and frame.f_code.co_filename.startswith(_OUR_FOLDER):
         frame = frame.f_back
-    return frame.f_code.co_filename, frame.f_lineno
+    return frame.f_code, frame.f_lasti, frame.f_lineno
 
 
 def _size(piece: Piece) -> int:

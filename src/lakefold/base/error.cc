@@ -4,11 +4,13 @@
 
 #include <new>
 
+#include "lakefold/base/generated_source.h"
+
 namespace lakefold {
 
 Error Error::At(Span span, std::string label) const {
   Error error = *this;
-  error.span_ = std::move(span);
+  error.span_ = InUsersText(std::move(span));
   error.label_ = std::move(label);
   return error;
 }

@@ -42,7 +42,7 @@ pipeline::Mounts MakeMounts(const Arguments& arguments, const std::string& proje
   return mounts;
 }
 
-bool RunProject(const Context& context, const std::string& warehouse, const Arguments& arguments) {
+bool RunOrPlan(const Context& context, const std::string& warehouse, const Arguments& arguments) {
   const bool dry_run = arguments.verb == Verb::kDryRun;
   const pipeline::Project project = pipeline::LoadProject(*context.storage, arguments.project);
   pipeline::RunOptions options{dry_run, arguments.refresh, arguments.full_refresh, arguments.full_refresh_all,
@@ -54,8 +54,7 @@ bool RunProject(const Context& context, const std::string& warehouse, const Argu
   Console console({project.name, arguments.format == Format::kJson, dry_run});
   for (const Error& warning : project.warnings) console.Warn(warning);
   pipeline::Workspace workspace(context, warehouse, MakeMounts(arguments, project.folder));
-  const pipeline::Pipeline pipeline(project, workspace.catalog, context.now_us());
-  return pipeline::RunPipeline(workspace, pipeline, options, console);
+  return pipeline::RunProject(workspace, project, options, console);
 }
 
 sql::SourcePtr ReadScript(const Arguments& arguments) {
@@ -90,7 +89,7 @@ bool Dispatch(const Arguments& arguments) {
                 fmt::format("the warehouse must be a local folder, which {} is not", warehouse));
   }
   const Context context = MakeContext(*storage, arguments, warehouse);
-  if (arguments.verb != Verb::kSql) return RunProject(context, warehouse, arguments);
+  if (arguments.verb != Verb::kSql) return RunOrPlan(context, warehouse, arguments);
   RunSql(context, warehouse, arguments);
   return true;
 }

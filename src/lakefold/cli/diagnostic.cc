@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "lakefold/base/secrets.h"
 #include "lakefold/cli/terminal.h"
 
 namespace lakefold::cli {
@@ -73,7 +74,7 @@ std::string RenderDiagnostic(const Error& error, Severity severity) {
   }
   for (const std::string& note : error.notes()) text += fmt::format("{} = note: {}\n", gutter, note);
   if (!error.help().empty()) text += fmt::format("{} = help: {}\n", gutter, error.help());
-  return text;
+  return Redacted(std::move(text));
 }
 
 }  // namespace lakefold::cli

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include "lakefold/base/secrets.h"
 #include "lakefold/base/text.h"
 
 namespace lakefold::cli {
@@ -88,7 +89,9 @@ std::string FailurePhrase(const TableReport& report) {
                      report.batches == 0 ? "the table is unchanged" : "earlier batches are committed");
 }
 
-Json ErrorJson(const Error& error) { return {{"code", error.code().name}, {"message", error.message()}}; }
+Json ErrorJson(const Error& error) {
+  return {{"code", error.code().name}, {"message", Redacted(error.message())}};
+}
 
 Json TableJson(const TableReport& report) {
   const target::CdcCounts& counts = report.metrics.counts;

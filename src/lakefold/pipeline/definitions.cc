@@ -111,11 +111,16 @@ Definitions ReadDefinitions(const Project& project) {
     if (auto warning = IgnoredSetting(key, value, {})) definitions.warnings.push_back(*warning);
   }
   for (const sql::SourcePtr& file : project.files) {
-    FileReader reader(project, definitions);
     sql::Parameters parameters(project.configuration.begin(), project.configuration.end());
-    for (const sql::Statement& statement : sql::ParseScript(file, parameters)) reader.Read(statement);
+    AddDefinitions(project, sql::ParseScript(file, parameters), definitions);
   }
   return definitions;
+}
+
+void AddDefinitions(const Project& project, const std::vector<sql::Statement>& statements,
+                    Definitions& definitions) {
+  FileReader reader(project, definitions);
+  for (const sql::Statement& statement : statements) reader.Read(statement);
 }
 
 Namespace AfterUse(const Namespace& names, const sql::Use& use) {

@@ -21,7 +21,11 @@ struct Definitions {
   std::vector<Error> warnings;
 };
 
+// Those of the SQL files.
 Definitions ReadDefinitions(const Project& project);
+// Adds statements as those of one more file.
+void AddDefinitions(const Project& project, const std::vector<sql::Statement>& statements,
+                    Definitions& definitions);
 
 // The namespace after a USE statement.
 Namespace AfterUse(const Namespace& names, const sql::Use& use);

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <set>
 
+#include "lakefold/base/secrets.h"
 #include "lakefold/base/uuid.h"
 #include "lakefold/pipeline/flow/flow_state.h"
 #include "lakefold/pipeline/json_rows.h"
@@ -134,10 +135,11 @@ std::string FlowEvent(const Origin& origin, int64_t time_us, std::string_view st
                           fmt::format("Flow '{}' is {}.", origin.flow, status));
   if (status == "SKIPPED") event["level"] = "WARN";
   if (error != nullptr) {
-    const Event exception = {{"class_name", error->code().name}, {"message", error->message()}};
-    event.update({{"level", "ERROR"},
-                  {"message", fmt::format("Flow '{}' has FAILED: {}", origin.flow, error->message())},
-                  {"error", {{"fatal", true}, {"exceptions", Event::array({exception})}}}});
+    const Event exception = {{"class_name", error->code().name}, {"message", Redacted(error->message())}};
+    event.update(
+        {{"level", "ERROR"},
+         {"message", fmt::format("Flow '{}' has FAILED: {}", origin.flow, Redacted(error->message()))},
+         {"error", {{"fatal", true}, {"exceptions", Event::array({exception})}}}});
   }
   return JsonText(event);
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "lakefold/base/generated_source.h"
 #include "lakefold/base/text.h"
 #include "lakefold/pipeline/definitions.h"
 #include "lakefold/pipeline/errors.h"
@@ -17,7 +18,8 @@ namespace {
 
 constexpr size_t kMaxDatasets = 5'000;
 
-std::string PlaceOf(const Span& span) {
+std::string PlaceOf(const Span& written) {
+  const Span span = InUsersText(written);
   const std::string_view above = std::string_view(span.file->text).substr(0, span.begin);
   return fmt::format("{}:{}", span.file->name, std::ranges::count(above, '\n') + 1);
 }
@@ -136,17 +138,16 @@ std::optional<std::string> Dataset::Property(std::string_view key) const {
   return std::nullopt;
 }
 
-Pipeline::Pipeline(const Project& project, const Catalog& catalog, int64_t now_us)
-    : name_(project.name), defaults_(project.defaults) {
-  Definitions definitions = ReadDefinitions(project);
-  datasets_ = std::move(definitions.datasets);
-  warnings_ = std::move(definitions.warnings);
+Pipeline::Pipeline(const Project& project, Definitions definitions, const Catalog& catalog, int64_t now_us)
+    : name_(project.name),
+      defaults_(project.defaults),
+      datasets_(std::move(definitions.datasets)),
+      warnings_(std::move(definitions.warnings)) {
   IndexDatasets();
   for (WrittenFlow& written : definitions.flows) {
     Dataset& target = TargetOf(written);
     AttachFlow(target, std::move(written), defaults_.Abbreviate(target.name));
   }
-  if (datasets_.empty()) throw Error(kInvalidDefinition, "the pipeline defines no table or view");
   Link(catalog, now_us);
   order_ = DependencyOrder(datasets_, defaults_).order;
 }

@@ -49,12 +49,13 @@ struct Dataset {
   std::optional<std::string> Property(std::string_view key) const;
 };
 
+struct Definitions;
 struct WrittenFlow;
 
 // A project's definitions as a graph, checked as far as they can be without opening a table or a source.
 class Pipeline {
  public:
-  Pipeline(const Project& project, const Catalog& catalog, int64_t now_us);
+  Pipeline(const Project& project, Definitions definitions, const Catalog& catalog, int64_t now_us);
   Pipeline(const Pipeline&) = delete;
   Pipeline& operator=(const Pipeline&) = delete;
 

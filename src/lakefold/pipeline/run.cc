@@ -10,6 +10,7 @@
 #include "lakefold/base/text.h"
 #include "lakefold/base/uuid.h"
 #include "lakefold/pipeline/errors.h"
+#include "lakefold/pipeline/python/guest.h"
 #include "lakefold/pipeline/update.h"
 #include "lakefold/source/errors.h"
 
@@ -41,19 +42,15 @@ bool AllowsReset(const Dataset& dataset) {
   return !EqualsIgnoreCase(dataset.Property("pipelines.reset.allowed").value_or(""), "false");
 }
 
-std::set<const Dataset*> NamedTables(const Pipeline& pipeline, const std::vector<std::string>& texts) {
-  std::set<const Dataset*> named;
+void CheckNamedTables(const Pipeline& pipeline, const std::vector<std::string>& texts) {
   for (const std::string& text : texts) {
     const TableName name = pipeline.defaults().Parse(text);
     const Dataset* dataset = pipeline.Find({}, name);
-    if (dataset == nullptr || dataset->is_temporary_view()) {
-      throw Error(kTableNotFound, fmt::format("the pipeline defines no table `{}` to refresh", text))
-          .Help(dataset ? "it is a temporary view"
-                        : pipeline.defaults().Suggest(name, pipeline.Names()).value_or(""));
-    }
-    named.insert(dataset);
+    if (dataset != nullptr && !dataset->is_temporary_view()) continue;
+    throw Error(kTableNotFound, fmt::format("the pipeline defines no table `{}` to refresh", text))
+        .Help(dataset ? "it is a temporary view"
+                      : pipeline.defaults().Suggest(name, pipeline.Names()).value_or(""));
   }
-  return named;
 }
 
 void CollectViews(const LinkedQuery& query, std::set<const Dataset*>& views) {
@@ -65,8 +62,8 @@ void CollectViews(const LinkedQuery& query, std::set<const Dataset*>& views) {
 
 // A temporary view is checked with what reads it; a dry run checks those that nothing reads too.
 std::vector<Job> ChooseJobs(const Pipeline& pipeline, const RunOptions& options) {
-  const std::set<const Dataset*> refresh = NamedTables(pipeline, options.refresh);
-  const std::set<const Dataset*> full = NamedTables(pipeline, options.full_refresh);
+  CheckNamedTables(pipeline, options.refresh);
+  CheckNamedTables(pipeline, options.full_refresh);
   std::set<const Dataset*> read_views;
   for (const Dataset* dataset : pipeline.datasets()) {
     for (const Flow& flow : dataset->flows) CollectViews(flow.source, read_views);
@@ -74,14 +71,8 @@ std::vector<Job> ChooseJobs(const Pipeline& pipeline, const RunOptions& options)
   std::vector<Job> jobs;
   for (const Dataset* dataset : pipeline.datasets()) {
     if (dataset->is_temporary_view() && (!options.dry_run || read_views.contains(dataset))) continue;
-    if (!(refresh.empty() && full.empty()) && !refresh.contains(dataset) && !full.contains(dataset)) continue;
-    if (full.contains(dataset) && !AllowsReset(*dataset)) {
-      throw Error(kResetNotAllowed, fmt::format("`{}` may not be fully refreshed",
-                                                pipeline.defaults().Abbreviate(dataset->name)))
-          .At(dataset->span(), "its pipelines.reset.allowed is false");
-    }
-    jobs.push_back({dataset, !dataset->is_view() && AllowsReset(*dataset) &&
-                                 (options.full_refresh_all || full.contains(dataset))});
+    const Refresh refresh = RefreshOf(pipeline, *dataset, options);
+    if (refresh != Refresh::kNone) jobs.push_back({dataset, refresh == Refresh::kFull});
   }
   return jobs;
 }
@@ -96,8 +87,10 @@ bool MayPass(const Error& error, int failures) {
 
 class Run {
  public:
-  Run(Workspace& workspace, const Pipeline& pipeline, const RunOptions& options, Listener& listener)
+  Run(Workspace& workspace, const Pipeline& pipeline, const RunOptions& options, Listener& listener,
+      EarlyReports early)
       : options_(options),
+        early_(std::move(early)),
         update_{workspace,
                 pipeline,
                 listener,
@@ -145,12 +138,16 @@ class Run {
       const bool is_due = job.is_down && job.failures == 0 ? down == nullptr : job.due_us <= now_us;
       if (!is_due || update_.is_stopping()) continue;
       update_.listener.TableStarted(update_.ShortName(*job.dataset));
-      reports.push_back(down ? SkipDataset(update_, *job.dataset, *down->dataset)
-                             : UpdateDataset(update_, opener, *job.dataset, job.full_refresh));
+      reports.push_back(down ? SkipDataset(update_, *job.dataset, *down->dataset) : Perform(job, opener));
       Schedule(job, reports.back(), now_us);
       update_.listener.TableEnded(reports.back());
     }
     update_.listener.RoundEnded(reports);
+  }
+
+  TableReport Perform(const Job& job, InputOpener& opener) {
+    if (auto done = early_.extract(job.dataset->name)) return std::move(done.mapped());
+    return UpdateDataset(update_, opener, *job.dataset, job.full_refresh);
   }
 
   const Job* DownUpstream(const Job& job) const {
@@ -192,6 +189,7 @@ class Run {
   }
 
   const RunOptions& options_;
+  EarlyReports early_;
   Update update_;
   std::vector<Job> jobs_;
   const int64_t started_us_;
@@ -200,10 +198,33 @@ class Run {
 
 }  // namespace
 
-bool RunPipeline(Workspace& workspace, const Pipeline& pipeline, const RunOptions& options,
-                 Listener& listener) {
+Refresh RefreshOf(const Pipeline& pipeline, const Dataset& dataset, const RunOptions& options) {
+  const auto names_it = [&](const std::string& text) {
+    return pipeline.defaults().Parse(text) == dataset.name;
+  };
+  const bool is_named_full = std::ranges::any_of(options.full_refresh, names_it);
+  const bool has_selection = !options.refresh.empty() || !options.full_refresh.empty();
+  if (has_selection && !is_named_full && std::ranges::none_of(options.refresh, names_it))
+    return Refresh::kNone;
+  if (is_named_full && !AllowsReset(dataset)) {
+    throw Error(kResetNotAllowed,
+                fmt::format("`{}` may not be fully refreshed", pipeline.defaults().Abbreviate(dataset.name)))
+        .At(dataset.span(), "its pipelines.reset.allowed is false");
+  }
+  const bool is_full =
+      !dataset.is_view() && AllowsReset(dataset) && (options.full_refresh_all || is_named_full);
+  return is_full ? Refresh::kFull : Refresh::kIncremental;
+}
+
+bool RunProject(Workspace& workspace, const Project& project, const RunOptions& options, Listener& listener) {
+  Definitions definitions = ReadDefinitions(project);
+  std::optional<python::Guest> guest;
+  if (!project.python_files.empty())
+    definitions = guest.emplace(workspace, project, definitions, options, listener).Define();
+  const Pipeline pipeline(project, std::move(definitions), workspace.catalog, workspace.context.now_us());
+  if (pipeline.datasets().empty()) throw Error(kInvalidDefinition, "the pipeline defines no table or view");
   for (const Error& warning : pipeline.warnings()) listener.Warn(warning);
-  Run run(workspace, pipeline, options, listener);
+  Run run(workspace, pipeline, options, listener, guest ? guest->StartRun(pipeline) : EarlyReports());
   return options.wait_for_stop ? run.Continuously() : run.Once();
 }
 

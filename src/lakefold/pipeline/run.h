@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -23,10 +24,17 @@ struct RunOptions {
   std::function<bool(int64_t)> wait_for_stop;
 };
 
-// Updates the tables in dependency order; a failure skips only those that read the failed one. A continuous
-// run then updates each at its trigger interval, until it is told to stop or meets a fault that will not
-// pass. Returns false if it ends in failure.
-bool RunPipeline(Workspace& workspace, const Pipeline& pipeline, const RunOptions& options,
-                 Listener& listener);
+enum class Refresh { kNone, kIncremental, kFull };
+
+// What a run with these options does to a dataset.
+Refresh RefreshOf(const Pipeline& pipeline, const Dataset& dataset, const RunOptions& options);
+
+// Of tables that were updated while the pipeline was being defined, because Python read their rows.
+using EarlyReports = std::map<TableName, TableReport>;
+
+// Reads the definitions, and updates the tables in dependency order; a failure skips only those that read the
+// failed one. A continuous run then updates each at its trigger interval, until it is told to stop or meets a
+// fault that will not pass. Returns false if it ends in failure.
+bool RunProject(Workspace& workspace, const Project& project, const RunOptions& options, Listener& listener);
 
 }  // namespace lakefold::pipeline

@@ -21,7 +21,7 @@ void CollectFiles(Storage& storage, const std::string& folder, int depth, std::v
   const auto holds = [&](std::string_view name) {
     return std::ranges::any_of(entries, [&](const FileInfo& entry) { return FileName(entry.path) == name; });
   };
-  if (holds("_delta_log")) return;
+  if (holds("_delta_log") || holds("pyvenv.cfg")) return;
   const bool has_transformations = holds("transformations");
   for (const FileInfo& entry : entries) {
     const std::string_view name = FileName(entry.path);

@@ -9,6 +9,7 @@
 #include "lakefold/base/text.h"
 #include "lakefold/pipeline/errors.h"
 #include "lakefold/pipeline/project/file_search.h"
+#include "lakefold/pipeline/project/notebook.h"
 #include "lakefold/pipeline/project/settings.h"
 
 namespace lakefold::pipeline {
@@ -39,48 +40,60 @@ std::optional<std::string> ChooseSpec(Storage& storage, const ProjectOptions& op
 std::shared_ptr<const SourceFile> ReadSourceFile(Storage& storage, const std::string& path) {
   if (const auto info = storage.Stat(path); info && info->size_bytes > kMaxSourceFileBytes) {
     throw Error(kLimitExceeded,
-                fmt::format("{} has more than {} MB of SQL", path, kMaxSourceFileBytes >> 20));
+                fmt::format("{} has more than {} MB of code", path, kMaxSourceFileBytes >> 20));
   }
   return std::make_shared<SourceFile>(SourceFile{path, storage.Read(path)});
 }
 
-// A file that is named is SQL whatever its extension, and a notebook may be named without one.
-std::vector<std::string> FindSqlFiles(Storage& storage, const std::string& library,
-                                      std::vector<Error>& warnings) {
-  std::vector<std::string> files = FindFiles(storage, library);
-  if (files.empty()) files = FindFiles(storage, library + ".sql");
-  if (files.empty() && !storage.Stat(library))
-    throw Error(kFileNotFound, fmt::format("{} matches no file", library));
-  const bool is_named = files == std::vector{library};
-  std::erase_if(files, [&](const std::string& file) {
-    const std::string extension = Extension(file);
-    if (extension == ".py" || extension == ".ipynb") {
-      const std::string message = fmt::format("{} is not run: only SQL files are supported", file);
-      if (is_named) throw Error(kUnsupported, message);
-      warnings.emplace_back(kIgnored, message);
+// A notebook may be named without its extension.
+std::vector<std::string> FindLibrary(Storage& storage, std::string& library) {
+  for (const char* extension : {"", ".sql", ".py", ".ipynb"}) {
+    if (std::vector<std::string> files = FindFiles(storage, library + extension); !files.empty()) {
+      library += extension;
+      return files;
     }
-    if (is_named && (extension == ".yml" || extension == ".yaml")) {
-      throw Error(kInvalidProject, fmt::format("{} is not a SQL file", file))
-          .Help("pass a spec file with --spec");
-    }
-    return !is_named && extension != ".sql";
-  });
-  return files;
+  }
+  if (!storage.Stat(library)) throw Error(kFileNotFound, fmt::format("{} matches no file", library));
+  return {};
+}
+
+void AddNotebook(const SourceFile& file, Project& project) {
+  try {
+    Notebook notebook = ParseNotebook(file.text);
+    auto source = std::make_shared<SourceFile>(SourceFile{file.name, std::move(notebook.text)});
+    notebook.is_sql ? project.files.push_back(source) : project.python_files.push_back({source, true});
+  } catch (const Error& error) {
+    throw error.While(file.name);
+  }
+}
+
+// A file that is named is SQL unless its extension says otherwise.
+void AddFile(Storage& storage, const std::string& path, bool is_named, Project& project) {
+  const std::string extension = Extension(path);
+  if (extension == ".py") return project.python_files.push_back({ReadSourceFile(storage, path), is_named});
+  if (extension == ".ipynb" && is_named) return AddNotebook(*ReadSourceFile(storage, path), project);
+  if (extension == ".ipynb")
+    project.warnings.emplace_back(
+        kIgnored, fmt::format("{} is not run: a Jupyter notebook runs only if it is named", path));
+  if (is_named && (extension == ".yml" || extension == ".yaml")) {
+    throw Error(kInvalidProject, fmt::format("{} is not a SQL or Python file", path))
+        .Help("pass a spec file with --spec");
+  }
+  if (is_named || extension == ".sql") project.files.push_back(ReadSourceFile(storage, path));
 }
 
 void ReadLibraries(Storage& storage, const std::vector<std::string>& libraries, Project& project) {
   std::set<std::filesystem::path> seen;
-  for (const std::string& library : libraries) {
-    for (const std::string& file : FindSqlFiles(storage, library, project.warnings)) {
-      if (seen.insert(std::filesystem::absolute(file).lexically_normal()).second) {
-        project.files.push_back(ReadSourceFile(storage, file));
-      }
+  for (std::string library : libraries) {
+    for (const std::string& file : FindLibrary(storage, library)) {
+      if (seen.insert(std::filesystem::absolute(file).lexically_normal()).second)
+        AddFile(storage, file, file == library, project);
     }
   }
-  if (!project.files.empty()) return;
+  if (!project.files.empty() || !project.python_files.empty()) return;
   throw Error(kInvalidProject, libraries.empty()
                                    ? "the spec file lists no `libraries`"
-                                   : fmt::format("there is no .sql file in {}", libraries.front()));
+                                   : fmt::format("there is no .sql or .py file in {}", libraries.front()));
 }
 
 std::string NameAfter(const std::string& path) {
@@ -118,6 +131,8 @@ Project LoadProject(Storage& storage, const ProjectOptions& options) {
   project.configuration = options.configuration;
   project.configuration.insert(settings.configuration.begin(), settings.configuration.end());
   project.continuous = settings.continuous;
+  if (!settings.root.empty()) project.python_roots.push_back(settings.root);
+  if (spec) project.python_roots.push_back(project.folder);
   ReadLibraries(storage, options.paths.empty() ? settings.libraries : options.paths, project);
   return project;
 }

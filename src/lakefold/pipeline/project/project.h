@@ -27,6 +27,11 @@ struct ProjectOptions {
   Parameters bundle_variables;
 };
 
+struct PythonFile {
+  std::shared_ptr<const SourceFile> source;
+  bool is_named = false;  // Otherwise it was found in a folder, and may be just a module or a script.
+};
+
 // A pipeline's files and settings.
 struct Project {
   std::string name;
@@ -34,7 +39,9 @@ struct Project {
   Namespace defaults;
   Parameters configuration;
   bool continuous = false;
-  std::vector<std::shared_ptr<const SourceFile>> files;
+  std::vector<std::shared_ptr<const SourceFile>> files;  // Of SQL.
+  std::vector<PythonFile> python_files;
+  std::vector<std::string> python_roots;  // Folders from which the user's modules are imported.
   std::vector<Error> warnings;
 };
 

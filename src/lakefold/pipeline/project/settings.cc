@@ -44,9 +44,10 @@ Document FromYaml(const YAML::Node& node, int depth, int64_t& values) {
   return document;
 }
 
-// Library paths are relative to the file that lists them, which is not known once files are merged.
+// Paths of code are relative to the file that gives them, which is not known once files are merged.
 void NoteLibraryFolders(Document& document, const std::string& folder) {
   if (!document.is_object()) return;
+  if (document.contains("root_path") && document.contains("libraries")) document["root_folder"] = folder;
   for (auto& [key, value] : document.items()) {
     if (key != "libraries" || !value.is_array()) {
       NoteLibraryFolders(value, folder);
@@ -189,6 +190,8 @@ Settings SettingsOf(const Document& pipeline, const Document& bundle, const Proj
   for (const auto& [key, value] : Member(pipeline, "configuration").items()) {
     if (!options.configuration.contains(key)) settings.configuration[key] = SettingText(value, bundle);
   }
+  if (pipeline.contains("root_folder"))
+    settings.root = PathFrom(pipeline["root_folder"], first_of(pipeline, {"root_path"}));
   for (const Document& library : Member(pipeline, "libraries")) {
     const std::string path = first_of(library, {"glob.include", "notebook.path", "file.path"});
     if (path.empty())

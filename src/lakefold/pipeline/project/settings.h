@@ -14,6 +14,7 @@ struct Settings {
   std::string schema;
   Parameters configuration;
   bool continuous = false;
+  std::string root;                    // Of the user's Python modules, if it is given.
   std::vector<std::string> libraries;  // Files, folders and globs.
 };
 

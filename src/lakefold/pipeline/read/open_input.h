@@ -24,9 +24,10 @@ class InputOpener {
   // `defined` are names to suggest beside the catalog's.
   explicit InputOpener(const Workspace& workspace, std::vector<TableName> defined = {})
       : workspace_(workspace), defined_(std::move(defined)) {}
+  virtual ~InputOpener() = default;
 
   // A stream has a position. A table is read as of now.
-  OpenedInput Open(const Input& input, const std::optional<source::Position>& position);
+  virtual OpenedInput Open(const Input& input, const std::optional<source::Position>& position);
 
   // Saves reading the log of a table that has just been written.
   void Remember(const delta::Snapshot& snapshot) { snapshots_.insert_or_assign(snapshot.root(), snapshot); }

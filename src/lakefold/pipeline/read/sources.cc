@@ -14,13 +14,6 @@ namespace {
 
 constexpr std::string_view kFilesKeyPrefix = "files ";
 
-// Options are not part of it, so that a stream goes on when they change.
-std::string KeyOf(const Input& input) {
-  const std::string path = input.path.substr(0, input.path.find_last_not_of('/') + 1);
-  if (input.kind == Input::Kind::kFiles) return std::string(kFilesKeyPrefix) + path;
-  return "table " + (input.name ? input.name->ToString() : path);
-}
-
 bool ReadTheSame(const Input& a, const Input& b) {
   return a.kind == b.kind && a.stream == b.stream && a.name == b.name && a.path == b.path &&
          a.syntax == b.syntax && a.options == b.options;
@@ -28,13 +21,6 @@ bool ReadTheSame(const Input& a, const Input& b) {
 
 // All streams of a flow keep the names that they have seen in one set, each under the number of its slot.
 std::string SeenPrefix(size_t slot) { return fmt::format("{}:", slot); }
-
-std::vector<std::string> SeenBySlot(std::vector<std::string> names, size_t slot) {
-  const std::string prefix = SeenPrefix(slot);
-  std::erase_if(names, [&](const std::string& name) { return !name.starts_with(prefix); });
-  for (std::string& name : names) name.erase(0, prefix.size());
-  return names;
-}
 
 // A source's errors know nothing of the text that named it.
 template <typename Action>
@@ -48,6 +34,19 @@ auto PointingAt(const Span& span, const Action& action) {
 }
 
 }  // namespace
+
+std::string StreamKey(const Input& input) {
+  const std::string path = input.path.substr(0, input.path.find_last_not_of('/') + 1);
+  if (input.kind == Input::Kind::kFiles) return std::string(kFilesKeyPrefix) + path;
+  return "table " + (input.name ? input.name->ToString() : path);
+}
+
+std::vector<std::string> SeenBySlot(std::vector<std::string> names, size_t slot) {
+  const std::string prefix = SeenPrefix(slot);
+  std::erase_if(names, [&](const std::string& name) { return !name.starts_with(prefix); });
+  for (std::string& name : names) name.erase(0, prefix.size());
+  return names;
+}
 
 struct Sources::Reading {
   const Input& input;
@@ -86,7 +85,7 @@ Sources::Sources(InputOpener& opener, const LinkedQuery& query, std::vector<Sour
         readings_, [&](const auto& reading) { return ReadTheSame(reading->input, *input); });
     const bool advances = input->stream || (follows_series && source::IsSnapshotSeries(input->options));
     if (same == readings_.end())
-      same = readings_.insert(same, std::make_unique<Reading>(Reading{*input, KeyOf(*input), advances}));
+      same = readings_.insert(same, std::make_unique<Reading>(Reading{*input, StreamKey(*input), advances}));
     by_input_[input] = same->get();
   }
   AssignSlots();

@@ -11,6 +11,11 @@
 
 namespace lakefold::pipeline {
 
+// What a flow's state calls a stream. Options are not part of it, so that a stream goes on when they change.
+std::string StreamKey(const Input& input);
+// Of all names that a flow has seen, those of the stream at this position among its offsets.
+std::vector<std::string> SeenBySlot(std::vector<std::string> names, size_t slot);
+
 // The files and tables that one query reads, in one pass over what has arrived. Streams move on together, a
 // batch at a time; the rest are opened when first needed, and stay as they were then. References that read
 // the same share their rows.

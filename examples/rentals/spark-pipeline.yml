@@ -1,0 +1,6 @@
+name: rentals
+configuration:
+  landing: landing
+libraries:
+  - glob:
+      include: transformations/**

@@ -1,0 +1,32 @@
+"""lakefold starts this file as a script, with a socket as descriptor 3."""
+
+import importlib.util
+import os
+import sys
+import time
+
+
+def _import_package(folder: str) -> None:
+    """By its path alone: the folder above it may hold packages of another interpreter."""
+    spec = importlib.util.spec_from_file_location("lakefold", os.path.join(folder, "__init__.py"))
+    assert spec and spec.loader
+    sys.modules["lakefold"] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(sys.modules["lakefold"])
+
+
+def _main() -> None:
+    if sys.version_info < (3, 10):  # noqa: UP036
+        sys.exit("lakefold needs Python 3.10 or later; set LAKEFOLD_PYTHON to its path")
+    here = os.path.dirname(os.path.realpath(__file__))
+    sys.path[:] = [folder for folder in sys.path if os.path.realpath(folder) != here]
+    os.environ["TZ"] = "UTC"
+    time.tzset()
+    _import_package(os.path.dirname(here))
+    from lakefold.guest.serve import serve
+
+    sys.dont_write_bytecode = True  # From here on, what is imported is the user's.
+    serve(descriptor=3)
+
+
+if __name__ == "__main__":
+    _main()

@@ -1,0 +1,71 @@
+"""Lends the builder to the user's code as `pyspark` and `dlt`, in this process only."""
+
+from __future__ import annotations
+
+import builtins
+import importlib
+import sys
+from types import ModuleType
+from typing import Any, NoReturn
+
+from lakefold.guest.dbutils import DBUtils
+from lakefold.spark.errors import PySparkAttributeError, PySparkNotImplementedError
+from lakefold.spark.session import SparkSession
+
+_LENT = {
+    "dlt": "guest.pipelines",
+    "pyspark.pipelines": "guest.pipelines",
+    "pyspark.errors": "spark.errors",
+    "pyspark.sql.column": "spark.column",
+    "pyspark.sql.dataframe": "spark.dataframe",
+    "pyspark.sql.functions": "spark.functions",
+    "pyspark.sql.session": "spark.session",
+    "pyspark.sql.types": "spark.types",
+    "pyspark.sql.utils": "spark.errors",
+    "pyspark.sql.window": "spark.window",
+}
+
+
+class _Absent(PySparkNotImplementedError, ImportError):
+    """An ImportError, so that code which can do without the module goes on."""
+
+
+class _RefuseTheRest:
+    """Keeps a real PySpark, if one is installed, from supplying the modules that are not lent."""
+
+    def find_spec(self, name: str, *_: Any) -> None:
+        if name.startswith(("pyspark.", "dlt.")):
+            raise _Absent(f"{name} is not supported")
+
+
+class _Package(ModuleType):
+    def __init__(self, name: str, **members: Any) -> None:
+        super().__init__(name)
+        vars(self).update(members, __path__=[])
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise PySparkAttributeError(f"{self.__name__}.{name} is not supported")
+
+
+def _display(*_: Any, **__: Any) -> None:
+    """As in a pipeline on Databricks, it shows nothing."""
+
+
+def lend(spark: SparkSession, dbutils: DBUtils) -> None:
+    builder = importlib.import_module("lakefold.spark")
+    exported = {name: getattr(builder, name) for name in builder.__all__}
+    runtime = {"spark": spark, "dbutils": dbutils, "display": _display, "displayHTML": _display}
+    modules = {
+        "pyspark": _Package("pyspark", __version__=spark.version, Row=builder.Row),
+        "pyspark.sql": _Package("pyspark.sql", __all__=builder.__all__, **exported),
+        "pyspark.dbutils": _Package("pyspark.dbutils", DBUtils=lambda spark=None: dbutils),
+        "databricks.sdk.runtime": _Package("databricks.sdk.runtime", __all__=list(runtime), **runtime),
+        **{name: importlib.import_module(f"lakefold.{ours}") for name, ours in _LENT.items()},
+    }
+    sys.modules.update(modules)
+    for name, module in modules.items():
+        parent, _, child = name.rpartition(".")
+        if parent in modules:
+            setattr(modules[parent], child, module)
+    sys.meta_path.insert(0, _RefuseTheRest())
+    vars(builtins).update(runtime)

@@ -1,0 +1,228 @@
+"""`pyspark.pipelines`, which is also `dlt`."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Mapping
+from typing import Any, NoReturn
+
+from lakefold.auto_cdc import Name, Names, feed_clauses, snapshot_clauses
+from lakefold.guest import places, statements
+from lakefold.guest.declarations import Declaration, Declarations
+from lakefold.guest.places import Written
+from lakefold.guest.statements import DROP, FAIL, PLACEHOLDER, WARN, TableOptions, as_settings, qualified_name
+from lakefold.spark.dataframe import DataFrame
+from lakefold.spark.errors import PySparkAttributeError, refuse
+from lakefold.spark.session import SparkSession
+
+Function = Callable[..., Any]
+Rules = Mapping[str, Name]
+
+_declarations: Declarations
+_spark: SparkSession
+
+
+def bind(declarations: Declarations, spark: SparkSession) -> None:
+    global _declarations, _spark
+    _declarations, _spark = declarations, spark
+
+
+def _declared(function: Function) -> Function:
+    """A wrapper that holds this declaration's expectations, as one function may be declared many times."""
+    if not callable(function):
+        raise TypeError(f"this decorates a function, not a {type(function).__name__}")
+
+    @functools.wraps(function)
+    def wrapper(*arguments: Any, **keywords: Any) -> Any:
+        return function(*arguments, **keywords)
+
+    vars(wrapper).update(expectations=list(getattr(function, "expectations", ())), is_declared=False)
+    return wrapper
+
+
+def _dataset_decorator(decorator: str, kind: str) -> Function:
+    def declare(query_function: Any = None, name: str | None = None, **arguments: Any) -> Any:
+        place, options = places.here(), TableOptions.of(decorator, arguments)
+        if isinstance(query_function, str):
+            query_function, name = None, query_function
+
+        def decorate(function: Function) -> Function:
+            function = _declared(function)
+            vars(function)["is_declared"] = True
+            checks, quoted = vars(function)["expectations"], qualified_name(name or function.__name__)
+            _declarations.add(
+                Declaration(
+                    lambda: statements.dataset(kind, quoted, options, checks, place).add(f"AS {PLACEHOLDER}"),
+                    function,
+                    may_stream=decorator == "table",
+                    settings=as_settings(options.spark_conf),
+                )
+            )
+            return function
+
+        return decorate if query_function is None else decorate(query_function)
+
+    return declare
+
+
+table = create_table = _dataset_decorator("table", "MATERIALIZED VIEW")
+materialized_view = _dataset_decorator("materialized_view", "MATERIALIZED VIEW")
+temporary_view = view = create_view = _dataset_decorator("temporary_view", "TEMPORARY VIEW")
+
+
+def _expect_all(action: str, expectations: Rules) -> Function:
+    added = statements.expectations(expectations, action, places.here())
+
+    def decorate(function: Function) -> Function:
+        if getattr(function, "is_flow", False):
+            _refuse_expectations_of_flow()
+        if not getattr(function, "is_declared", False):
+            function = _declared(function)
+        vars(function)["expectations"][:0] = added
+        return function
+
+    return decorate
+
+
+def _expect(action: str, name: str, inv: Name) -> Function:
+    return _expect_all(action, {name: inv})
+
+
+def _refuse_expectations_of_flow() -> NoReturn:
+    refuse("an expectation on an append flow", "give it to create_streaming_table()")
+
+
+expect = functools.partial(_expect, WARN)
+expect_or_drop = functools.partial(_expect, DROP)
+expect_or_fail = functools.partial(_expect, FAIL)
+expect_all = functools.partial(_expect_all, WARN)
+expect_all_or_drop = functools.partial(_expect_all, DROP)
+expect_all_or_fail = functools.partial(_expect_all, FAIL)
+
+
+def create_streaming_table(
+    name: str,
+    comment: str | None = None,
+    *,
+    expect_all: Rules | None = None,
+    expect_all_or_drop: Rules | None = None,
+    expect_all_or_fail: Rules | None = None,
+    **arguments: Any,
+) -> None:
+    place, options = places.here(), TableOptions.of("create_streaming_table", arguments | {"comment": comment})
+    checks = [
+        check
+        for rules, action in ((expect_all, WARN), (expect_all_or_drop, DROP), (expect_all_or_fail, FAIL))
+        for check in statements.expectations(rules, action, place)
+    ]
+    statement = statements.dataset("STREAMING TABLE", qualified_name(name), options, checks, place)
+    _declarations.add(Declaration(lambda: statement, settings=as_settings(options.spark_conf)))
+
+
+def _flow(name: str, verb: str, once: bool, target: str) -> Written:
+    flow = Written(places.here()).add(f"CREATE FLOW {qualified_name(name)} AS {verb} {'ONCE ' * bool(once)}INTO")
+    return statements.with_clauses(flow, {"target": qualified_name(target)})
+
+
+def append_flow(
+    target: str,
+    name: str | None = None,
+    once: bool = False,
+    spark_conf: Mapping[str, Any] | None = None,
+    comment: str | None = None,
+) -> Function:
+    def decorate(function: Function) -> Function:
+        function = _declared(function)
+        if vars(function)["expectations"]:
+            _refuse_expectations_of_flow()
+        vars(function)["is_flow"] = True
+        flow = _flow(name or function.__name__, "INSERT", once, target).add(f"BY NAME {PLACEHOLDER}")
+        _declarations.add(Declaration(lambda: flow, function, settings=as_settings(spark_conf)))
+        return function
+
+    return decorate
+
+
+def create_auto_cdc_flow(
+    target: str,
+    source: str,
+    keys: Names = None,
+    sequence_by: Names = None,
+    *,
+    name: str | None = None,
+    flow_name: str | None = None,
+    once: bool = False,
+    comment: str | None = None,
+    spark_conf: Mapping[str, Any] | None = None,
+    **options: Any,
+) -> None:
+    clauses = {"source": f"FROM {'' if once else 'STREAM '}{qualified_name(source)}"}
+    flow = _flow(name or flow_name or target, "AUTO CDC", once, target)
+    statements.with_clauses(flow, clauses | feed_clauses(keys, sequence_by, **options))
+    _declarations.add(Declaration(lambda: flow, settings=as_settings(spark_conf)))
+
+
+def create_auto_cdc_from_snapshot_flow(
+    target: str,
+    source: str | Function | None = None,
+    keys: Names = None,
+    stored_as_scd_type: int | str | None = None,
+    *,
+    snapshot_and_version: Function | None = None,
+    name: str | None = None,
+    flow_name: str | None = None,
+    **options: Any,
+) -> None:
+    source = source or snapshot_and_version
+    function = source if callable(source) else None
+    query = PLACEHOLDER if function else f"SELECT * FROM {qualified_name(source)}"
+    clauses = snapshot_clauses(keys, stored_as_scd_type=stored_as_scd_type, **options)
+    flow = _flow(name or flow_name or target, "AUTO CDC", False, target)
+    statements.with_clauses(flow, {"source": f"FROM SNAPSHOT ({query})"} | clauses)
+    _declarations.add(Declaration(lambda: flow, version_function=function))
+
+
+def read(name: str) -> DataFrame:
+    return _spark.read.table(name)
+
+
+def read_stream(name: str) -> DataFrame:
+    return _spark.readStream.table(name)
+
+
+def on_event_hook(function: Function | None = None, **_: Any) -> Function:
+    _declarations.engine.warn("event hooks are not called; query event_log() instead", places.here())
+    return function or (lambda hook: hook)
+
+
+create_target_table = create_streaming_live_table = create_streaming_table
+apply_changes = create_auto_cdc_flow
+apply_changes_from_snapshot = create_auto_cdc_from_snapshot_flow
+readStream = read_stream
+
+__all__ = [
+    "append_flow",
+    "apply_changes",
+    "apply_changes_from_snapshot",
+    "create_auto_cdc_flow",
+    "create_auto_cdc_from_snapshot_flow",
+    "create_streaming_live_table",
+    "create_streaming_table",
+    "create_target_table",
+    "expect",
+    "expect_all",
+    "expect_all_or_drop",
+    "expect_all_or_fail",
+    "expect_or_drop",
+    "expect_or_fail",
+    "materialized_view",
+    "read",
+    "read_stream",
+    "table",
+    "temporary_view",
+    "view",
+]
+
+
+def __getattr__(name: str) -> NoReturn:
+    raise PySparkAttributeError(f"pyspark.pipelines.{name} is not supported")

@@ -1,0 +1,117 @@
+"""Places in the user's code, and SQL that remembers which of them it was written for.
+
+src/lakefold/pipeline/python/places.h is the other end.
+"""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import os
+import re
+import sys
+import sysconfig
+from dataclasses import dataclass, field
+from pathlib import Path
+from types import CodeType, FrameType
+from typing import Any, NamedTuple
+
+# The pipeline's files as lakefold has read them, by the names that it gave them.
+texts: dict[str, bytes] = {}
+
+_NOT_THE_USERS = tuple(
+    os.path.join(folder, "")
+    for folder in (Path(__file__).parent.parent, *map(sysconfig.get_path, ("stdlib", "purelib", "platlib")))
+)
+_START_FOLDER = os.path.join(os.getcwd(), "")
+
+
+class Place(NamedTuple):
+    """The bytes [begin, end) of a file."""
+
+    file: str
+    begin: int
+    end: int
+
+    def keyword(self, name: str) -> Place:
+        """Within a call, from the argument `name=` to the end; failing that, all of it."""
+        found = re.compile(rb"\b%b\s*=" % name.encode()).search(text_of(self.file), self.begin, self.end)
+        return self._replace(begin=found.start()) if found else self
+
+
+class Instruction(NamedTuple):
+    """Where a frame stood. It costs nothing until its place is needed."""
+
+    code: CodeType
+    offset: int
+    line: int
+
+    def place(self) -> Place:
+        positions = getattr(self.code, "co_positions", tuple)()  # Python 3.10 knows only the line.
+        first, last, begin, end = next(itertools.islice(positions, self.offset // 2, None), (None,) * 4)
+        if None in (first, last, begin, end):
+            return line_place(self.code.co_filename, self.line)
+        return place_between(self.code.co_filename, (first, begin), (last, end))
+
+
+@dataclass
+class Written:
+    """SQL text, with the places that its parts stand for."""
+
+    origin: Place | None
+    text: bytes = b""
+    marks: list[tuple[int, int, Place]] = field(default_factory=list)
+    is_copy: bool = False  # Of its origin, byte for byte.
+
+    def add(self, sql: str, origin: Place | None = None, end: str = " ") -> Written:
+        begin = len(self.text)
+        self.text += (sql + end).encode()
+        if origin:
+            self.marks.append((begin, len(self.text), origin))
+        return self
+
+    def message(self) -> dict[str, Any]:
+        return {"text": self.text.decode(), "origin": self.origin, "marks": self.marks, "is_copy": self.is_copy}
+
+
+def is_users(file: str) -> bool:
+    return file in texts or not file.startswith(("<", *_NOT_THE_USERS))
+
+
+def caller() -> Instruction | None:
+    """The innermost call in the user's code."""
+    frame: FrameType | None = sys._getframe()
+    while frame and not is_users(frame.f_code.co_filename):
+        frame = frame.f_back
+    return Instruction(frame.f_code, frame.f_lasti, frame.f_lineno) if frame else None
+
+
+def here() -> Place | None:
+    return (instruction := caller()) and instruction.place()
+
+
+def short_name(file: str) -> str:
+    return file if file in texts else file.removeprefix(_START_FOLDER)
+
+
+def text_of(file: str) -> bytes:
+    path = Path(_START_FOLDER, file)
+    return texts[file] if file in texts else path.read_bytes() if path.is_file() else b""
+
+
+def place_between(file: str, begin: tuple[int, int], end: tuple[int, int]) -> Place:
+    """Each end is a line, counted from 1, and a byte in it, from 0."""
+    starts = _line_starts(file)
+    first, last = (starts[min(line, len(starts)) - 1] + column for line, column in (begin, end))
+    return Place(short_name(file), first, max(first, last))
+
+
+def line_place(file: str, line: int) -> Place:
+    whole = place_between(file, (line, 0), (line + 1, 0))
+    text = text_of(file)[whole.begin : whole.end]
+    return whole._replace(begin=whole.end - len(text.lstrip()), end=whole.begin + len(text.rstrip()))
+
+
+@functools.cache
+def _line_starts(file: str) -> list[int]:
+    return list(itertools.accumulate(map(len, text_of(file).splitlines(keepends=True)), initial=0))

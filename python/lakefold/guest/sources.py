@@ -1,0 +1,58 @@
+"""Tells a folder's pipeline files from the modules, scripts and tests beside them, without running any."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from lakefold.guest.cells import cells_of
+
+_PIPELINE_MODULES = {"dlt", "pyspark.pipelines"}
+_NEVER_SOURCES = ("test_*.py", "*_test.py", "conftest.py", "setup.py")
+
+
+def is_pipeline_source(path: Path, roots: Sequence[Path]) -> bool:
+    """Whether it uses `dlt`, `pyspark.pipelines`, the global `spark` or a notebook's %sql or %run, or imports a
+    module that does.
+    """
+    return not any(map(path.match, _NEVER_SOURCES)) and _uses_pipeline(path, roots, set())
+
+
+def _uses_pipeline(path: Path, roots: Sequence[Path], visited: set[Path]) -> bool:
+    if path in visited or not path.is_file():
+        return False
+    visited.add(path)
+    cells = list(cells_of(path.read_bytes()))
+    try:
+        trees = [ast.parse(cell.code()) for cell in cells if cell.language in ("", "python")]
+    except (SyntaxError, ValueError):
+        return True  # Running it shows the fault.
+    nodes = [node for tree in trees for node in ast.walk(tree)]
+    imported = set(_imported_modules(nodes))
+    if imported & _PIPELINE_MODULES or _uses_global_spark(nodes):
+        return True
+    files = (file for module in imported for file in _files_of(module, [path.parent, *roots]))
+    return any(cell.language in ("sql", "run") for cell in cells) or any(
+        _uses_pipeline(file, roots, visited) for file in files
+    )
+
+
+def _imported_modules(nodes: list[ast.AST]) -> Iterator[str]:
+    for node in nodes:
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield node.module or ""
+            yield from (f"{node.module or ''}.{alias.name}".lstrip(".") for alias in node.names)
+
+
+def _files_of(module: str, folders: Sequence[Path]) -> Iterator[Path]:
+    for folder in folders:
+        yield folder / (module.replace(".", "/") + ".py")
+        yield folder / module.replace(".", "/") / "__init__.py"
+
+
+def _uses_global_spark(nodes: list[ast.AST]) -> bool:
+    uses = {type(node.ctx) for node in nodes if isinstance(node, ast.Name) and node.id == "spark"}
+    return uses == {ast.Load} and not any(isinstance(node, ast.arg) and node.arg == "spark" for node in nodes)

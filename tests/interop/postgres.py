@@ -1,0 +1,130 @@
+"""A real PostgreSQL on a free loopback port, and a workload that keeps changing it."""
+
+import os
+import pwd
+import shutil
+import socket
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+PASSWORD = "only-for-tests"
+SETTINGS = "wal_level=logical fsync=off max_replication_slots=40 max_wal_senders=20 shared_buffers=32MB"
+
+# `body` is large and random enough to be stored out of line, so an update that leaves it alone does not log it.
+DOCUMENTS = """
+CREATE TABLE documents (id bigint PRIMARY KEY, revision int NOT NULL, price numeric(12, 2), body text);
+CREATE SEQUENCE document_ids START 201;
+CREATE FUNCTION large_text() RETURNS text LANGUAGE sql AS
+    'SELECT string_agg(md5(random()::text), '''') FROM generate_series(1, 150)';
+INSERT INTO documents SELECT id, 0, id / 4.0, large_text() FROM generate_series(1, 200) id;
+"""
+_PICK = "id = (SELECT id FROM documents ORDER BY random() LIMIT 1)"
+DOCUMENT_CHANGES = (
+    f"UPDATE documents SET revision = revision + 1, price = price + 0.01 WHERE {_PICK};",
+    f"UPDATE documents SET body = CASE WHEN random() < 0.8 THEN large_text() END WHERE {_PICK};",
+    f"UPDATE documents SET id = nextval('document_ids') WHERE {_PICK};",
+    f"""BEGIN; DELETE FROM documents WHERE {_PICK};
+        INSERT INTO documents VALUES (nextval('document_ids'), 0, 1, large_text()); COMMIT;""",
+    f"BEGIN; UPDATE documents SET revision = -1 WHERE {_PICK}; ROLLBACK;",
+)
+
+
+def _program(name):
+    """Debian keeps the server's programs out of PATH."""
+    found = sorted(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"))
+    return found[-1] if found else name
+
+
+class Postgres:
+    """A server, and its current `database`. `environment` makes any libpq client connect there."""
+
+    def __init__(self):
+        self.folder = Path(tempfile.mkdtemp(prefix="lakefold-postgres-"))
+        self.host, self.user, self.password, self.database = "127.0.0.1", "postgres", PASSWORD, "postgres"
+        with socket.create_server((self.host, 0)) as probe:
+            self.port = probe.getsockname()[1]
+        (self.folder / "password").write_text(PASSWORD)
+        self._owner = {}
+        if os.geteuid() == 0:  # The server refuses to run as root.
+            nobody = pwd.getpwnam("nobody")
+            self._owner = {"user": nobody.pw_uid, "group": nobody.pw_gid}
+            os.chown(self.folder, nobody.pw_uid, nobody.pw_gid)
+        options = ("--auth=scram-sha-256", "--pwfile=password", "--encoding=UTF8", "--no-locale", "--no-sync")
+        self._administer("initdb", "--username", self.user, *options)
+
+    @property
+    def environment(self):
+        values = (self.host, self.port, self.user, self.password, self.database)
+        names = ("PGHOST", "PGPORT", "PGUSER", "PGPASSWORD", "PGDATABASE")
+        return os.environ | dict(zip(names, map(str, values), strict=True))
+
+    def start(self):
+        address = (f"listen_addresses={self.host}", f"port={self.port}", "unix_socket_directories=")
+        options = " ".join(f"-c {setting}" for setting in (*address, *SETTINGS.split()))
+        self._administer("pg_ctl", "start", "--wait", "--log=log", "--options", options)
+
+    def stop(self, mode="immediate"):
+        self._administer("pg_ctl", "stop", "--wait", "--mode", mode)
+
+    def sql(self, statements):
+        """Run each statement in a transaction of its own. Returns the rows, as tuples of text."""
+        options = ("--no-psqlrc", "--quiet", "--no-align", "--tuples-only", "--set=ON_ERROR_STOP=1")
+        output = self.run("psql", *options, "--field-separator=\x1f", input=statements)
+        return [tuple(line.split("\x1f")) for line in output.splitlines()]
+
+    def run(self, program, *arguments, input=""):
+        command = [_program(program), *arguments]
+        done = subprocess.run(command, env=self.environment, input=input, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    @contextmanager
+    def new_database(self, name):
+        """Its slots go with it."""
+        self.sql(f"CREATE DATABASE {name}")
+        self.database = name
+        try:
+            yield self
+        finally:
+            self.database = "postgres"
+            self.sql(f"SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = '{name}'")
+            self.sql(f"DROP DATABASE {name} WITH (FORCE)")
+
+    def create_workload_tables(self):
+        """pgbench's tables, with 100,000 accounts, and `documents`."""
+        self.run("pgbench", "--initialize", "--quiet")
+        self.sql(DOCUMENTS)
+
+    @contextmanager
+    def workload(self, transactions_per_second=200):
+        """pgbench's own transactions, mixed with changes of documents and their keys, until the block ends."""
+        scripts = ["--builtin=tpcb-like@3"]
+        for number, change in enumerate(DOCUMENT_CHANGES):
+            (self.folder / f"change{number}.sql").write_text(change)
+            scripts.append(f"--file={self.folder}/change{number}.sql")
+        options = ("--no-vacuum", "--client=3", "--time=600", f"--rate={transactions_per_second}")
+        command = [_program("pgbench"), *options, *scripts]
+        with subprocess.Popen(command, env=self.environment, stdout=subprocess.DEVNULL) as pgbench:
+            try:
+                yield
+                assert pgbench.poll() is None
+            finally:
+                pgbench.kill()
+        self.sql("SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE application_name = 'pgbench'")
+
+    def _administer(self, program, *arguments):
+        command = [_program(program), "--pgdata=data", *arguments]
+        subprocess.run(command, cwd=self.folder, check=True, stdout=subprocess.DEVNULL, **self._owner)
+
+
+@contextmanager
+def running_postgres():
+    server = Postgres()
+    server.start()
+    try:
+        yield server
+    finally:
+        server.stop()
+        shutil.rmtree(server.folder)
