@@ -29,7 +29,7 @@ def feed_clauses(
     track_history_column_list: Names = None,
     track_history_except_column_list: Names = None,
 ) -> dict[str, str]:
-    """Each clause under the name of the option that asks for it. Joined by spaces, they follow `FROM source`."""
+    """Each clause under the name of its option. Joined by spaces, they follow `FROM source`."""
     nulls = (ignore_null_updates_column_list, ignore_null_updates_except_column_list)
     clauses = {
         "sequence_by": _clause("SEQUENCE BY", _sequence(sequence_by)),

@@ -12,7 +12,7 @@ from pathlib import Path
 PASSWORD = "only-for-tests"
 SETTINGS = "wal_level=logical fsync=off max_replication_slots=40 max_wal_senders=20 shared_buffers=32MB"
 
-# `body` is large and random enough to be stored out of line, so an update that leaves it alone does not log it.
+# `body` is stored out of line, so an update that leaves it alone does not log it.
 DOCUMENTS = """
 CREATE TABLE documents (id bigint PRIMARY KEY, revision int NOT NULL, price numeric(12, 2), body text);
 CREATE SEQUENCE document_ids START 201;
@@ -99,7 +99,7 @@ class Postgres:
 
     @contextmanager
     def workload(self, transactions_per_second=200):
-        """pgbench's own transactions, mixed with changes of documents and their keys, until the block ends."""
+        """pgbench's transactions, mixed with changes of documents and their keys, until the block ends."""
         scripts = ["--builtin=tpcb-like@3"]
         for number, change in enumerate(DOCUMENT_CHANGES):
             (self.folder / f"change{number}.sql").write_text(change)
@@ -112,7 +112,9 @@ class Postgres:
                 assert pgbench.poll() is None
             finally:
                 pgbench.kill()
-        self.sql("SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE application_name = 'pgbench'")
+        self.sql(
+            "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE application_name = 'pgbench'"
+        )
 
     def _administer(self, program, *arguments):
         command = [_program(program), "--pgdata=data", *arguments]

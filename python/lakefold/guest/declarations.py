@@ -82,7 +82,7 @@ class Declarations:
             return Message(self._query(frame, function, "a DataFrame"))
 
     def next_snapshot(self, request: Message) -> Message:
-        """A function may hand out each snapshot only once, so what it told a mere plan is kept for the run."""
+        """A function may hand out each snapshot only once, so what it told a plan is kept for the run."""
         key = (request.body["function"], request.payload)
         reply = self._planned_snapshots.pop(key, None) or self._ask_for_snapshot(request)
         if request.body["planning"]:

@@ -22,7 +22,8 @@ from lakefold.guest.places import Place, Written
 from lakefold.guest.sources import is_pipeline_source
 
 _DEFINITION = re.compile(
-    rb"\bCREATE\s+(OR\s+\w+\s+)?(\w+\s+)?(STREAMING|LIVE|MATERIALIZED|FLOW)\b|\bAPPLY\s+CHANGES\b", re.IGNORECASE
+    rb"\bCREATE\s+(OR\s+\w+\s+)?(\w+\s+)?(STREAMING|LIVE|MATERIALIZED|FLOW)\b|\bAPPLY\s+CHANGES\b",
+    re.IGNORECASE,
 )
 _SILENT_MAGICS = {"md", "pip", "restart_python", "load_ext", "autoreload"}
 
@@ -33,7 +34,9 @@ class Files:
         self._is_named = is_named
         self._paths = {name: Path(name).resolve() for name in is_named}
         self._roots: list[Path] = []
-        self._started: dict[Path, ModuleType | None] = {}  # With its module, if it was run as a file.
+        self._modules: dict[Path, ModuleType] = {}  # Of those that were run as files.
+        self._imported: dict[Path, str] = {}  # The name under which each was first imported.
+        self._included: set[Path] = set()
         self._including: list[Path] = []
 
     def make_importable(self, roots: list[str]) -> None:
@@ -48,9 +51,10 @@ class Files:
     def run(self, request: Message) -> Message:
         name = request.body["name"]
         path = self._paths[name]
-        if path in self._started or not (self._is_named[name] or is_pipeline_source(path, self._roots)):
+        has_run = path in self._included or self._module_of(path)
+        if has_run or not (self._is_named[name] or is_pipeline_source(path, self._roots)):
             return Message({})
-        module = sys.modules["__main__"] = self._started[path] = ModuleType("__main__")
+        module = sys.modules["__main__"] = self._modules[path] = ModuleType("__main__")
         vars(module).update(__file__=str(path), __package__=self._package_of(path))
         self._put_first([path.parent])
         self._declarations.engine.names = self._declarations.engine.default_names
@@ -59,12 +63,20 @@ class Files:
         self._declarations.flush()
         return Message({})
 
-    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
         """As an importer: a file that has run is not run again, and one that is imported will not be run."""
         spec = PathFinder.find_spec(name, path, target)
-        if spec and spec.origin and (module := self._started.setdefault(Path(spec.origin).resolve(), None)):
-            spec.loader = _Copying(module)  # type: ignore[assignment]
+        if spec and spec.origin and (path_found := Path(spec.origin).resolve()) in self._paths.values():
+            if module := self._module_of(path_found):
+                spec.loader = _Copying(module)  # type: ignore[assignment]
+            else:
+                self._imported[path_found] = name
         return spec
+
+    def _module_of(self, path: Path) -> ModuleType | None:
+        return self._modules.get(path) or sys.modules.get(self._imported.get(path, ""))
 
     def _put_first(self, folders: list[Path]) -> None:
         names = list(map(str, folders))
@@ -101,8 +113,9 @@ class Files:
         if path in self._including:
             raise error_at(place, "CIRCULAR_DEPENDENCY", f"{written} runs itself")
         self._declarations.engine.settings.update(a.lstrip("$").partition("=")[::2] for a in arguments)
-        if module := self._started.setdefault(path, None):
+        if module := self._module_of(path):
             return _copy_members(module, namespace)
+        self._included.add(path)
         self._including.append(path)
         with contextlib.suppress(NotebookExit):
             self._execute(places.short_name(str(path)), path, namespace)

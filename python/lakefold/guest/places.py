@@ -21,7 +21,7 @@ texts: dict[str, bytes] = {}
 
 _NOT_THE_USERS = tuple(
     os.path.join(folder, "")
-    for folder in (Path(__file__).parent.parent, *map(sysconfig.get_path, ("stdlib", "purelib", "platlib")))
+    for folder in (str(Path(__file__).parents[1]), *map(sysconfig.get_path, ("stdlib", "purelib", "platlib")))
 )
 _START_FOLDER = os.path.join(os.getcwd(), "")
 
@@ -47,10 +47,11 @@ class Instruction(NamedTuple):
     line: int
 
     def place(self) -> Place:
-        positions = getattr(self.code, "co_positions", tuple)()  # Python 3.10 knows only the line.
-        first, last, begin, end = next(itertools.islice(positions, self.offset // 2, None), (None,) * 4)
-        if None in (first, last, begin, end):
+        positions: Any = getattr(self.code, "co_positions", tuple)()  # Python 3.10 knows only the line.
+        position = next(itertools.islice(positions, self.offset // 2, None), [None])
+        if None in position:
             return line_place(self.code.co_filename, self.line)
+        first, last, begin, end = position
         return place_between(self.code.co_filename, (first, begin), (last, end))
 
 
@@ -71,7 +72,12 @@ class Written:
         return self
 
     def message(self) -> dict[str, Any]:
-        return {"text": self.text.decode(), "origin": self.origin, "marks": self.marks, "is_copy": self.is_copy}
+        return {
+            "text": self.text.decode(),
+            "origin": self.origin,
+            "marks": self.marks,
+            "is_copy": self.is_copy,
+        }
 
 
 def is_users(file: str) -> bool:

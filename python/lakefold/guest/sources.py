@@ -13,8 +13,8 @@ _NEVER_SOURCES = ("test_*.py", "*_test.py", "conftest.py", "setup.py")
 
 
 def is_pipeline_source(path: Path, roots: Sequence[Path]) -> bool:
-    """Whether it uses `dlt`, `pyspark.pipelines`, the global `spark` or a notebook's %sql or %run, or imports a
-    module that does.
+    """Whether it uses `dlt`, `pyspark.pipelines`, the global `spark` or a notebook's %sql or %run, or
+    imports a module that does.
     """
     return not any(map(path.match, _NEVER_SOURCES)) and _uses_pipeline(path, roots, set())
 

@@ -111,6 +111,18 @@ class DependencyOrder {
   std::set<const Dataset*> done_;
 };
 
+// What such a function reads is not known before it runs, so all that can be is updated first.
+void PutSnapshotFunctionsLast(std::vector<const Dataset*>& order) {
+  std::set<const Dataset*> late;
+  const auto is_late = [&](const Dataset* dataset) { return late.contains(dataset); };
+  const auto has_function = [](const Flow& flow) { return flow.next_snapshot != nullptr; };
+  for (const Dataset* dataset : order) {
+    if (std::ranges::any_of(dataset->flows, has_function) || std::ranges::any_of(dataset->upstream, is_late))
+      late.insert(dataset);
+  }
+  std::ranges::stable_partition(order, std::not_fn(is_late));
+}
+
 }  // namespace
 
 std::vector<const Input*> Flow::Leaves() const {
@@ -150,6 +162,7 @@ Pipeline::Pipeline(const Project& project, Definitions definitions, const Catalo
   }
   Link(catalog, now_us);
   order_ = DependencyOrder(datasets_, defaults_).order;
+  PutSnapshotFunctionsLast(order_);
 }
 
 void Pipeline::IndexDatasets() {

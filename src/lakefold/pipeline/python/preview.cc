@@ -38,7 +38,7 @@ class ColumnsOnlySource final : public source::Source {
 };
 
 Update PartialUpdate(Workspace& workspace, const Pipeline& part, Listener& listener, bool dry_run) {
-  return {workspace, part, listener, Uuid::Random().ToString(), dry_run, false, [] { return false; }};
+  return {workspace, part, listener, Uuid::Random().ToString(), dry_run, false, false, [] { return false; }};
 }
 
 }  // namespace
