@@ -67,7 +67,11 @@ $(DEPS)/delta-jars: tests/interop/pom.xml
 	rm -rf $@
 	mvn --quiet --batch-mode --file $< dependency:copy-dependencies -DincludeGroupIds=io.delta -DoutputDirectory=$@
 
-test-interop: all $(DEPS)/interop.installed $(DEPS)/delta-jars
+$(DEPS)/postgres.installed: | $(DEPS)/system.installed
+	scripts/install-system-packages postgresql
+	@touch $@
+
+test-interop: all $(DEPS)/interop.installed $(DEPS)/delta-jars $(DEPS)/postgres.installed
 	LAKEFOLD=$(abspath $(BUILD))/lakefold DELTA_JARS=$(DEPS)/delta-jars $(BIN)/pytest --quiet tests/interop
 
 test-sanitized: libraries

@@ -1,10 +1,11 @@
-"""The `spark` fixture: real Spark with Delta, in this process and on the loopback address only."""
+"""Real systems as fixtures, on the loopback address only. Spark with Delta runs in this process."""
 
 import os
 import time
 from pathlib import Path
 
 import pytest
+from postgres import running_postgres
 from pyspark.sql import SparkSession
 
 DELTA_JARS = Path(os.environ.get("DELTA_JARS", Path(__file__).parents[2] / "build" / "deps" / "delta-jars"))
@@ -40,3 +41,16 @@ def spark(tmp_path_factory):
     session.sparkContext.setLogLevel("OFF")
     yield session
     session.stop()
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    with running_postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def postgres(postgres_server):
+    """The server, with a new database."""
+    with postgres_server.new_database("shop"):
+        yield postgres_server
