@@ -9,7 +9,7 @@ APT ?= ON
 
 SYSTEM_PACKAGES := ca-certificates cmake curl g++ ninja-build python3-venv libcli11-dev \
 	libcurl4-openssl-dev libfmt-dev libicu-dev libpcre2-dev libroaring-dev libsimdjson-dev libssl-dev \
-	libxxhash-dev libyaml-cpp-dev nlohmann-json3-dev zlib1g-dev
+	librdkafka-dev libxxhash-dev libyaml-cpp-dev nlohmann-json3-dev zlib1g-dev
 ifeq ($(TESTS),ON)
 SYSTEM_PACKAGES += ccache libgmock-dev libgtest-dev
 endif
@@ -71,8 +71,13 @@ $(DEPS)/postgres.installed: | $(DEPS)/system.installed
 	scripts/install-system-packages postgresql
 	@touch $@
 
-test-interop: all $(DEPS)/interop.installed $(DEPS)/delta-jars $(DEPS)/postgres.installed
-	LAKEFOLD=$(abspath $(BUILD))/lakefold DELTA_JARS=$(DEPS)/delta-jars $(BIN)/pytest --quiet tests/interop
+$(DEPS)/kafka-jars: tests/interop/kafka/pom.xml | $(DEPS)/delta-jars
+	rm -rf $@
+	mvn --quiet --batch-mode --file $< dependency:copy-dependencies -DoutputDirectory=$@
+
+test-interop: all $(DEPS)/interop.installed $(DEPS)/delta-jars $(DEPS)/kafka-jars $(DEPS)/postgres.installed
+	LAKEFOLD=$(abspath $(BUILD))/lakefold DELTA_JARS=$(DEPS)/delta-jars KAFKA_JARS=$(DEPS)/kafka-jars \
+		$(BIN)/pytest --quiet tests/interop
 
 test-sanitized: libraries
 	$(CONFIGURE) -B $(BUILD)/sanitized -DLAKEFOLD_SANITIZE=ON -DCMAKE_BUILD_TYPE=None

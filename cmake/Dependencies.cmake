@@ -33,6 +33,7 @@ install(FILES cmake/duckdb-license.txt DESTINATION share/lakefold/licenses RENAM
 
 find_library(CURL_LIBRARY curl REQUIRED)
 find_library(PCRE2_LIBRARY pcre2-8 REQUIRED)
+find_library(RDKAFKA_LIBRARY rdkafka REQUIRED)
 find_library(ROARING_LIBRARY roaring REQUIRED)
 find_library(XXHASH_LIBRARY xxhash REQUIRED)
 find_package(CLI11 REQUIRED)

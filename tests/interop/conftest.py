@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 
 import pytest
+from kafka_broker import running_broker
 from postgres import running_postgres
 from pyspark.sql import SparkSession
 
@@ -54,3 +55,9 @@ def postgres(postgres_server):
     """The server, with a new database."""
     with postgres_server.new_database("shop"):
         yield postgres_server
+
+
+@pytest.fixture(scope="session")
+def kafka(tmp_path_factory):
+    with running_broker(tmp_path_factory.mktemp("kafka")) as broker:
+        yield broker

@@ -57,6 +57,28 @@ void SetChangeRange(Input& input) {
   }
 }
 
+void IdentifySourceFunction(Input& input) {
+  const sql::TableReference& call = input.reference;
+  std::string names;
+  for (const source::TableFunction& function : source::TableFunctions()) {
+    names += fmt::format("{}, ", function.name);
+    if (IsCallOf(call, function.name)) input.function = &function;
+  }
+  if (input.function == nullptr) {
+    throw Error(kUnsupported, fmt::format("the table function {} is not supported", call.name.ToString()))
+        .At(call.span)
+        .Help(fmt::format("there are read_files, cloud_files, {}table_changes and event_log", names));
+  }
+  CheckArgumentCount(call, input.function->least_arguments, input.function->most_arguments,
+                     input.function->usage);
+  input.kind = Input::Kind::kFunction;
+  try {
+    input.path = input.function->label({call.arguments, input.options});
+  } catch (const Error& error) {
+    throw error.At(call.span);
+  }
+}
+
 source::Options OptionsOf(const sql::TableReference& reference) {
   source::Options options;
   for (const sql::Option& option : reference.options) options[option.key] = option.value;
@@ -154,9 +176,7 @@ void Linker::IdentifyFunction(Input& input) const {
     IdentifyName(input, NameInArgument(call));
     input.kind = Input::Kind::kEventLog;
   } else {
-    throw Error(kUnsupported, fmt::format("the table function {} is not supported", call.name.ToString()))
-        .At(call.span)
-        .Help("there are read_files, cloud_files, table_changes and event_log");
+    IdentifySourceFunction(input);
   }
 }
 

@@ -6,6 +6,7 @@
 
 #include "lakefold/pipeline/catalog.h"
 #include "lakefold/source/file_source.h"
+#include "lakefold/source/table_functions.h"
 #include "lakefold/sql/references.h"
 
 namespace lakefold::pipeline {
@@ -29,6 +30,7 @@ struct LinkedQuery {
 struct Input {
   enum class Kind {
     kFiles,
+    kFunction,
     kTable,
     kView,
     kHiddenEvents,
@@ -48,6 +50,7 @@ struct Input {
   const Dataset* dataset = nullptr;  // If the pipeline defines it.
 
   source::FileSyntax syntax = source::FileSyntax::kReadFiles;
+  const source::TableFunction* function = nullptr;  // Then `path` is its label.
   source::Options options;
   BatchPtr version;  // What the two version functions give.
 

@@ -12,5 +12,7 @@ inline constexpr ErrorCode kNewColumn{"NEW_COLUMN"};
 inline constexpr ErrorCode kSourceChanged{"SOURCE_TABLE_CHANGED"};
 inline constexpr ErrorCode kSourceReplaced{"SOURCE_REPLACED"};
 inline constexpr ErrorCode kUnclearVersion{"UNCLEAR_SNAPSHOT_VERSION"};
+inline constexpr ErrorCode kDataLoss{"SOURCE_DATA_LOSS"};
+inline constexpr ErrorCode kAccessDenied{"SOURCE_ACCESS_DENIED"};
 
 }  // namespace lakefold::source

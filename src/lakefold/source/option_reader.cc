@@ -57,6 +57,15 @@ std::optional<size_t> OptionReader::Choice(std::string_view name,
   return found - choices.begin();
 }
 
+Options OptionReader::WithPrefix(std::string_view prefix) {
+  Options found;
+  std::erase_if(unread_, [&](const auto& option) {
+    const std::string name = ToLower(option.first);
+    return name.starts_with(prefix) && found.emplace(name.substr(prefix.size()), option.second).second;
+  });
+  return found;
+}
+
 std::vector<std::string> OptionReader::Warnings() const {
   std::vector<std::string> warnings;
   for (const auto& [name, value] : unread_) {

@@ -25,6 +25,9 @@ class OptionReader {
   // The index of the value among `choices`.
   std::optional<size_t> Choice(std::string_view name, std::initializer_list<std::string_view> choices);
 
+  // All whose names start with `prefix`, under the rest of their names.
+  Options WithPrefix(std::string_view prefix);
+
   // One for each option that was not asked for.
   std::vector<std::string> Warnings() const;
 

@@ -55,6 +55,13 @@ OpenedInput InputOpener::Open(const Input& input, const std::optional<source::Po
     return {source::OpenFiles(workspace_.context, {input.syntax, input.path, PathOf(input), input.options},
                               position)};
   }
+  if (input.kind == Input::Kind::kFunction) {
+    const auto resolve_path = [&](std::string_view path) {
+      return workspace_.LocalPath(path, input.reference.span);
+    };
+    return {input.function->open(workspace_.context, {input.reference.arguments, input.options, resolve_path},
+                                 position)};
+  }
   if (input.kind != Input::Kind::kTable) {
     if (position)
       throw Error(kUnsupported,

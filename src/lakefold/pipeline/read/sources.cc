@@ -12,11 +12,20 @@
 namespace lakefold::pipeline {
 namespace {
 
-constexpr std::string_view kFilesKeyPrefix = "files ";
+// How the keys of its kind of source start.
+std::string KeyPrefix(const Input& input) {
+  if (input.function) return fmt::format("{} ", input.function->name);
+  return input.kind == Input::Kind::kFiles ? "files " : "table ";
+}
+
+bool OutlivesItsKey(const Input& input) {
+  return input.function ? input.function->outlives_label : input.kind == Input::Kind::kFiles;
+}
 
 bool ReadTheSame(const Input& a, const Input& b) {
   return a.kind == b.kind && a.stream == b.stream && a.name == b.name && a.path == b.path &&
-         a.syntax == b.syntax && a.options == b.options;
+         a.syntax == b.syntax && a.function == b.function &&
+         (!a.function || a.reference.arguments == b.reference.arguments) && a.options == b.options;
 }
 
 // All streams of a flow keep the names that they have seen in one set, each under the number of its slot.
@@ -37,8 +46,7 @@ auto PointingAt(const Span& span, const Action& action) {
 
 std::string StreamKey(const Input& input) {
   const std::string path = input.path.substr(0, input.path.find_last_not_of('/') + 1);
-  if (input.kind == Input::Kind::kFiles) return std::string(kFilesKeyPrefix) + path;
-  return "table " + (input.name ? input.name->ToString() : path);
+  return KeyPrefix(input) + (input.name ? input.name->ToString() : path);
 }
 
 std::vector<std::string> SeenBySlot(std::vector<std::string> names, size_t slot) {
@@ -114,9 +122,9 @@ void Sources::AssignSlots() {
     if (const int use = ++uses[reading->key]; use > 1) reading->key += fmt::format(" #{}", use);
     streams.push_back(reading.get());
   }
-  // A flow's only stream of files goes on under a new path or glob, and reads no file again.
-  if (streams.size() == 1 && offsets_.size() == 1 && streams[0]->key.starts_with(kFilesKeyPrefix) &&
-      offsets_[0].key.starts_with(kFilesKeyPrefix)) {
+  // A flow's only stream goes on under a new path, glob or list of topics, and reads nothing again.
+  if (streams.size() == 1 && offsets_.size() == 1 && OutlivesItsKey(streams[0]->input) &&
+      offsets_[0].key.starts_with(KeyPrefix(streams[0]->input))) {
     offsets_[0].key = streams[0]->key;
   }
   for (Reading* stream : streams) {

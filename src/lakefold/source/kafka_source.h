@@ -1,0 +1,14 @@
+#pragma once
+
+#include "lakefold/source/table_functions.h"
+
+namespace lakefold::source {
+
+std::string KafkaLabel(const FunctionCall& call);
+
+// The messages of Kafka topics, as docs/kafka.md describes. A stream's offset has the next offset of every
+// partition, and its first batch fixes those even if it has no rows.
+std::unique_ptr<Source> OpenKafka(const Context& context, const FunctionCall& call,
+                                  const std::optional<Position>& position);
+
+}  // namespace lakefold::source
