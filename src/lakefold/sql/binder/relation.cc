@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "lakefold/base/text.h"
@@ -17,6 +18,27 @@ namespace {
 
 Typed ColumnFor(const Typed& value, std::string sql) {
   return {value.type, std::move(sql), {}, value.name, value.span, true};
+}
+
+using InlinedBytes = std::map<std::string_view, size_t>;
+
+size_t InlinedSize(std::string_view sql, const InlinedBytes& columns) {
+  size_t size = sql.size();
+  for (size_t at = sql.find('c'); at != std::string_view::npos; at = sql.find('c', at + 1)) {
+    const auto column = columns.find(sql.substr(at, sql.find_first_not_of("0123456789", at + 1) - at));
+    if (column != columns.end()) size += column->second;
+  }
+  return size;
+}
+
+// DuckDB moves a filter below a projection by writing out the columns in it, which can double it at each step
+// of a long chain. It does not move one past what it takes for a random value.
+std::string Computed(Column& column, const std::string& sql, const InlinedBytes& inputs) {
+  constexpr size_t kMostInlinedBytes = 4000;
+  const size_t size = InlinedSize(sql, inputs);
+  const bool stops = size - sql.size() > kMostInlinedBytes;
+  column.inlined_bytes = stops ? 0 : size;
+  return fmt::format("{} AS {}", stops ? "CASE WHEN random() < 2 THEN " + sql + " END" : sql, column.value.sql);
 }
 
 // If two structs have the same names in another order: for each field of `to`, its position in `from`.
@@ -105,15 +127,19 @@ Relation ScanTable(Program& program, Table table) {
 Relation Project(Program& program, const Relation& input, const Typeds& values, std::string_view clauses,
                  bool grouped) {
   Relation output{.stream = input.stream, .linear = input.linear && !grouped, .filtered = input.filtered};
-  std::set<std::string> available;
-  for (const Column& column : input.columns) available.insert(column.value.sql);
+  InlinedBytes available;
+  for (const Column& column : input.columns) available[column.value.sql] = column.inlined_bytes;
   std::set<std::string> kept;
   std::vector<std::string> list;
   for (const Typed& value : values) {
     const bool plain = available.contains(value.sql);
-    output.columns.push_back({ColumnFor(value, plain ? value.sql : program.NewName())});
-    if (plain) kept.insert(value.sql);
-    if (!plain) list.push_back(fmt::format("{} AS {}", value.sql, output.columns.back().value.sql));
+    Column& column = output.columns.emplace_back(Column{ColumnFor(value, plain ? value.sql : program.NewName())});
+    if (plain) {
+      column.inlined_bytes = available[value.sql];
+      kept.insert(value.sql);
+    } else {
+      list.push_back(Computed(column, value.sql, available));
+    }
   }
   for (const Column& column : input.columns) {
     if (grouped || column.shown != Column::Shown::kMetadata) continue;
