@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "lakefold/base/context.h"
+#include "lakefold/base/spill_file.h"
 #include "lakefold/base/stream.h"
-#include "lakefold/target/spill_file.h"
 
 namespace lakefold::target {
 

@@ -3,9 +3,9 @@
 #include <memory>
 #include <vector>
 
+#include "lakefold/base/spill_file.h"
 #include "lakefold/base/stream.h"
 #include "lakefold/target/key_range.h"
-#include "lakefold/target/spill_file.h"
 
 namespace lakefold::target {
 

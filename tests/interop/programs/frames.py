@@ -117,7 +117,7 @@ def a_frame_joins_its_own_summary(spark):
 
 def grouping(spark):
     people = _people(spark)
-    keys = [people.team, (F.col("id") % 2).alias("odd"), F.lit(7)]
+    keys = [people.team, (F.col("id") % 2).alias("odd"), F.lit(7).alias("seven")]
     return people.groupBy(keys).agg(F.sum("id"), F.count("*").alias("n")).filter(people.team > 0)
 
 

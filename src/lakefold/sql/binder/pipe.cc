@@ -186,7 +186,8 @@ class StepBinder {
   void RenameColumn(const Name& alias, const Expr& item) {
     for (Column& column : rows_.columns) {
       if (!IsVisible(column) || !IsNamedBy(column, NameIn(*item.args[0]))) continue;
-      rows_.left_out.push_back(std::exchange(column, {.value = column.value, .inlined_bytes = column.inlined_bytes}));
+      rows_.left_out.push_back(
+          std::exchange(column, {.value = column.value, .inlined_bytes = column.inlined_bytes}));
       column.value.name = alias.parts[0];
     }
   }

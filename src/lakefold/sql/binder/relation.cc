@@ -38,7 +38,8 @@ std::string Computed(Column& column, const std::string& sql, const InlinedBytes&
   const size_t size = InlinedSize(sql, inputs);
   const bool stops = size - sql.size() > kMostInlinedBytes;
   column.inlined_bytes = stops ? 0 : size;
-  return fmt::format("{} AS {}", stops ? "CASE WHEN random() < 2 THEN " + sql + " END" : sql, column.value.sql);
+  return fmt::format("{} AS {}", stops ? "CASE WHEN random() < 2 THEN " + sql + " END" : sql,
+                     column.value.sql);
 }
 
 // If two structs have the same names in another order: for each field of `to`, its position in `from`.
@@ -133,7 +134,8 @@ Relation Project(Program& program, const Relation& input, const Typeds& values, 
   std::vector<std::string> list;
   for (const Typed& value : values) {
     const bool plain = available.contains(value.sql);
-    Column& column = output.columns.emplace_back(Column{ColumnFor(value, plain ? value.sql : program.NewName())});
+    Column& column =
+        output.columns.emplace_back(Column{ColumnFor(value, plain ? value.sql : program.NewName())});
     if (plain) {
       column.inlined_bytes = available[value.sql];
       kept.insert(value.sql);

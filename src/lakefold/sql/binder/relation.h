@@ -19,7 +19,7 @@ struct Column {
   std::vector<std::string> qualifier;
   Shown shown = Shown::kVisible;
   std::vector<std::string> marks;  // As in Query.
-  size_t inlined_bytes = 0;  // Of its SQL, with that of the computed columns in it written out.
+  size_t inlined_bytes = 0;        // Of its SQL, with that of the computed columns in it written out.
 };
 
 using Columns = std::vector<Column>;

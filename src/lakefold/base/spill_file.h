@@ -6,7 +6,7 @@
 
 #include "lakefold/base/arrow.h"
 
-namespace lakefold::target {
+namespace lakefold {
 
 // Batches parked on the local disk, in a file without a name, which not even a crash leaves behind.
 // Safe to use from several threads.
@@ -39,4 +39,4 @@ class SpillFile {
   std::atomic<int64_t> size_ = 0;
 };
 
-}  // namespace lakefold::target
+}  // namespace lakefold

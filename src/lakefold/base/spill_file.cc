@@ -1,4 +1,4 @@
-#include "lakefold/target/spill_file.h"
+#include "lakefold/base/spill_file.h"
 
 #include <arrow/buffer.h>
 #include <arrow/io/memory.h>
@@ -15,7 +15,7 @@
 #include "lakefold/base/error.h"
 #include "lakefold/base/storage.h"
 
-namespace lakefold::target {
+namespace lakefold {
 
 SpillFile::SpillFile(std::string folder, SchemaPtr schema)
     : folder_(std::move(folder)), schema_(std::move(schema)) {
@@ -70,4 +70,4 @@ void SpillFile::Fail() const {
       .Help("make room there, or raise --memory-limit");
 }
 
-}  // namespace lakefold::target
+}  // namespace lakefold
