@@ -117,3 +117,19 @@ def test_a_name_cannot_leave_the_warehouse(lakefold, name):
     assert "INVALID_NAME" in lakefold.run(status=1).stderr
     assert "INVALID_NAME" in lakefold("sql", f"DROP TABLE {name}", status=1).stderr
     assert list(lakefold.files()) == ["pipeline.sql"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        """`kafka.sasl.jaas.config` => 'Module required password="h0rse";'""",
+        "'kafka.sasl.password', 'h0\\'rse'",
+        "'host=db password=h0rse port=1'",
+        "'DSN=shop;PWD=h0rse'",
+        "'postgresql://etl:h0rse@db/shop'",
+    ],
+)
+def test_a_quoted_line_shows_no_credential(lakefold, text):
+    message = lakefold("sql", f"SELECT ( FROM f({text}, 'Bodø')", status=1).stderr
+    assert "*****" in message and "Bodø" in message
+    assert "h0" not in message and "rse'" not in message

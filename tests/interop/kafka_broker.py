@@ -90,12 +90,15 @@ class Broker:
         )
         self.identity.write_text(key.read_text() + self.certificate.read_text())
         modules = "org.apache.kafka.common.security"
+        plain_login = f'{modules}.plain.PlainLoginModule required user_{USER}="{PASSWORD}";'
+        scram_login = f"{modules}.scram.ScramLoginModule required;"
+        protocols = [f"{name}:{name.replace('CONTROLLER', 'PLAINTEXT')}" for name in LISTENERS]
         settings = {
             "process.roles": "broker,controller",
             "node.id": 1,
             "log.dirs": self.folder / "logs",
             "listeners": ",".join(f"{name}://{address}" for name, address in self.addresses.items()),
-            "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,SSL:SSL,SASL_SSL:SASL_SSL,CONTROLLER:PLAINTEXT",
+            "listener.security.protocol.map": ",".join(protocols),
             "controller.listener.names": "CONTROLLER",
             "controller.quorum.voters": f"1@{self.addresses['CONTROLLER']}",
             "offsets.topic.replication.factor": 1,
@@ -113,8 +116,8 @@ class Broker:
             "ssl.truststore.location": self.certificate,
             "listener.name.ssl.ssl.client.auth": "required",
             "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-256",
-            "listener.name.sasl_ssl.plain.sasl.jaas.config": f'{modules}.plain.PlainLoginModule required user_{USER}="{PASSWORD}";',
-            "listener.name.sasl_ssl.scram-sha-256.sasl.jaas.config": f"{modules}.scram.ScramLoginModule required;",
+            "listener.name.sasl_ssl.plain.sasl.jaas.config": plain_login,
+            "listener.name.sasl_ssl.scram-sha-256.sasl.jaas.config": scram_login,
         }
         path = self.folder / "server.properties"
         path.write_text("".join(f"{name}={value}\n" for name, value in settings.items()))

@@ -116,6 +116,16 @@ def test_a_stream_starts_at_its_first_run_and_follows_new_partitions_and_topics(
     assert values(lakefold, "copy") == ["between", "new partition", "new topic"]
 
 
+def test_python_reads_it_too(lakefold, kafka):
+    topic = kafka.create_topic()
+    kafka.send(topic, "a")
+    options = {"kafka.bootstrap.servers": kafka.address, "subscribe": topic, "startingOffsets": "earliest"}
+    frame = f"spark.readStream.format('kafka').options(**{options}).load()"
+    lakefold.write("p.py", f"import dlt\n@dlt.table\ndef copy():\n    return {frame}")
+    lakefold.run("p.py")
+    assert values(lakefold, "copy") == ["a"]
+
+
 def test_max_offsets_cuts_batches(lakefold, kafka):
     topic = kafka.create_topic(2)
     kafka.send(topic, *(f"a{n}" for n in range(6)))
@@ -213,7 +223,8 @@ def test_a_continuous_run_outlasts_an_unreachable_broker(lakefold):
 
 
 def login(module, password=PASSWORD):
-    return f'kafkashaded.org.apache.kafka.common.security.{module} required username="{USER}" password="{password}";'
+    package = "kafkashaded.org.apache.kafka.common.security"
+    return f'{package}.{module} required username="{USER}" password="{password}";'
 
 
 def login_options(mechanism, module):
@@ -255,7 +266,8 @@ def test_tls_and_sasl_in_javas_words(lakefold, kafka):
 def test_a_password_is_shown_and_stored_nowhere(lakefold, kafka, place):
     topic = kafka.create_topic()
     kafka.send(topic, "a")
-    settings = f"# A comment \\\nsecurity.protocol=SASL_SSL\nsasl.mechanism : PLAIN\nssl.ca.location={kafka.certificate}\n"
+    settings = "# A comment \\\nsecurity.protocol=SASL_SSL\nsasl.mechanism : PLAIN\n"
+    settings += f"ssl.ca.location={kafka.certificate}\n"
     for password, status in [("wr0ng-h0rse", 1), (PASSWORD, 0)]:
         jaas = login("plain.PlainLoginModule", password)
         lakefold.write(

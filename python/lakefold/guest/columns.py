@@ -14,9 +14,8 @@ from datetime import date, datetime, timedelta, timezone
 from itertools import accumulate, pairwise
 from typing import Any
 
+from lakefold.spark.engine import JsonType
 from lakefold.spark.types import Row
-
-JsonType = str | dict[str, Any]
 
 _SIZE = struct.Struct("=q")
 _NUMBER_CODES = {"byte": "b", "short": "h", "integer": "i", "long": "q", "float": "f", "double": "d"}

@@ -10,11 +10,13 @@ from typing import Any
 from lakefold.guest import places
 from lakefold.guest.channel import Channel, Message
 from lakefold.guest.places import Instruction, Place, Written
+from lakefold.guest.user_functions import UserFunctions
 from lakefold.spark.plan import Parts
 
 # A schema is a folder, which its first table makes.
-_NEEDLESS_STATEMENT = re.compile(r"\s*CREATE\s+(CATALOG|SCHEMA|DATABASE)\s+IF\s+NOT\s+EXISTS\b", re.IGNORECASE)
-
+_NEEDLESS_STATEMENT = re.compile(
+    r"\s*CREATE\s+(CATALOG|SCHEMA|DATABASE)\s+IF\s+NOT\s+EXISTS\b", re.IGNORECASE
+)
 
 
 class GuestEngine:
@@ -30,6 +32,7 @@ class GuestEngine:
         }
         self.settings = dict(self._initial_settings)
         self.before_asking: Callable[[], None] = lambda: None
+        self.define_function = UserFunctions(channel, self.warn).define
 
     def describe(self, query: Parts) -> str:
         return str(self._ask("describe", marked(query, places.here())).body["columns"])

@@ -27,7 +27,9 @@ def error_at(place: places.Place, code: str, message: str) -> BaseException:
 def describe(exception: BaseException) -> dict[str, Any]:
     """It points at the innermost line of the user's code, and notes the lines that led there."""
     calls = _users_calls(exception.__traceback__)
-    place = _syntax_place(exception) or (calls.pop().place() if calls else None)
+    place = _syntax_place(exception) or (
+        calls.pop().place() if calls else vars(exception).get("default_place")
+    )
     error = vars(exception).get("engine_error") or _summary(exception)
     if error.get("place"):
         return error
@@ -43,7 +45,9 @@ def _summary(exception: BaseException) -> dict[str, Any]:
     text = exception.msg if isinstance(exception, SyntaxError) else str(exception)
     error = {"code": "PYTHON_ERROR", "message": f"{type(exception).__name__}: {text}".removesuffix(": ")}
     if isinstance(exception, ModuleNotFoundError):
-        error["help"] = "install it for the Python that LAKEFOLD_PYTHON names, by default python3; %pip is not run"
+        error["help"] = (
+            "install it for the Python that LAKEFOLD_PYTHON names, by default python3; %pip is not run"
+        )
     return error
 
 

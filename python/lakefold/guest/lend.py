@@ -21,6 +21,7 @@ _LENT = {
     "pyspark.sql.functions": "spark.functions",
     "pyspark.sql.session": "spark.session",
     "pyspark.sql.types": "spark.types",
+    "pyspark.sql.udf": "spark.udf",
     "pyspark.sql.utils": "spark.errors",
     "pyspark.sql.window": "spark.window",
 }

@@ -1,9 +1,10 @@
-"""What a user-defined function takes with it. Spark pickles it at its first use, with all that it refers to."""
+"""What a user-defined function takes with it. Spark pickles all of that at its first use."""
 
 from __future__ import annotations
 
 import copy
 import dis
+import functools
 import hashlib
 import io
 import os
@@ -31,14 +32,14 @@ def frozen(function: Callable[..., Any]) -> Callable[..., Any]:
     return _Freezer(function.__globals__).function(function)
 
 
-def fingerprint(function: Callable[..., Any]) -> str:
-    """Differs whenever the function's code, or code or data that it refers to, does.
+def fingerprint(value: object) -> str:
+    """Differs whenever the value does, or any code or data that it refers to.
 
     An installed package counts by its version. If something cannot be looked into, it differs in every run.
     """
     stream = io.BytesIO()
     try:
-        _Describer(stream).dump((sys.version_info[:2], function))
+        _Describer(stream).dump((sys.version_info[:2], value))
     except Exception:
         stream.write(os.urandom(16))
     return hashlib.sha256(stream.getvalue()).hexdigest()[:16]
@@ -91,7 +92,7 @@ class _Freezer:
         copies = tuple(self._copies.setdefault(id(cell), CellType()) for cell in cells)
         function = FunctionType(original.__code__, self._globals, None, original.__defaults__, copies)
         function.__kwdefaults__ = original.__kwdefaults__
-        function.__dict__.update(original.__dict__)
+        functools.update_wrapper(function, original)
         self._copies[id(original)] = function
         for cell, copied in zip(cells, copies, strict=True):
             for value in _contents(cell):

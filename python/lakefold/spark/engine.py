@@ -1,9 +1,25 @@
 """What DataFrames ask of the engine. Everything that goes there is Spark SQL text."""
 
-from collections.abc import MutableMapping
-from typing import Protocol
+from collections.abc import Callable, MutableMapping
+from typing import Any, NamedTuple, Protocol
 
 from lakefold.spark.plan import Parts
+
+JsonType = str | dict[str, Any]  # As DataType.jsonValue() gives it.
+# From the types of the arguments, a list of values for each, and the number of rows: a value for each row.
+Evaluate = Callable[[list[JsonType], list[list[Any]], int], list[Any]]
+
+
+class BatchFunction(NamedTuple):
+    """A function of the user's, as queries call it."""
+
+    label: str  # Stands for it in the default name of a column.
+    result: JsonType
+    evaluate: Evaluate
+    deterministic: bool
+    fingerprint: str  # Differs whenever its results may.
+    place: tuple[str, int]  # The file and line of its definition.
+    warnings: list[str]  # Evaluating adds to them, and the engine takes them out.
 
 
 class Engine(Protocol):
@@ -24,3 +40,6 @@ class Engine(Protocol):
 
     def has_table(self, name: str) -> bool:
         """Whether there is a table or view of this name, which is written as in SQL."""
+
+    def define_function(self, name: str, function: BatchFunction) -> None:
+        """From now on, SQL can call it by this name."""

@@ -95,6 +95,8 @@ class DataFrameReader(RefusesTheRest):
         if format == "cloudfiles" and self._streams:
             arguments = quote_text(take("path")), quote_text(take("cloudFiles.format"))
             return self._read(f"cloud_files({', '.join(arguments)})", options)
+        if format == "kafka":
+            return self._read("read_kafka()", options)
         refuse(f"the format {self._format!r} of spark.{'readStream' if self._streams else 'read'}")
 
     def _read(self, source: str, options: Mapping[str, tuple[str, str]]) -> DataFrame:

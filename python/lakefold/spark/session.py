@@ -17,6 +17,7 @@ from lakefold.spark.plan import Piece, Plan, user_sql
 from lakefold.spark.readers import DataFrameReader, DataStreamReader
 from lakefold.spark.statement import FrameFormatter, Statement, with_arguments, with_settings
 from lakefold.spark.type_text import parse_schema
+from lakefold.spark.udf import UDFRegistration
 
 
 class Builder(RefusesTheRest):
@@ -47,6 +48,7 @@ class SparkSession(RefusesTheRest):
         self.engine = engine
         self.conf = RuntimeConfig(engine)
         self.catalog = Catalog(self)
+        self.udf = UDFRegistration(engine)
         SparkSession._active = self
 
     @classmethod

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from lakefold.spark.engine import JsonType
+from lakefold.spark.engine import Evaluate, JsonType
 from lakefold.spark.errors import refuse
 from lakefold.spark.udf_results import PandasResults
 
@@ -21,7 +21,7 @@ _OTHER_TYPES = {
 }
 
 
-def evaluator(function: Callable[..., Any], result: JsonType) -> Callable[..., list[Any]]:
+def evaluator(function: Callable[..., Any], result: JsonType) -> Evaluate:
     pandas = importlib.import_module("pandas")
     on_batch = _as_batch_function(function, pandas)
     convert = PandasResults(lambda value: pandas.api.types.is_scalar(value) and pandas.isna(value)).converter(

@@ -8,8 +8,9 @@ from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
 
+from lakefold.spark.engine import JsonType
+
 Convert = Callable[[Any], Any]
-JsonType = str | dict[str, Any]
 
 _INTEGER_BITS = {"byte": 8, "short": 16, "integer": 32, "long": 64}
 

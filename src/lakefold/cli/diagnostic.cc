@@ -6,6 +6,7 @@
 
 #include "lakefold/base/secrets.h"
 #include "lakefold/cli/terminal.h"
+#include "lakefold/sql/values/regex.h"
 
 namespace lakefold::cli {
 namespace {
@@ -37,8 +38,24 @@ std::string Tail(std::string_view text) {
   return "..." + Printable(text.substr(CharacterStart(text, text.size() - kExcerptPartBytes)));
 }
 
+// A credential that is written in the text is starred out, though nothing may have read it yet.
+void HideCredentials(std::string& text) {
+  const sql::Regex credential(R"((?ix)
+      (?: (?: password | secret | \bpwd | jaas\.config | keystore\.key | key\.pem ) [`'"]? \s* =>?
+        | (?: kafka\.[\w.]{0,40} (?: password | secret | jaas\.config | key | key\.pem ) | (?<= option\(. ) password ) ['"] \s* [,:] )
+      \s* f? \\? (?: (['"]) \K (?: [^'"\\\n]++ | \\. | (?!\1) ['"] )*+ | (?<= = ) \K [^\s;&'">]++ )
+    | :// [^\s/:@'"]*+ : \K [^\s/@'"]++ (?= @ ))");
+  std::string ascii = text;
+  std::ranges::replace_if(ascii, [](unsigned char byte) { return byte > 0x7f; }, '?');
+  credential.ForEach(ascii, [&](const sql::Regex::Match& match) {
+    text.replace(match.begin(), match.end() - match.begin(), match.end() - match.begin(), '*');
+    return true;
+  });
+}
+
 Excerpt ExcerptOf(const Span& span) {
   std::string text = span.file->text;
+  HideCredentials(text);
   std::ranges::replace(text, '\t', ' ');
   // The end of the input is shown after its last word.
   const size_t begin = std::min(span.begin, text.find_last_not_of(" \r\n") + 1);

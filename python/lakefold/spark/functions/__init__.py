@@ -6,6 +6,7 @@ from typing import Any
 
 from ..column import Column
 from ..types import ArrayType, DataType, StringType, StructType
+from ..udf import PandasUDFType, pandas_udf, udf
 from . import lambdas, plain, refused, special
 
 
@@ -21,6 +22,7 @@ _FUNCTIONS = {**plain.FUNCTIONS, **_defined_in(special), **_defined_in(lambdas),
 globals().update(_FUNCTIONS)
 # PySpark's `import *` has long brought these classes along, and pipelines rely on it.
 __all__ = ["ArrayType", "Column", "DataType", "StringType", "StructType"]
+__all__ += ["PandasUDFType", "pandas_udf", "udf"]
 __all__ += _FUNCTIONS
 
 

@@ -13,6 +13,7 @@
 #include "lakefold/base/secrets.h"
 #include "lakefold/pipeline/errors.h"
 #include "lakefold/pipeline/python/columns.h"
+#include "lakefold/pipeline/python/user_functions.h"
 #include "lakefold/pipeline/statements/session.h"
 #include "lakefold/source/files/inference.h"
 
@@ -105,11 +106,17 @@ Definitions Guest::Define() {
 
 Message Guest::Serve(const std::string& method, const Message& request) {
   static const std::map<std::string_view, Message (Guest::*)(const Message&)> methods{
-      {"declare", &Guest::Declare},        {"declare_script", &Guest::DeclareScript},
-      {"describe", &Guest::Describe},      {"collect", &Guest::Collect},
-      {"execute", &Guest::Execute},        {"has_table", &Guest::HasTable},
-      {"list_folder", &Guest::ListFolder}, {"read_file", &Guest::ReadFile},
-      {"secret", &Guest::Secret},          {"warn", &Guest::Warn}};
+      {"declare", &Guest::Declare},
+      {"declare_script", &Guest::DeclareScript},
+      {"describe", &Guest::Describe},
+      {"collect", &Guest::Collect},
+      {"execute", &Guest::Execute},
+      {"has_table", &Guest::HasTable},
+      {"list_folder", &Guest::ListFolder},
+      {"read_file", &Guest::ReadFile},
+      {"secret", &Guest::Secret},
+      {"warn", &Guest::Warn},
+      {"define_function", &Guest::DefineFunction}};
   return (this->*methods.at(method))(request);
 }
 
@@ -148,6 +155,12 @@ Message Guest::DeclareScript(const Message& request) {
 
 sql::QueryPtr Guest::QueryIn(const Message& message) {
   return sql::ParseQuery(places_.Generated(message.body.at("sql")));
+}
+
+Message Guest::DefineFunction(const Message& request) {
+  workspace_.engine.user_functions().Define(request.body.at("name").get<std::string>(),
+                                            GuestFunction(channel_, request.body));
+  return {};
 }
 
 Message Guest::Describe(const Message& request) {
@@ -222,9 +235,9 @@ Message Guest::ListFolder(const Message& request) {
 Message Guest::ReadFile(const Message& request) {
   const auto file =
       workspace_.storage().Open(workspace_.LocalPath(request.body.at("path").get<std::string>(), {}));
-  return {.payload =
-              Unwrap(file->ReadAt(0, std::min(request.body.at("size").get<int64_t>(), Unwrap(file->GetSize()))))
-                  ->ToString()};
+  return {.payload = Unwrap(file->ReadAt(
+                                0, std::min(request.body.at("size").get<int64_t>(), Unwrap(file->GetSize()))))
+                         ->ToString()};
 }
 
 Message Guest::Secret(const Message& request) {

@@ -27,6 +27,7 @@ class Guest {
   Message Serve(const std::string& method, const Message& request);
   Message Declare(const Message& request);
   Message DeclareScript(const Message& request);
+  Message DefineFunction(const Message& request);
   Message Describe(const Message& request);
   Message Collect(const Message& request);
   Message Execute(const Message& request);

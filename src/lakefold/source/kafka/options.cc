@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "lakefold/base/secrets.h"
 #include "lakefold/base/text.h"
 #include "lakefold/base/time_text.h"
 #include "lakefold/source/errors.h"
@@ -61,6 +62,7 @@ Properties ReadProperties(OptionReader& options, Storage& storage, const PathRes
     properties.merge(FromJava(ParseProperties(storage.Read(resolve_path(*path)))));
   properties.merge(FromJava(PropertiesInEnvironment()));
   for (auto& [name, value] : properties) {
+    if (name.ends_with(".password") || name.ends_with(".secret") || name == "ssl.key.pem") KeepSecret(value);
     if (name.ends_with(".location") && value.starts_with('/')) value = resolve_path(value);
   }
   if (Trim(properties["bootstrap.servers"]).empty())

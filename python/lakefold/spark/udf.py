@@ -1,0 +1,146 @@
+"""`udf`, `pandas_udf` and `spark.udf`: Python functions that queries call, a batch of rows at a time."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import re
+from collections.abc import Callable
+from itertools import repeat
+from typing import Any
+
+from lakefold.spark import capture, udf_pandas
+from lakefold.spark.column import Column, expression_of
+from lakefold.spark.engine import BatchFunction, Engine, Evaluate, JsonType
+from lakefold.spark.errors import PySparkTypeError, RefusesTheRest, refuse
+from lakefold.spark.expression import call
+from lakefold.spark.types import DataType, StringType, as_type
+from lakefold.spark.udf_results import Results
+
+Function = Callable[..., Any]
+
+
+class UserDefinedFunction:
+    """Applied to columns, it gives a column. As in Spark, that fixes the function's variables."""
+
+    def __init__(self, func: Function, returnType: DataType | str, *, on_series: bool = False) -> None:
+        if not callable(func):
+            raise PySparkTypeError(f"a UDF must be a function, not {type(func).__name__}")
+        functools.update_wrapper(self, func, updated=())
+        self.func = func
+        self.returnType = as_type(returnType)
+        self.deterministic = True
+        self._name: str = getattr(func, "__name__", type(func).__name__)
+        self._on_series = on_series
+        self._warnings: list[str] = []
+        self._misfits: set[tuple[type, str]] = set()
+        self._captured: tuple[Function, str] | None = None
+
+    def asNondeterministic(self) -> UserDefinedFunction:
+        self.deterministic = False
+        return self
+
+    def __call__(self, *columns: Column | str, **named: Column | str) -> Column:
+        from lakefold.spark.session import SparkSession  # It imports this module.
+
+        function = self.batch_function(tuple(named))
+        name = "__".join((re.sub(r"\W", "", self._name, flags=re.ASCII), function.fingerprint))
+        SparkSession.active().engine.define_function(f"udf_{name}", function)
+        return Column(call(f"udf_{name}", *map(expression_of, (*columns, *named.values()))))
+
+    def batch_function(self, keywords: tuple[str, ...] = (), label: str | None = None) -> BatchFunction:
+        """The last arguments are passed as `keywords`."""
+        if self._captured is None:
+            function = capture.frozen(self.func)
+            self._captured = function, capture.fingerprint(function)
+        function, code = self._captured
+        result = self.returnType.jsonValue()
+        evaluator = udf_pandas.evaluator if self._on_series else self._row_evaluator
+        return BatchFunction(
+            label or self._name,
+            result,
+            evaluator(_with_keywords(function, keywords), result),
+            self.deterministic,
+            capture.fingerprint((code, result, keywords, self.deterministic, self._on_series)),
+            _place_of(self.func),
+            self._warnings,
+        )
+
+    def _row_evaluator(self, function: Function, result: JsonType) -> Evaluate:
+        convert = Results(self._misfit).converter(result)
+
+        def evaluate(types: list[JsonType], columns: list[list[Any]], rows: int) -> list[Any]:
+            arguments = zip(*columns, strict=True) if columns else repeat((), rows)
+            return [convert(function(*row)) for row in arguments]
+
+        return evaluate
+
+    def _misfit(self, value: Any, declared: str) -> None:
+        if (type(value), declared) not in self._misfits:
+            self._misfits.add((type(value), declared))
+            returned = f"`{self._name}` returned a value of Python's type {type(value).__name__}"
+            self._warnings.append(f"{returned} where {declared} is declared; as in Spark, that is NULL")
+
+
+def _place_of(function: Function) -> tuple[str, int]:
+    code = getattr(inspect.unwrap(function), "__code__", None)
+    return (code.co_filename, code.co_firstlineno) if code else ("", 0)
+
+
+def _with_keywords(function: Function, keywords: tuple[str, ...]) -> Function:
+    if not keywords:
+        return function
+    split = -len(keywords)
+
+    @functools.wraps(function)
+    def call_by_name(*values: Any) -> Any:
+        return function(*values[:split], **dict(zip(keywords, values[split:], strict=True)))
+
+    return call_by_name
+
+
+def _made_or_decorator(f: Any, returnType: Any, on_series: bool) -> Any:
+    """As a decorator with arguments, it may have the type in the place of the function."""
+    if f is None or isinstance(f, str | DataType):
+        return functools.partial(
+            UserDefinedFunction, returnType=returnType if f is None else f, on_series=on_series
+        )
+    return UserDefinedFunction(f, returnType, on_series=on_series)
+
+
+def udf(f: Any = None, returnType: DataType | str | None = None, *, useArrow: bool | None = None) -> Any:
+    return _made_or_decorator(f, StringType() if returnType is None else returnType, on_series=False)
+
+
+class PandasUDFType:
+    SCALAR, GROUPED_MAP, GROUPED_AGG, SCALAR_ITER = 200, 201, 202, 204
+
+
+def pandas_udf(f: Any = None, returnType: Any = None, functionType: int | None = None) -> Any:
+    if isinstance(returnType, int):
+        returnType, functionType = None, returnType
+    if functionType not in (None, PandasUDFType.SCALAR):
+        refuse(
+            "this functionType of pandas_udf",
+            "write a function of series, or of an iterator, with type hints",
+        )
+    if returnType is None and not isinstance(f, str | DataType):
+        raise PySparkTypeError("pandas_udf needs a returnType")
+    return _made_or_decorator(f, returnType, on_series=True)
+
+
+class UDFRegistration(RefusesTheRest):
+    """`spark.udf`."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+
+    def register(
+        self, name: str, f: Function, returnType: DataType | str | None = None
+    ) -> UserDefinedFunction:
+        """Makes `f` a function of SQL text, and of the pipeline's SQL files."""
+        if isinstance(f, UserDefinedFunction) and returnType is not None:
+            raise PySparkTypeError(f"`{name}` is a UDF already, and has its own returnType")
+        function: UserDefinedFunction = f if isinstance(f, UserDefinedFunction) else udf(f, returnType)
+        self._engine.define_function(name, function.batch_function(label=name))
+        return function
