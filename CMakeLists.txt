@@ -29,7 +29,7 @@ include(cmake/Dependencies.cmake)
 # A layer is a folder of src/lakefold, and may use only the layers that it links.
 function(lakefold_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS "src/lakefold/${name}/*.cc")
-  list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
+  list(FILTER sources EXCLUDE REGEX "/(main|plugin)\\.cc$")
   if(NOT sources)
     add_library(lakefold_${name} INTERFACE)
     target_link_libraries(lakefold_${name} INTERFACE ${ARGN})
@@ -41,16 +41,26 @@ function(lakefold_layer name)
 endfunction()
 
 lakefold_layer(base Arrow::arrow_shared Parquet::parquet_shared "${CURL_LIBRARY}" fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
+lakefold_layer(cloud lakefold_base OpenSSL::Crypto ${CMAKE_DL_LIBS})
 lakefold_layer(fold lakefold_base)
 lakefold_layer(delta lakefold_base "${ROARING_LIBRARY}" simdjson::simdjson ZLIB::ZLIB)
 lakefold_layer(sql lakefold_base duckdb ICU::i18n ICU::uc OpenSSL::Crypto "${PCRE2_LIBRARY}" "${XXHASH_LIBRARY}" ZLIB::ZLIB)
 lakefold_layer(target lakefold_fold lakefold_delta)
 lakefold_layer(source lakefold_delta lakefold_sql "${RDKAFKA_LIBRARY}")
-lakefold_layer(pipeline lakefold_source lakefold_target yaml-cpp)
+lakefold_layer(pipeline lakefold_cloud lakefold_source lakefold_target yaml-cpp)
 lakefold_layer(cli lakefold_pipeline CLI11::CLI11)
+
+# Loaded at the first URL, from the command's search path.
+add_library(lakefold_stores MODULE src/lakefold/cloud/plugin.cc)
+target_include_directories(lakefold_stores PRIVATE src)
+target_link_libraries(lakefold_stores PRIVATE Arrow::arrow_shared arrow_azure arrow_gcs arrow_s3)
+set_target_properties(lakefold_stores PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY bundled BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN")
+install(TARGETS lakefold_stores DESTINATION lib/lakefold)
 
 add_executable(lakefold src/lakefold/cli/main.cc)
 target_link_libraries(lakefold PRIVATE lakefold_cli)
+add_dependencies(lakefold lakefold_stores)
 target_compile_definitions(lakefold PRIVATE LAKEFOLD_VERSION="${PROJECT_VERSION}")
 # One search path serves both places. CMake pads one that it will rewrite with empty entries, and the loader
 # takes those for the working directory.

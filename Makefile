@@ -75,6 +75,16 @@ $(DEPS)/kafka-jars: tests/interop/kafka/pom.xml | $(DEPS)/delta-jars
 	rm -rf $@
 	mvn --quiet --batch-mode --file $< dependency:copy-dependencies -DoutputDirectory=$@
 
+$(DEPS)/seaweedfs/bin/weed:
+	@command -v micromamba >/dev/null || { echo "These tests need micromamba, for conda-forge's SeaweedFS" >&2; exit 1; }
+	micromamba create --quiet --yes --prefix $(DEPS)/seaweedfs --channel conda-forge seaweedfs=4.18
+
+$(DEPS)/azurite/node_modules/.bin/azurite-blob:
+	command -v npm >/dev/null || scripts/install-system-packages npm
+	npm install --silent --ignore-scripts --no-audit --no-fund --prefix $(DEPS)/azurite azurite@3.35.0
+
+test-interop: $(DEPS)/seaweedfs/bin/weed $(DEPS)/azurite/node_modules/.bin/azurite-blob
+test-interop: export LAKEFOLD_DEPS := $(DEPS)
 test-interop: all $(DEPS)/interop.installed $(DEPS)/delta-jars $(DEPS)/kafka-jars $(DEPS)/postgres.installed
 	LAKEFOLD=$(abspath $(BUILD))/lakefold DELTA_JARS=$(DEPS)/delta-jars KAFKA_JARS=$(DEPS)/kafka-jars \
 		$(BIN)/pytest --quiet tests/interop

@@ -3,6 +3,7 @@
 import fcntl
 import json
 import os
+import socket
 import subprocess
 import threading
 from contextlib import contextmanager
@@ -88,6 +89,21 @@ class Lakefold:
 
     def commits(self, name):
         return len(list((self.table_path(name) / "_delta_log").glob("[0-9]*.json")))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_cloud():
+    """Whatever URL a test names and its user has set, no SDK reaches a cloud or looks for keys."""
+    with socket.socket() as refusing, pytest.MonkeyPatch.context() as patch:
+        refusing.bind(("127.0.0.1", 0))
+        for name in [name for name in os.environ if name.startswith(("AWS_", "AZURE_", "GOOGLE_"))]:
+            patch.delenv(name)
+        for name in ("AWS_ENDPOINT_URL", "AZURE_STORAGE_ENDPOINT", "STORAGE_EMULATOR_HOST"):
+            patch.setenv(name, f"http://127.0.0.1:{refusing.getsockname()[1]}")
+        for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AZURE_STORAGE_ACCOUNT_KEY"):
+            patch.setenv(name, "none")
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        yield
 
 
 @pytest.fixture

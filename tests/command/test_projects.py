@@ -146,7 +146,8 @@ def test_a_bad_spec(lakefold, spec, cause):
 def test_mounts(lakefold, path, mount):
     lakefold.write("pipeline.sql", ROWS.format(path))
     lakefold.write("data/users/1.json", [{"id": 1}])
-    assert "--mount" in lakefold.run("pipeline.sql", "--mount", "s3://buck=data", status=1).stderr
+    if not path.startswith("abfss"):  # Azure's SDK tries for many seconds.
+        assert "--mount" in lakefold.run("pipeline.sql", "--mount", "s3://buck=data", status=1).stderr
     lakefold.run("pipeline.sql", "--mount", mount, "--mount", "/Volumes=elsewhere")
     assert lakefold.rows("SELECT * FROM raw") == [(1,)]
 

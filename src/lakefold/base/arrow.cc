@@ -5,6 +5,7 @@
 #include <arrow/compute/api_vector.h>
 #include <arrow/datum.h>
 #include <arrow/record_batch.h>
+#include <arrow/util/io_util.h>
 #include <arrow/util/byte_size.h>
 
 #include <algorithm>
@@ -84,6 +85,7 @@ ArrayPtr TakeAt(const ArrayPtr& values, const ArrayPtr& index_array, std::span<c
 
 void Check(const arrow::Status& status) {
   if (status.ok()) return;
+  if (arrow::internal::ErrnoFromStatus(status) == ENOENT) throw Error(kFileNotFound, status.message());
   if (status.IsIOError()) throw Error(kIoError, status.message());
   if (status.IsNotImplemented()) throw Error(kUnsupported, status.message());
   if (status.IsOutOfMemory() || status.IsCapacityError()) throw Error(kLimitExceeded, status.message());

@@ -1,6 +1,8 @@
 #include "lakefold/base/error.h"
 
+#include <arrow/util/io_util.h>
 #include <fmt/core.h>
+#include <parquet/exception.h>
 
 #include <new>
 
@@ -38,6 +40,9 @@ Error CurrentError() {
     throw;
   } catch (const Error& error) {
     return error;
+  } catch (const parquet::ParquetStatusException& error) {
+    const bool is_missing = arrow::internal::ErrnoFromStatus(error.status()) == ENOENT;
+    return {is_missing ? kFileNotFound : kInvalidData, error.what()};
   } catch (const std::bad_alloc&) {
     return Error(kLimitExceeded, "out of memory").Help("set a lower --memory-limit");
   } catch (const std::exception& error) {

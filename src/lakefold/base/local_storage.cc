@@ -22,7 +22,7 @@ namespace lakefold {
 namespace {
 
 Error SystemError(std::string_view verb, const std::string& path, int number = errno) {
-  return {number == ENOENT ? kFileNotFound : kIoError,
+  return {number == ENOENT || (number == ENOTDIR && verb == "read") ? kFileNotFound : kIoError,
           fmt::format("cannot {} {}: {}", verb, path, std::generic_category().message(number))};
 }
 

@@ -3,6 +3,7 @@
 #include <arrow/io/interfaces.h>
 
 #include "lakefold/base/arrow.h"
+#include "lakefold/base/error.h"
 
 namespace lakefold {
 
@@ -17,6 +18,15 @@ void Storage::Write(const std::string& path, std::string_view bytes) {
   const auto file = Create(path);
   Check(file->Write(bytes));
   Check(file->Close());
+}
+
+std::optional<std::string> ReadIfPresent(Storage& storage, const std::string& path) {
+  try {
+    return storage.Read(path);
+  } catch (const Error& error) {
+    if (error.code() == kFileNotFound) return std::nullopt;
+    throw;
+  }
 }
 
 std::string JoinPath(std::string_view folder, std::string_view name) {

@@ -41,7 +41,8 @@ class Storage {
   virtual void Remove(const std::string& path) = 0;
 
   // Waits until no other holder has `folder`, and has it until the result is dropped or the process dies.
-  // lakefold's writers take turns this way, so none starves; correctness rests on PutIfAbsent alone.
+  // lakefold's writers take turns this way, so none starves; correctness rests on PutIfAbsent alone. Where
+  // there are no locks, it gives null at once.
   [[nodiscard]] virtual std::shared_ptr<void> Lock(const std::string& folder) = 0;
 
   std::string Read(const std::string& path);
@@ -50,6 +51,9 @@ class Storage {
 };
 
 std::unique_ptr<Storage> MakeLocalStorage();
+
+// Nothing if there is no such file.
+std::optional<std::string> ReadIfPresent(Storage& storage, const std::string& path);
 
 // `folder/name`.
 std::string JoinPath(std::string_view folder, std::string_view name);

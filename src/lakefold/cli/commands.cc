@@ -8,6 +8,7 @@
 
 #include "lakefold/cli/console.h"
 #include "lakefold/cli/diagnostic.h"
+#include "lakefold/cli/machine.h"
 #include "lakefold/cli/stop_signal.h"
 #include "lakefold/cli/summary.h"
 #include "lakefold/cli/terminal.h"
@@ -25,14 +26,6 @@ std::string ChooseWarehouse(Storage& storage, const Arguments& arguments) {
   if (storage.Stat(here)) return here;
   const std::optional<std::string> spec = pipeline::FindSpec(storage);
   return spec && pipeline::ParentFolder(*spec) != "." ? JoinPath(pipeline::ParentFolder(*spec), here) : here;
-}
-
-Context MakeContext(Storage& storage, const Arguments& arguments, const std::string& warehouse) {
-  return {.storage = &storage,
-          .threads = arguments.threads > 0 ? arguments.threads : AvailableCores(),
-          .memory_limit_bytes =
-              arguments.memory_limit_bytes > 0 ? arguments.memory_limit_bytes : DefaultMemoryLimitBytes(),
-          .spill_folder = JoinPath(warehouse, ".spill")};
 }
 
 pipeline::Mounts MakeMounts(const Arguments& arguments, const std::string& project_folder) {
@@ -84,11 +77,8 @@ bool Dispatch(const Arguments& arguments) {
     return true;
   }
   const std::string warehouse = ChooseWarehouse(*storage, arguments);
-  if (warehouse.find("://") != std::string::npos) {
-    throw Error(kUnsupported,
-                fmt::format("the warehouse must be a local folder, which {} is not", warehouse));
-  }
-  const Context context = MakeContext(*storage, arguments, warehouse);
+  const Machine machine(*storage, arguments, warehouse);
+  const Context& context = machine.context();
   if (arguments.verb != Verb::kSql) return RunOrPlan(context, warehouse, arguments);
   RunSql(context, warehouse, arguments);
   return true;

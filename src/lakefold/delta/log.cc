@@ -16,15 +16,6 @@ constexpr size_t kPartDigits = 10;
 constexpr int64_t kMaxHintedParts = 100'000;
 constexpr std::string_view kCheckpointInfix = ".checkpoint.";
 
-std::optional<std::string> ReadIfPresent(Storage& storage, const std::string& path) {
-  try {
-    return storage.Read(path);
-  } catch (const Error& error) {
-    if (error.code() == kFileNotFound) return std::nullopt;
-    throw;
-  }
-}
-
 // How many files make up the checkpoint of which one ends in `suffix`, after ".checkpoint.".
 std::optional<int64_t> CheckpointParts(std::string_view suffix) {
   if (!suffix.ends_with("parquet") && !suffix.ends_with(".json")) return std::nullopt;

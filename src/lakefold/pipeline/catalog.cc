@@ -38,22 +38,27 @@ std::string FolderInAnyCase(Storage& storage, const std::string& parent, const s
   return path;
 }
 
+}  // namespace
+
 std::string WholePath(const std::string& path) {
-  if (path.find("://") != std::string::npos) return path;
+  if (path.find("://") != std::string::npos) return path.substr(0, path.find_last_not_of('/') + 1);
   return (std::filesystem::absolute(path) / "").lexically_normal().parent_path();
 }
 
-}  // namespace
-
 std::string Catalog::FolderOf(const TableName& name) const {
+  std::string folder = JoinPath(JoinPath(JoinPath(warehouse_, name.catalog), name.schema), name.table);
+  const std::lock_guard lock(mutex_);
+  if (in_lower_case_.contains(name) || storage_.Stat(folder)) {
+    in_lower_case_.insert(name);
+    return folder;
+  }
   return FolderInAnyCase(
       storage_, FolderInAnyCase(storage_, FolderInAnyCase(storage_, warehouse_, name.catalog), name.schema),
       name.table);
 }
 
 std::optional<std::string> Catalog::ReadEntry(const TableName& name, std::string_view file) const {
-  const std::string path = JoinPath(FolderOf(name), file);
-  return storage_.Stat(path) ? std::optional(storage_.Read(path)) : std::nullopt;
+  return ReadIfPresent(storage_, JoinPath(FolderOf(name), file));
 }
 
 void Catalog::WriteEntry(const TableName& name, std::string_view file, const std::string& text) {
@@ -98,7 +103,7 @@ void Catalog::CheckTableCanBeAt(const TableName& name, const std::string& path) 
   if (ReadEntry(name, kViewFile)) {
     throw Error(kAlreadyExists, fmt::format("`{}` is a view", name.ToString())).Help("DROP VIEW it first");
   }
-  if (HasTable(name) && WholePath(TablePath(name)) != WholePath(path)) {
+  if (WholePath(TablePath(name)) != WholePath(path) && HasTable(name)) {
     throw Error(kAlreadyExists,
                 fmt::format("`{}` is kept at {}, not at {}", name.ToString(), TablePath(name), path))
         .Help("a table's LOCATION cannot change: move its folder there, or DROP TABLE it first");

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -51,9 +53,14 @@ class Catalog {
 
   Storage& storage_;
   std::string warehouse_;
+  mutable std::mutex mutex_;
+  mutable std::set<TableName> in_lower_case_;  // Folders that were found: in an object store, looking is slow.
 };
 
 // Removes `path` with all that is in it.
 void RemoveTree(Storage& storage, const std::string& path);
+
+// Absolute, and without a slash at its end.
+std::string WholePath(const std::string& path);
 
 }  // namespace lakefold::pipeline

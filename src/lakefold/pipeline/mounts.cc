@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "lakefold/cloud/object_storage.h"
 #include "lakefold/pipeline/errors.h"
 
 namespace lakefold::pipeline {
@@ -23,7 +24,7 @@ std::string WithoutLocalScheme(std::string_view path) {
 std::string TopFolder(std::string_view path) { return std::string(path.substr(0, path.find('/', 1))); }
 
 bool NeedsMount(Storage& storage, std::string_view written, const std::string& path) {
-  if (path.find("://") != std::string::npos) return true;
+  if (path.find("://") != std::string::npos) return !cloud::IsObjectUrl(path);
   if (written.starts_with("dbfs:") || path.starts_with("/Volumes/") || path.starts_with("/mnt/")) {
     return !storage.Stat(path.substr(0, path.find('/', TopFolder(path).size() + 1)));
   }
@@ -50,7 +51,7 @@ std::string Mounts::Resolve(Storage& storage, std::string_view written, const Sp
         .At(span)
         .Help(fmt::format("say which folder stands for it, or for a part of it: --mount {}=./data", folder));
   }
-  const bool is_in_project = !project_folder_.empty() && !path.starts_with('/') &&
+  const bool is_in_project = !project_folder_.empty() && !path.starts_with('/') && !cloud::IsObjectUrl(path) &&
                              !storage.Stat(TopFolder(path)) &&
                              storage.Stat(JoinPath(project_folder_, TopFolder(path)));
   return is_in_project ? JoinPath(project_folder_, path) : path;

@@ -5,7 +5,6 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "lakefold/base/text.h"
 #include "lakefold/base/types.h"
@@ -45,7 +44,7 @@ Rows MapValue(const delta::StringMap& map) {
 Rows TextOrNull(const std::string& text) { return text.empty() ? Rows() : Rows(text); }
 
 std::string LocationOf(const delta::Snapshot& table) {
-  return std::filesystem::absolute(table.root()).lexically_normal();
+  return WholePath(table.root());
 }
 
 // As Spark shows them: with the protocol's versions and features.

@@ -8,12 +8,12 @@
 #include <algorithm>
 
 #include "lakefold/delta/snapshot.h"
-#include "lakefold/delta/vacuum.h"
 #include "lakefold/pipeline/errors.h"
 #include "lakefold/pipeline/statements/statements.h"
 #include "lakefold/sql/parse.h"
 #include "lakefold/target/edit_rows.h"
 #include "lakefold/target/maintenance.h"
+#include "lakefold/target/vacuum.h"
 
 namespace lakefold::pipeline {
 namespace {
@@ -144,12 +144,7 @@ void Execute(Session& session, const sql::Vacuum& vacuum) {
   delta::VacuumOptions options{.dry_run = vacuum.dry_run};
   if (vacuum.retain_hours)
     options.retain_ms = static_cast<int64_t>(std::min(*vacuum.retain_hours, kMaxRetainHours) * 3'600'000);
-  std::vector<std::string> paths = target::VacuumState(table, vacuum.dry_run);
-  {
-    const std::shared_ptr<void> turn = session.workspace.storage().Lock(table.definition().path);
-    table.Update();
-    std::ranges::move(delta::Vacuum(*table.snapshot(), options), std::back_inserter(paths));
-  }
+  const std::vector<std::string> paths = target::VacuumTable(table, options);
   nlohmann::json rows;
   for (const std::string& path : paths) rows.push_back(nlohmann::json::array({path}));
   if (vacuum.dry_run) return session.Print("path STRING", rows);

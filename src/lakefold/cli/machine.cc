@@ -1,0 +1,34 @@
+#include "lakefold/cli/machine.h"
+
+#include <fmt/core.h>
+
+#include <filesystem>
+
+#include "lakefold/base/error.h"
+#include "lakefold/base/uuid.h"
+#include "lakefold/cloud/object_storage.h"
+
+namespace lakefold::cli {
+
+Machine::Machine(Storage& local, const Arguments& arguments, const std::string& warehouse)
+    : is_remote_(cloud::IsObjectUrl(warehouse)) {
+  if (!is_remote_ && warehouse.find("://") != std::string::npos) {
+    throw Error(kUnsupported,
+                fmt::format("the warehouse must be a folder or an s3:// or abfss:// URL, and {} is not", warehouse));
+  }
+  context_.threads = arguments.threads > 0 ? arguments.threads : AvailableCores();
+  context_.memory_limit_bytes =
+      arguments.memory_limit_bytes > 0 ? arguments.memory_limit_bytes : DefaultMemoryLimitBytes();
+  context_.spill_folder = is_remote_ ? JoinPath(std::filesystem::temp_directory_path().string(),
+                                                "lakefold-" + Uuid::Random().ToString())
+                                     : JoinPath(warehouse, ".spill");
+  storage_ = cloud::WithObjectStores(local, std::max<int64_t>(context_.memory_limit_bytes / 8, 64 << 20));
+  context_.storage = storage_.get();
+}
+
+Machine::~Machine() {
+  std::error_code ignored;
+  if (is_remote_) std::filesystem::remove_all(context_.spill_folder, ignored);
+}
+
+}  // namespace lakefold::cli

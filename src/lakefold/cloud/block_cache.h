@@ -1,0 +1,44 @@
+#pragma once
+
+#include <arrow/io/type_fwd.h>
+
+#include <cstdint>
+#include <functional>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <unordered_map>
+
+#include "lakefold/base/arrow.h"
+
+namespace lakefold::cloud {
+
+// A request takes as long as megabytes do, and a batch reads many small pages of each file, through many
+// handles. So objects are fetched in blocks, of which the last used are kept. Safe to use from several threads.
+class BlockCache {
+ public:
+  // Gives exactly the bytes asked for, or throws.
+  using Fetch = std::function<BufferPtr(int64_t offset, int64_t length)>;
+
+  explicit BlockCache(int64_t capacity_bytes) : capacity_bytes_(capacity_bytes) {}
+
+  // Files with the same `identity` have the same bytes. A file of one block
+  // is fetched at once. The cache must outlive the result.
+  std::shared_ptr<arrow::io::RandomAccessFile> Open(std::string identity, int64_t size_bytes, Fetch fetch);
+
+ private:
+  class File;
+  struct Block;
+
+  // Makes room for an empty one if it is not there.
+  std::shared_ptr<Block> Find(const std::string& name, int64_t size_bytes);
+
+  const int64_t capacity_bytes_;
+  std::mutex mutex_;
+  int64_t size_bytes_ = 0;
+  std::list<std::shared_ptr<Block>> by_last_use_;
+  std::unordered_map<std::string, std::list<std::shared_ptr<Block>>::iterator> by_name_;
+};
+
+}  // namespace lakefold::cloud
