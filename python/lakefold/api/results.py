@@ -1,0 +1,77 @@
+"""The summary of a run, as docs/cli.md describes its JSON."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any, Literal
+
+from lakefold.api.command import LakefoldError, Reply
+from lakefold.spark.literals import split_name
+
+
+@dataclass(frozen=True)
+class ExpectationResult:
+    name: str
+    dataset: str
+    passed_records: int
+    failed_records: int
+
+
+@dataclass(frozen=True)
+class TableResult:
+    name: str
+    kind: str
+    status: Literal["updated", "current", "failed", "skipped", "pending"]
+    inputs: list[str]
+    full_refresh: bool
+    batches: int
+    new_files: int
+    inserted_rows: int
+    updated_rows: int
+    deleted_rows: int
+    stale_events: int
+    tied_events: int
+    dropped_rows: int
+    expectations: list[ExpectationResult]
+    error: LakefoldError | None
+    seconds: float
+
+
+@dataclass(frozen=True)
+class RunResult:
+    tables: list[TableResult]
+    seconds: float
+
+    def __getitem__(self, name: str) -> TableResult:
+        """The table with this name, of which the catalog and the schema may be left out."""
+        parts = split_name(name.lower())
+        found = [table for table in self.tables if split_name(table.name)[-len(parts) :] == parts]
+        if len(found) != 1:
+            names = ", ".join(table.name for table in self.tables)
+            raise KeyError(f"{name} names {len(found)} of the run's tables: {names}")
+        return found[0]
+
+
+class RunError(LakefoldError):
+    """A run's first failure. `result` says what became of each table: others may have been updated."""
+
+    result: RunResult
+
+
+def read_summary(reply: Reply) -> RunResult:
+    """Raises RunError if the run failed."""
+    summary = json.loads(reply.output or "{}")
+    result = RunResult([_table(table) for table in summary.get("tables", [])], summary.get("seconds", 0.0))
+    if reply.error is None:
+        return result
+    first = next((table.error for table in result.tables if table.error), reply.error)
+    error = RunError(first.code, first.message, str(reply.error))
+    error.result = result
+    raise error
+
+
+def _table(summary: Mapping[str, Any]) -> TableResult:
+    values = {field.name: summary[field.name] for field in fields(TableResult)}
+    values["expectations"] = [ExpectationResult(**counts) for counts in summary["expectations"]]
+    values["error"] = summary["error"] and LakefoldError(**summary["error"])
+    return TableResult(**values)

@@ -1,0 +1,84 @@
+"""A warehouse, with the options that every command on it takes."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
+
+from lakefold.api.command import PathLike, call, flag
+from lakefold.api.frames import Data, Rows, staged
+from lakefold.api.results import RunResult, read_summary
+from lakefold.spark.literals import quote_name, split_name
+
+# Where statements find the folder of staged tables, so that its name need not be quoted.
+STAGED = "/lakefold-staged"
+STAGED_ROWS = f"SELECT * FROM parquet.`{STAGED}/rows.parquet`"
+
+
+@dataclass(frozen=True)
+class Warehouse:
+    """The folder or URL that holds tables. The fields are the command's options of the same names."""
+
+    path: PathLike = "warehouse"
+    _: KW_ONLY
+    catalog: str | None = None
+    schema: str | None = None
+    conf: Mapping[str, object] = field(default_factory=dict)
+    mounts: Mapping[str, PathLike] = field(default_factory=dict)
+    memory_limit: str | int | None = None
+    threads: int | None = None
+
+    def run(
+        self,
+        *paths: PathLike,
+        spec: PathLike | None = None,
+        conf: Mapping[str, object] | None = None,
+        refresh: str | Sequence[str] = (),
+        full_refresh: str | Sequence[str] | bool = (),
+        dry_run: bool = False,
+    ) -> RunResult:
+        """Updates a pipeline's tables once. `full_refresh=True` rebuilds all. Raises RunError."""
+        arguments = ["dry-run"] if dry_run else ["run", "--triggered"]
+        arguments += [*self.options(), "--format=json", *flag("spec", spec), *flag("conf", conf)]
+        arguments += _tables("refresh", refresh)
+        arguments += (
+            ["--full-refresh-all"] if full_refresh is True else _tables("full-refresh", full_refresh or ())
+        )
+        return read_summary(call([*arguments, "--", *(os.fspath(path) for path in paths)]))
+
+    def sql(self, statements: str) -> Rows:
+        """Runs statements now, and gives the rows of the last that has any. Raises LakefoldError."""
+        reply = call(["sql", *self.options(), "--format=arrow"], statements)
+        if reply.error:
+            raise reply.error
+        return Rows(reply.output)
+
+    def table(self, name: str) -> Rows:
+        return self.sql(f"SELECT * FROM {_table_name(name)}")
+
+    def append(self, name: str, data: Data) -> None:
+        """Adds rows to a table, which is made if need be: the way to give a pipeline its input."""
+        table, rows = _table_name(name), STAGED_ROWS
+        with staged(data) as folder:
+            replace(self, mounts={**self.mounts, STAGED: folder}).sql(
+                f"CREATE TABLE IF NOT EXISTS {table} AS {rows} LIMIT 0; INSERT INTO {table} BY NAME {rows}"
+            )
+
+    def options(self) -> list[str]:
+        """The fields as arguments of the command."""
+        return [
+            *flag("warehouse", self.path),
+            *flag("catalog", self.catalog),
+            *flag("schema", self.schema),
+            *flag("conf", self.conf),
+            *flag("mount", self.mounts),
+            *flag("memory-limit", self.memory_limit),
+            *flag("threads", self.threads),
+        ]
+
+
+def _tables(option: str, names: str | Sequence[str]) -> list[str]:
+    return flag(option, (names if isinstance(names, str) else ",".join(names)) or None)
+
+
+def _table_name(name: str) -> str:
+    return ".".join(map(quote_name, split_name(name)))

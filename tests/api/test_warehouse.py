@@ -1,0 +1,116 @@
+"""Running pipelines and statements through the Python API."""
+
+import os
+import re
+import subprocess
+import sys
+from datetime import datetime, timezone
+from decimal import Decimal
+from pathlib import Path
+
+import pytest
+
+from lakefold import LakefoldError, LakefoldWarning, RunError, Warehouse
+
+ROOT = Path(__file__).parents[2]
+PIPELINE = """
+CREATE STREAMING TABLE raw (CONSTRAINT has_id EXPECT (id IS NOT NULL) ON VIOLATION DROP ROW)
+AS SELECT * FROM STREAM read_files('${landing}', format => 'json', schema => 'id INT, seq INT');
+CREATE STREAMING TABLE latest FLOW AUTO CDC FROM STREAM raw KEYS (id) SEQUENCE BY seq;
+CREATE MATERIALIZED VIEW total AS SELECT count(*) AS n FROM latest;
+"""
+
+
+@pytest.fixture
+def warehouse(lakefold):
+    lakefold.write("pipeline.sql", PIPELINE)
+    lakefold.write("in/1.json", [{"id": 1, "seq": 1}, {"id": 1, "seq": 2}, {"seq": 3}])
+    return Warehouse(
+        "-w", schema="shop", conf={"landing": "/Volumes/a/b"}, mounts={"/Volumes/a/b": Path("in")}
+    )
+
+
+def test_a_run_reports_each_table(warehouse):
+    assert warehouse.run("pipeline.sql", dry_run=True)["raw"].status == "pending"
+    result = warehouse.run("pipeline.sql")
+    assert [table.name for table in result.tables] == ["main.shop.raw", "main.shop.latest", "main.shop.total"]
+    assert (result["RAW"].new_files, result["shop.raw"].inserted_rows, result["latest"].kind) == (
+        1,
+        2,
+        "SCD 1",
+    )
+    assert [(check.name, check.failed_records) for check in result["raw"].expectations] == [("has_id", 1)]
+    assert warehouse.table("total").to_dicts() == [{"n": 1}]
+    with pytest.raises(KeyError, match=r"main\.shop\.latest"):
+        result["test"]
+
+
+def test_refreshes_choose_tables(warehouse):
+    warehouse.run("pipeline.sql")
+    result = warehouse.run("pipeline.sql", refresh="raw", full_refresh=["latest"])
+    assert [(table.status, table.full_refresh) for table in result.tables] == [
+        ("current", False),
+        ("updated", True),
+    ]
+    assert all(table.full_refresh for table in warehouse.run("pipeline.sql", full_refresh=True).tables)
+
+
+def test_a_failed_run_raises_with_its_code_and_result(warehouse, lakefold):
+    lakefold.write("in/2.json", [{"id": 2}])
+    with pytest.raises(RunError, match=r"(?s)pipeline\.sql:4.*nothing was written") as raised:
+        warehouse.run("pipeline.sql")
+    assert raised.value.code == raised.value.result["latest"].error.code == "NULL_SEQUENCE"
+    assert [table.status for table in raised.value.result.tables] == ["updated", "failed", "skipped"]
+
+
+def test_failures_before_any_table(warehouse):
+    with pytest.raises(RunError) as raised:
+        Warehouse().run("pipeline.sql")
+    assert (raised.value.code, raised.value.result.tables) == ("UNBOUND_PARAMETER", [])
+    with pytest.raises(LakefoldError, match="nowhere") as raised:
+        warehouse.sql("SELECT 1; SELECT * FROM nowhere")
+    assert raised.value.code == "TABLE_OR_VIEW_NOT_FOUND"
+    with pytest.raises(ValueError, match="--threads"):
+        Warehouse(threads=0).sql("SELECT 1")
+
+
+def test_warnings_point_at_the_caller(warehouse):
+    with pytest.warns(LakefoldWarning, match="colour") as warned:
+        warehouse.sql("SELECT * FROM read_files('in', colour => 'red')")
+    assert warned[0].filename == __file__
+
+
+def test_rows_keep_their_types(warehouse):
+    rows = warehouse.sql("""SELECT 0; SELECT * FROM VALUES
+        (9007199254740993, 1.50, TIMESTAMP '2026-01-31 08:00:00', array(named_struct('a', 'x'))),
+        (NULL, NULL, NULL, NULL) AS t(n, d, at, nested)""")
+    at = datetime(2026, 1, 31, 8, tzinfo=timezone.utc)
+    first = {"n": 9007199254740993, "d": Decimal("1.50"), "at": at, "nested": [{"a": "x"}]}
+    assert rows.to_dicts() == rows.to_polars().to_dicts() == [first, dict.fromkeys(first)]
+    assert list(rows.to_pandas().n) == [9007199254740993, None]
+    assert warehouse.sql("SELECT 1 AS a WHERE false").to_arrow().column_names == ["a"]
+    assert warehouse.sql("CREATE TABLE t (a INT)").to_dicts() == []
+
+
+def test_append_matches_columns_by_name(warehouse):
+    warehouse.append("raw.`my-table`", [{"a": 1}, {"a": 2, "b": "x"}])
+    warehouse.append("raw.`my-table`", [{"b": None, "a": 3}])
+    rows = warehouse.sql("SELECT * FROM raw.`my-table` ORDER BY a").to_dicts()
+    assert rows == [{"a": 1, "b": None}, {"a": 2, "b": "x"}, {"a": 3, "b": None}]
+
+
+def test_what_a_pipeline_prints_is_passed_on(lakefold, capsys):
+    lakefold.write("p.py", "import dlt\nprint('hello')\n@dlt.table\ndef t():\n    return spark.range(2)\n")
+    assert Warehouse().run("p.py")["t"].inserted_rows == 2
+    assert capsys.readouterr().err == "hello\n"
+
+
+def test_the_manual_runs(lakefold):
+    applying, testing = re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs/python-api.md").read_text(), re.DOTALL
+    )
+    exec(applying, {})
+    example = ROOT / "examples/unit_test/test_pipeline.py"
+    assert example.read_text() == testing
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "--basetemp=tests", example]
+    assert "1 passed" in subprocess.run(command, env=os.environ, capture_output=True, text=True).stdout
