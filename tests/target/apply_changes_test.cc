@@ -157,7 +157,7 @@ TEST(ApplyChanges, KeepsTheNumberOfFilesBounded) {
     harness.Apply(kScd2, EventSchema(), fmt::format(R"([[{}, "v{}", {}, false]])", n % 50, n, n));
   EXPECT_EQ(harness.Rows()->num_rows(), 130);
   EXPECT_LT(target::Table(harness.context, harness.definition).snapshot()->files().size(), 20);
-  EXPECT_LT(harness.storage.List("t/_lakefold").size(), 20);
+  EXPECT_LT(harness.storage.List("/t/_lakefold").size(), 20);
 }
 
 TEST(ApplyChanges, ForgetsOnlyExpiredDeletesThatEndNoVersion) {

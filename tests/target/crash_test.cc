@@ -122,7 +122,8 @@ struct Writer {
 
 // Applies the batches before `end` that the table's own progress says it lacks.
 void CatchUp(const Context& context, const Writer& writer, int end) {
-  target::Table table(context, {.name = "t", .path = "t", .properties = {{"delta.checkpointInterval", "4"}}});
+  target::Table table(context,
+                      {.name = "t", .path = "/t", .properties = {{"delta.checkpointInterval", "4"}}});
   for (int n = std::stoi(table.Offset("f").value_or("0")); n < end; ++n) {
     const target::Progress progress{
         "f", [n](const fold::Counts&) { return std::to_string(n + 1); }, {std::to_string(n)}};
@@ -142,7 +143,7 @@ void CopyFiles(MemoryStorage& from, MemoryStorage& to) {
 void ExpectOnlyUsedState(TableHarness& harness) {
   target::Table table(harness.context, harness.definition);
   target::VacuumState(table, false);
-  EXPECT_EQ(harness.storage.List("t/_lakefold").size(), table.manifest().Files().size());
+  EXPECT_EQ(harness.storage.List("/t/_lakefold").size(), table.manifest().Files().size());
   EXPECT_EQ(table.Seen("f").size(), std::stoul(table.Offset("f").value()));
 }
 
@@ -157,7 +158,7 @@ TEST_P(Crash, AtAnyStorageOperationTheNextRunGivesTheExactTable) {
     CatchUp(before.context, writer, batch);
     CatchUp(wanted.context, writer, batch + 2);
     if (batch > 0) {
-      const delta::Log log(wanted.storage, "t");
+      const delta::Log log(wanted.storage, "/t");
       ASSERT_EQ(log.ReadCommit(batch + 1).value().info.operation, "OPTIMIZE");
       ASSERT_TRUE(wanted.storage.Stat(log.CheckpointPath(batch + 1)));
     }

@@ -9,6 +9,8 @@
 #include "lakefold/base/describe_row.h"
 #include "lakefold/base/types.h"
 #include "lakefold/delta/change_feed.h"
+#include "lakefold/target/apply_snapshot.h"
+#include "tests/target/inline_cluster.h"
 
 namespace lakefold::test {
 
@@ -27,8 +29,12 @@ SchemaPtr EventSchema(const TypePtr& id, const TypePtr& value, const TypePtr& se
 
 TableHarness::TableHarness() { context.storage = &storage; }
 
-target::CdcCounts TableHarness::Apply(const target::CdcFlow& flow, const Stream& events) {
+target::CdcCounts TableHarness::Apply(const target::CdcFlow& flow, const Stream& events,
+                                      const ArrayPtr& version) {
   target::Table table(context, definition);
+  InlineCluster cluster(context, events, shares);
+  if (shares > 0) table.UseCluster(&cluster);
+  if (version) return target::ApplySnapshot(table, flow, events, {version}, {}).value();
   return target::ApplyChanges(table, flow, events, {}).value();
 }
 

@@ -26,7 +26,9 @@ class TableHarness {
  public:
   TableHarness();
 
-  target::CdcCounts Apply(const target::CdcFlow& flow, const Stream& events);
+  // With a version, the rows are a snapshot.
+  target::CdcCounts Apply(const target::CdcFlow& flow, const Stream& events,
+                          const ArrayPtr& version = nullptr);
   target::CdcCounts Apply(const target::CdcFlow& flow, const SchemaPtr& schema, std::string_view json);
 
   BatchPtr Rows() const;
@@ -39,7 +41,8 @@ class TableHarness {
   Sandbox sandbox;
   MemoryStorage storage;
   Context& context = sandbox.context;
-  target::TableDefinition definition{"t", "t"};
+  target::TableDefinition definition{"t", "/t"};
+  int shares = 0;  // If set, batches go through a cluster, which reads them in so many tasks.
 };
 
 }  // namespace lakefold::test

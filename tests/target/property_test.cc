@@ -8,7 +8,6 @@
 
 #include "lakefold/base/types.h"
 #include "lakefold/fold/layout.h"
-#include "lakefold/target/apply_snapshot.h"
 #include "lakefold/target/maintenance.h"
 #include "tests/target/harness.h"
 #include "tests/target/model.h"
@@ -88,6 +87,7 @@ class Scenario {
     flow_.always_sent = {"seq"};
     if (Chance(2)) table_.context.memory_limit_bytes = kTinyMemoryBytes;
     table_.definition.properties["lakefold.snapshot.maxDeletedFraction"] = "1";
+    if (Chance(3)) table_.shares = 1 + Below(3);
     if (Chance(5)) table_.definition.properties["delta.enableDeletionVectors"] = "false";
   }
 
@@ -227,11 +227,9 @@ class Scenario {
       batches.push_back(BatchOf(schema, Json::array({row}).dump()));
     }
     std::ranges::shuffle(batches, random_);
-    target::Table table(table_.context, table_.definition);
-    const ArrayPtr value = ArrayOf(SequenceType(), Json::array({version}).dump());
     target::CdcFlow flow = flow_;
     flow.ignore_nulls.clear();
-    ASSERT_TRUE(target::ApplySnapshot(table, flow, StreamOf(schema, batches), {value}, {}));
+    table_.Apply(flow, StreamOf(schema, batches), ArrayOf(SequenceType(), Json::array({version}).dump()));
 
     if (last_snapshot_ && version <= *last_snapshot_) return;
     last_snapshot_ = version;

@@ -15,9 +15,10 @@ namespace lakefold::target {
 namespace {
 
 // Keeps `known` in order and without repeats. Returns whether any was new.
-bool AddTruncates(ArrayPtr& known, const ArrayPtr& arrived) {
+bool AddTruncates(ArrayPtr& known, arrow::ArrayVector arrived) {
   const int64_t known_count = known ? known->length() : 0;
-  const ArrayPtr all = known ? Unwrap(arrow::Concatenate({known, arrived})) : arrived;
+  if (known) arrived.push_back(known);
+  const ArrayPtr all = Unwrap(arrow::Concatenate(arrived));
   const fold::SortKeys keys(*all);
   std::vector<int32_t> order = fold::StableOrder(keys);
   order.erase(std::ranges::unique(order, {}, [&](int32_t row) { return keys[row]; }).begin(), order.end());
@@ -27,18 +28,18 @@ bool AddTruncates(ArrayPtr& known, const ArrayPtr& arrived) {
 
 class EventBatch final : public CdcBatch {
  public:
-  EventBatch(const CdcFlow& flow, const Stream& events, const std::string& table_name)
-      : CdcBatch(flow, events.schema), stream_(events), table_name_(table_name) {}
+  using CdcBatch::CdcBatch;
 
-  Stream Records(const fold::Layout& layout) override {
-    return intake_.emplace(layout, *events(), table_name_).Prepare(stream_);
+  Stream Records(const fold::Layout& layout, const Stream& input, const std::string& table_name,
+                 int64_t first_arrival) override {
+    return intake_.emplace(layout, *events(), table_name, first_arrival, findings).Prepare(input);
   }
 
   SliceWork Work(const fold::Layout& layout, WholeTableEvents& state) override {
     fold::Rules rules{SendingOf(layout, flow(), *events()), state.floor_key};
-    const auto& truncate = intake_->newest_truncate();
+    const auto& truncate = findings.newest_truncate;
     if (layout.has_history()) {
-      truncates_ = truncate && AddTruncates(state.history_truncates, intake_->truncates());
+      truncates_ = truncate && AddTruncates(state.history_truncates, findings.truncates);
       rules.history_truncates = state.history_truncates;
     } else if (truncate && truncate->sequence_key >= state.floor_key) {
       truncates_ = true;
@@ -52,22 +53,21 @@ class EventBatch final : public CdcBatch {
   }
 
   void Complete(const CdcFiles& files, const fold::Rules& rules, Sorter& records) override {
-    if (!flow().is_decoded || intake_->upserts_of_new_keys()->num_rows() == 0) return;
+    if (!flow().is_decoded || !findings.moves_rows) return;
     const BatchPtr completed = CompleteKeyChanges(files, rules, *intake_, records);
     completed_count_ = completed->num_rows();
     records.Add(completed);
   }
 
   bool Accepts(const Transaction& /*transaction*/, CdcCounts& counts) const override {
-    const int64_t truncate_count = intake_->truncates()->length();
+    int64_t truncate_count = 0;
+    for (const ArrayPtr& values : findings.truncates) truncate_count += values->length();
     counts.events += truncate_count - completed_count_;
     if (!truncates_) counts.stale_events += truncate_count;
     return true;
   }
 
  private:
-  const Stream& stream_;
-  const std::string& table_name_;
   std::optional<EventIntake> intake_;
   bool truncates_ = false;
   int64_t completed_count_ = 0;
@@ -75,14 +75,18 @@ class EventBatch final : public CdcBatch {
 
 }  // namespace
 
+std::unique_ptr<CdcBatch> MakeEventBatch(const CdcFlow& flow, const SchemaPtr& events) {
+  return std::make_unique<EventBatch>(flow, events);
+}
+
 SchemaPtr PlanChanges(const Table& table, const CdcFlow& flow, const SchemaPtr& events) {
   return PlanFlow(table, flow, *events).schema;
 }
 
 std::optional<CdcCounts> ApplyChanges(Table& table, const CdcFlow& flow, const Stream& events,
                                       const Progress& progress) {
-  EventBatch batch(flow, events, table.definition().name);
-  return InOneTurn(table, progress, [&] { return CommitCdcBatch(table, batch, progress); });
+  EventBatch batch(flow, events.schema);
+  return InOneTurn(table, progress, [&] { return CommitCdcBatch(table, batch, events, progress); });
 }
 
 }  // namespace lakefold::target

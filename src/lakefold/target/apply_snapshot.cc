@@ -86,16 +86,17 @@ void CheckDeletions(const Transaction& transaction, const CdcCounts& counts) {
 
 class SnapshotBatch final : public CdcBatch {
  public:
-  SnapshotBatch(const CdcFlow& flow, const Stream& rows, SnapshotVersion version)
-      : CdcBatch(flow, WithSequence(*rows.schema, version.value)),
-        rows_(rows),
-        version_(std::move(version)) {}
+  SnapshotBatch(const CdcFlow& flow, const SchemaPtr& events, SnapshotVersion version)
+      : CdcBatch(flow, events), version_(std::move(version)) {}
 
-  Stream Records(const fold::Layout& layout) override {
+  ArrayPtr snapshot_version() const override { return version_.value; }
+
+  Stream Records(const fold::Layout& layout, const Stream& input, const std::string& /*table_name*/,
+                 int64_t /*first_arrival*/) override {
     arrow::FieldVector fields = layout.shape().kept->fields();
-    if (FindField(rows_.schema->fields(), kIsSkippedColumn))
+    if (FindField(events()->fields(), kIsSkippedColumn))
       fields.push_back(ControlField(kIsSkippedColumn, arrow::boolean()));
-    return Conformed(rows_, arrow::schema(fields));
+    return Conformed(input, arrow::schema(fields));
   }
 
   SliceWork Work(const fold::Layout& layout, WholeTableEvents& state) override {
@@ -137,11 +138,15 @@ class SnapshotBatch final : public CdcBatch {
     return Unwrap(difference.kept->AddColumn(layout.kept_count(), std::string(kIsDeleteColumn), is_delete));
   }
 
-  const Stream& rows_;
   const SnapshotVersion version_;
 };
 
 }  // namespace
+
+std::unique_ptr<CdcBatch> MakeSnapshotBatch(const CdcFlow& flow, const SchemaPtr& events,
+                                            SnapshotVersion version) {
+  return std::make_unique<SnapshotBatch>(flow, events, std::move(version));
+}
 
 ArrayPtr LastSnapshotVersion(const Table& table) {
   return table.manifest().cdc ? table.manifest().cdc->whole.snapshot_version : nullptr;
@@ -161,11 +166,11 @@ std::optional<CdcCounts> ApplySnapshot(Table& table, const CdcFlow& flow, const 
                                        const SnapshotVersion& version, const Progress& progress) {
   if (!IsNewSnapshot(table, version.value))
     return RecordProgress(table, progress) ? std::optional(CdcCounts()) : std::nullopt;
-  SnapshotBatch batch(
-      flow, rows,
-      {InSequenceType(table, version.value), version.is_disposable && LastSnapshotVersion(table)});
+  const ArrayPtr value = InSequenceType(table, version.value);
+  SnapshotBatch batch(flow, WithSequence(*rows.schema, value),
+                      {value, version.is_disposable && LastSnapshotVersion(table)});
   return InOneTurn(table, progress, [&] {
-    return IsNewSnapshot(table, version.value) ? CommitCdcBatch(table, batch, progress) : std::nullopt;
+    return IsNewSnapshot(table, version.value) ? CommitCdcBatch(table, batch, rows, progress) : std::nullopt;
   });
 }
 

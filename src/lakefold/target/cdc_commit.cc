@@ -1,6 +1,7 @@
 #include "lakefold/target/cdc_commit.h"
 
 #include "lakefold/target/cdc_plan.h"
+#include "lakefold/target/cluster/driver.h"
 #include "lakefold/target/compaction.h"
 #include "lakefold/target/maintenance.h"
 
@@ -17,22 +18,30 @@ std::unique_ptr<Transaction> BeginFlow(Table& table, const CdcBatch& batch) {
 
 }  // namespace
 
-std::optional<CdcCounts> CommitCdcBatch(Table& table, CdcBatch& batch, const Progress& progress) {
+std::optional<CdcCounts> CommitCdcBatch(Table& table, CdcBatch& batch, const Stream& input,
+                                        const Progress& progress) {
   auto transaction = BeginFlow(table, batch);
   const fold::Layout layout = LayoutOf(*transaction->config().schema(), *transaction->manifest.cdc);
-  Sorter sorter(table.context(), batch.Records(layout), layout.key_columns());
+  std::optional<Sorter> sorter;
+  std::optional<std::vector<KeySample>> samples =
+      table.cluster() ? SortOnCluster(*transaction, batch) : std::nullopt;
+  if (!samples)
+    sorter.emplace(table.context(), batch.Records(layout, input, table.definition().name, 0),
+                   layout.key_columns());
   WholeTableEvents state = transaction->manifest.cdc->whole;
   const SliceWork work = batch.Work(layout, state);
 
   // Only now that the records are known to be good may this commit something.
-  if ((sorter.rows() > 0 || work.reach != Reach::kSortedKeys) && OrderAllFiles(*transaction)) {
+  const bool has_records = sorter ? sorter->rows() > 0 : !samples->empty();
+  if ((has_records || work.reach != Reach::kSortedKeys) && OrderAllFiles(*transaction)) {
     if (!transaction->Commit(kOptimizeOperation)) return std::nullopt;
     transaction = BeginFlow(table, batch);
   }
-  transaction->manifest.cdc->whole = state;
   CdcFiles files(*transaction);
-  batch.Complete(files, work.rules, sorter);
-  CdcCounts counts = RunSlices(files, sorter, work);
+  if (sorter) batch.Complete(files, work.rules, *sorter);
+  CdcCounts counts = sorter ? RunSlices(files, *sorter, work)
+                            : RunSlicesOnCluster(files, batch, work.reach, std::move(*samples));
+  transaction->manifest.cdc->whole = state;
   if (batch.Accepts(*transaction, counts)) {
     transaction->Record(progress, counts);
   } else {

@@ -9,6 +9,7 @@
 #include "lakefold/base/types.h"
 #include "lakefold/delta/errors.h"
 #include "lakefold/target/cdc_plan.h"
+#include "lakefold/target/cluster/driver.h"
 #include "lakefold/target/keyed_writer.h"
 #include "lakefold/target/sorter.h"
 
@@ -43,6 +44,12 @@ std::string KeyTypes(const fold::Layout& layout) {
 }
 
 }  // namespace
+
+KeyedSet KeyedSet::Only(const std::vector<uint32_t>& positions) const {
+  KeyedSet chosen{format};
+  for (const uint32_t position : positions) chosen.files.push_back(files.at(position));
+  return chosen;
+}
 
 CdcFiles::CdcFiles(Transaction& transaction)
     : transaction_(transaction),
@@ -94,13 +101,32 @@ void CdcFiles::Remove(KeyedSet& set, const RowsByFile& rows) {
   std::erase_if(set.files, [](const KeyedFile& file) { return file.file.path.empty(); });
 }
 
-bool CdcFiles::Merge(KeyedSet& set, const std::function<bool(const KeyedFile&)>& is_chosen) {
-  const Context& context = transaction_.context();
-  const auto chosen = std::ranges::stable_partition(set.files, std::not_fn(is_chosen));
+// A cluster's tasks cost more than a small merge, and cannot find their keys in a file without an order.
+bool CdcFiles::Merge(int set, const std::function<bool(const KeyedFile&)>& is_chosen) {
+  std::vector<KeyedFile>& files = sets[set].files;
+  std::vector<uint32_t> chosen;
+  bool are_ordered = true;
+  int64_t bytes = 0;
+  for (uint32_t position = 0; position < files.size(); ++position) {
+    if (!is_chosen(files[position])) continue;
+    chosen.push_back(position);
+    are_ordered = are_ordered && files[position].order;
+    if (are_ordered) bytes += files[position].live_rows() * files[position].order->row_bytes;
+  }
   if (chosen.empty()) return false;
-  const Sorter sorter(context, KeyedReader(context, set.format, chosen).Scan(), set.format.keys);
-  set.files.erase(chosen.begin(), chosen.end());
+  const bool is_shared =
+      transaction_.cluster() && are_ordered && bytes > Sizes(transaction_.context()).slice_bytes;
+  std::vector<KeyedFile> merged =
+      is_shared ? MergeOnCluster(*this, set, chosen) : MergeHere(sets[set].Only(chosen));
+  std::erase_if(files, is_chosen);
+  std::ranges::move(merged, std::back_inserter(files));
+  return true;
+}
 
+std::vector<KeyedFile> CdcFiles::MergeHere(const KeyedSet& set) {
+  const Context& context = transaction_.context();
+  const KeyedReader reader = set.Reader(context);
+  const Sorter sorter(context, reader.Scan(), set.format.keys);
   const std::vector<Part> parts = CutIntoParts(sorter.Samples(), Sizes(context), context.threads);
   const int64_t run = NewRun();
   std::vector<std::optional<KeyedFile>> written(parts.size());
@@ -109,10 +135,11 @@ bool CdcFiles::Merge(KeyedSet& set, const std::function<bool(const KeyedFile&)>&
     for (const KeyRange& range : parts[part]) writer.Write(sorter.ReadSorted(range));
     written[part] = writer.Close();
   });
+  std::vector<KeyedFile> merged;
   for (std::optional<KeyedFile>& file : written) {
-    if (file) set.files.push_back(std::move(*file));
+    if (file) merged.push_back(std::move(*file));
   }
-  return true;
+  return merged;
 }
 
 void CdcFiles::Save() {

@@ -13,6 +13,7 @@ namespace lakefold::target {
 // a batch adds a run, and compaction merges runs of about one size.
 struct KeyedSet {
   KeyedReader Reader(const Context& context) const { return {context, format, files}; }
+  KeyedSet Only(const std::vector<uint32_t>& positions) const;
 
   SetFormat format;
   std::vector<KeyedFile> files;
@@ -30,12 +31,14 @@ class CdcFiles {
   // Takes out `rows`: by deletion vectors, or by rewriting their files if the table allows none.
   void Remove(KeyedSet& set, const RowsByFile& rows);
   // Replaces the files that `is_chosen` with one run of their live records. Returns whether there were any.
-  bool Merge(KeyedSet& set, const std::function<bool(const KeyedFile&)>& is_chosen);
+  bool Merge(int set, const std::function<bool(const KeyedFile&)>& is_chosen);
   void Save();
 
   fold::Sets<KeyedSet> sets;
 
  private:
+  std::vector<KeyedFile> MergeHere(const KeyedSet& chosen);
+
   Transaction& transaction_;
   fold::Layout layout_;
 };

@@ -74,7 +74,7 @@ bool OrderAllFiles(Transaction& transaction) {
   PassOthersNumbers(transaction, files.sets.rows.files);
   bool merged = false;
   for (int set = 0; set < fold::kSetCount; ++set) {
-    merged |= files.Merge(files.sets[set], [](const KeyedFile& file) { return !file.order; });
+    merged |= files.Merge(set, [](const KeyedFile& file) { return !file.order; });
   }
   files.Save();
   return merged;
@@ -94,7 +94,7 @@ void CompactKeyedFiles(Transaction& transaction, bool fully) {
   for (int set = 0; set < fold::kSetCount; ++set) {
     const bool all = fully && !IsTidy(files.sets[set].files);
     const std::set<int64_t> due = DueRuns(files.sets[set].files);
-    files.Merge(files.sets[set], [&](const KeyedFile& file) {
+    files.Merge(set, [&](const KeyedFile& file) {
       return all || (file.order && (due.contains(file.order->run) || is_mostly_deleted(file)));
     });
   }

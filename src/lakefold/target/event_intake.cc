@@ -1,8 +1,6 @@
 #include "lakefold/target/event_intake.h"
 
 #include <arrow/array/array_primitive.h>
-#include <arrow/array/concatenate.h>
-#include <arrow/array/util.h>
 #include <arrow/record_batch.h>
 #include <fmt/core.h>
 
@@ -28,8 +26,17 @@ ArrayPtr ColumnNamed(const BatchPtr& batch, std::string_view name) {
 
 }  // namespace
 
-EventIntake::EventIntake(const fold::Layout& layout, const arrow::Schema& events, std::string table_name)
-    : layout_(layout), table_name_(std::move(table_name)) {
+void IntakeFindings::Append(const IntakeFindings& later) {
+  truncates.insert(truncates.end(), later.truncates.begin(), later.truncates.end());
+  if (later.newest_truncate &&
+      (!newest_truncate || newest_truncate->sequence_key <= later.newest_truncate->sequence_key))
+    newest_truncate = later.newest_truncate;
+  moves_rows = moves_rows || later.moves_rows;
+}
+
+EventIntake::EventIntake(const fold::Layout& layout, const arrow::Schema& events, std::string table_name,
+                         int64_t first_arrival, IntakeFindings& findings)
+    : layout_(layout), table_name_(std::move(table_name)), arrived_(first_arrival), findings_(findings) {
   arrow::FieldVector fields = layout.shape().kept->fields();
   const auto add_if = [&](std::string_view present, std::string_view name, const TypePtr& type) {
     if (FindField(events.fields(), present)) fields.push_back(arrow::field(std::string(name), type));
@@ -56,8 +63,10 @@ BatchPtr EventIntake::PrepareBatch(const BatchPtr& events) {
   CountMissing(prepared, kSystemSequenceColumn, missing_system_sequence_);
   const ArrayPtr is_truncate = ColumnNamed(events, kIsTruncateColumn);
   if (is_truncate) prepared = WithoutTruncates(prepared, Conform(is_truncate, arrow::boolean()));
-  if (const BatchPtr upserts = UpsertsOfNewKeys(Columns(prepared), prepared))
+  if (const BatchPtr upserts = UpsertsOfNewKeys(Columns(prepared), prepared)) {
     upserts_of_new_keys_.push_back(upserts);
+    findings_.moves_rows = true;
+  }
   return prepared;
 }
 
@@ -93,11 +102,9 @@ BatchPtr EventIntake::WithoutTruncates(const BatchPtr& events, const ArrayPtr& i
   }
   const ArrayPtr values = Take(ColumnNamed(events, kSequenceColumn), truncates);
   const fold::SortKeys sequences(*values);
-  for (int32_t i = 0; i < sequences.size(); ++i) {
-    if (!truncate_ || truncate_->sequence_key <= sequences[i])
-      truncate_ = {std::string(sequences[i]), arrived_ + truncates[i]};
-  }
-  if (!truncates.empty()) truncates_.push_back(values);
+  for (int32_t i = 0; i < sequences.size(); ++i)
+    findings_.Append({.newest_truncate = {{std::string(sequences[i]), arrived_ + truncates[i]}}});
+  if (!truncates.empty()) findings_.truncates.push_back(values);
 
   std::vector<int64_t> arrivals(events->num_rows());
   std::iota(arrivals.begin(), arrivals.end(), std::exchange(arrived_, arrived_ + events->num_rows()));
@@ -106,11 +113,6 @@ BatchPtr EventIntake::WithoutTruncates(const BatchPtr& events, const ArrayPtr& i
       std::make_shared<arrow::Int64Array>(events->num_rows(), arrow::Buffer::FromVector(std::move(arrivals)));
   const BatchPtr numbered = arrow::RecordBatch::Make(schema_, events->num_rows(), std::move(columns));
   return truncates.empty() ? numbered : Take(numbered, others);
-}
-
-ArrayPtr EventIntake::truncates() const {
-  return Unwrap(truncates_.empty() ? arrow::MakeEmptyArray(layout_.shape().sequence_type)
-                                   : arrow::Concatenate(truncates_));
 }
 
 fold::NewEvents EventIntake::Columns(const BatchPtr& prepared) const {

@@ -1,17 +1,16 @@
 #include "lakefold/target/manifest.h"
 
-#include <arrow/array/array_base.h>
 #include <arrow/buffer.h>
 #include <arrow/io/memory.h>
 #include <arrow/ipc/dictionary.h>
 #include <arrow/ipc/reader.h>
 #include <arrow/ipc/writer.h>
-#include <arrow/record_batch.h>
 #include <arrow/type.h>
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
 #include "lakefold/base/base64.h"
+#include "lakefold/base/ipc_text.h"
 #include "lakefold/delta/deletion_vector.h"
 #include "lakefold/target/errors.h"
 
@@ -60,27 +59,6 @@ void from_json(const Json& json, KeyedFile& keyed) {
   if (json.contains("order")) keyed.order = json.at("order").get<KeyOrder>();
 }
 
-namespace {
-
-SchemaPtr SequenceSchema(const TypePtr& type) { return arrow::schema({{"sequence", type}}); }
-
-void PutSequenceValues(Json& json, const char* name, const ArrayPtr& values) {
-  if (!values) return;
-  const BatchPtr batch = arrow::RecordBatch::Make(SequenceSchema(values->type()), values->length(), {values});
-  json[name] = ToBase64(
-      std::string_view(*Unwrap(arrow::ipc::SerializeRecordBatch(*batch, arrow::ipc::IpcWriteOptions()))));
-}
-
-ArrayPtr SequenceValuesIn(const Json& json, const char* name, const TypePtr& type) {
-  if (!json.contains(name)) return nullptr;
-  arrow::io::BufferReader message(arrow::Buffer::FromString(FromBase64(json[name].get<std::string>())));
-  const BatchPtr batch = Unwrap(arrow::ipc::ReadRecordBatch(SequenceSchema(type), nullptr, {}, &message));
-  Check(batch->ValidateFull());
-  return batch->column(0);
-}
-
-}  // namespace
-
 void to_json(Json& json, const CdcState& cdc) {
   arrow::FieldVector sequences = {arrow::field("sequence", cdc.sequence_type)};
   if (cdc.system_sequence_type)
@@ -98,8 +76,8 @@ void to_json(Json& json, const CdcState& cdc) {
           {"row_files", cdc.row_files},
           {"marks", cdc.marks},
           {"hidden", cdc.hidden}};
-  PutSequenceValues(json, "snapshot_version", cdc.whole.snapshot_version);
-  PutSequenceValues(json, "history_truncates", cdc.whole.history_truncates);
+  if (cdc.whole.snapshot_version) json["snapshot_version"] = ToIpcText(cdc.whole.snapshot_version);
+  if (cdc.whole.history_truncates) json["history_truncates"] = ToIpcText(cdc.whole.history_truncates);
 }
 
 void from_json(const Json& json, CdcState& cdc) {
@@ -110,8 +88,8 @@ void from_json(const Json& json, CdcState& cdc) {
   cdc.sequence_type = sequences->fields().at(0)->type();
   if (sequences->num_fields() > 1) cdc.system_sequence_type = sequences->field(1)->type();
   cdc.whole.floor_key = FromBase64(json.at("floor_key").get<std::string>());
-  cdc.whole.snapshot_version = SequenceValuesIn(json, "snapshot_version", cdc.sequence_type);
-  cdc.whole.history_truncates = SequenceValuesIn(json, "history_truncates", cdc.sequence_type);
+  cdc.whole.snapshot_version = ValuesIn(json, "snapshot_version");
+  cdc.whole.history_truncates = ValuesIn(json, "history_truncates");
   json.at("stored_as").get_to(cdc.stored_as);
   json.at("keys").get_to(cdc.keys);
   json.at("key_types").get_to(cdc.key_types);

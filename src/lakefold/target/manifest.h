@@ -1,5 +1,7 @@
 #pragma once
 
+#include <nlohmann/json_fwd.hpp>
+
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -76,5 +78,8 @@ struct Manifest {
   std::optional<Identity> identity;
   std::optional<CdcState> cdc;
 };
+
+void to_json(nlohmann::json& json, const KeyedFile& keyed);
+void from_json(const nlohmann::json& json, KeyedFile& keyed);
 
 }  // namespace lakefold::target

@@ -19,14 +19,6 @@ namespace {
 // A slice whose stored records outgrow its budget this many times is cut again.
 constexpr int64_t kLargestOvershoot = 4;
 
-// All that a part hands to the commit.
-struct PartResult {
-  fold::Sets<std::optional<KeyedFile>> added;
-  fold::Sets<RowsByFile> removed;
-  std::optional<delta::CdcFile> changes;
-  fold::Counts counts;
-};
-
 // Finds and then reads the stored records of one slice.
 class SliceReader {
  public:
@@ -140,26 +132,6 @@ class PartRunner {
   PartResult result_;
 };
 
-fold::Counts JoinParts(CdcFiles& files, std::vector<PartResult>& results) {
-  fold::Counts counts;
-  for (const PartResult& result : results) {
-    counts += result.counts;
-    if (result.changes) files.transaction().change_files.push_back(*result.changes);
-  }
-  for (int set = 0; set < fold::kSetCount; ++set) {
-    RowsByFile removed;
-    for (const PartResult& result : results) {
-      for (const auto& [file, rows] : result.removed[set]) removed[file] |= rows;
-    }
-    files.Remove(files.sets[set], removed);
-    for (PartResult& result : results) {
-      if (result.added[set]) files.sets[set].files.push_back(std::move(*result.added[set]));
-    }
-  }
-  files.Save();
-  return counts;
-}
-
 int64_t ForgetDeletesBeforeUs(const Transaction& transaction, int64_t now_us) {
   const auto threshold_us = TombstoneThresholdUs(transaction.config());
   return threshold_us ? now_us - *threshold_us : INT64_MIN;
@@ -188,36 +160,63 @@ std::vector<KeySample> StoredSamples(const CdcFiles& files) {
   return samples;
 }
 
-fold::Counts RunSlices(CdcFiles& files, const Sorter& sorter, SliceWork work) {
-  fold::Rules& rules = work.rules;
-  const Transaction& transaction = files.transaction();
-  const Context& context = transaction.context();
-  rules.now_us = context.now_us();
+std::vector<Part> PlanParts(const CdcFiles& files, std::vector<KeySample> samples, Reach reach, int workers) {
+  if (reach != Reach::kSortedKeys) std::ranges::move(StoredSamples(files), std::back_inserter(samples));
+  if (samples.empty()) return {};
+  return CutIntoParts(std::move(samples), Sizes(files.transaction().context()), workers);
+}
+
+void CompleteRules(CdcFiles& files, int64_t number_stride, fold::Rules& rules) {
+  Transaction& transaction = files.transaction();
+  rules.now_us = transaction.context().now_us();
   rules.forget_deletes_before_us = ForgetDeletesBeforeUs(transaction, rules.now_us);
   // A commit into an empty table only inserts, and then its data files are its change feed.
   rules.wants_changes = transaction.has_change_feed() && !files.sets.rows.files.empty();
-
-  std::mutex identity_mutex;
-  rules.take_numbers = [&](int64_t count) {
-    const std::lock_guard lock(identity_mutex);
-    return files.transaction().manifest.identity.value().Take(count);
+  rules.take_numbers = [&transaction, number_stride, mutex = std::make_shared<std::mutex>()](int64_t count) {
+    const std::lock_guard lock(*mutex);
+    return transaction.manifest.identity.value().Take(count, number_stride);
   };
+}
 
-  std::vector<KeySample> samples = sorter.Samples();
-  if (work.reach != Reach::kSortedKeys) std::ranges::move(StoredSamples(files), std::back_inserter(samples));
-  const std::vector<Part> parts = samples.empty()
-                                      ? std::vector<Part>()
-                                      : CutIntoParts(std::move(samples), Sizes(context), context.threads);
+PartResult RunPart(const CdcFiles& files, const Sorter& sorter, const SliceWork& work, const Part& part,
+                   int64_t run, int number) {
+  PartRunner runner(files, work, run, number);
+  sorter.WillRead(part.front());
+  for (size_t slice = 0; slice < part.size(); ++slice) {
+    if (slice + 1 < part.size()) sorter.WillRead(part[slice + 1]);
+    runner.RunSlice(sorter.Read(part[slice]), part[slice]);
+  }
+  return runner.Finish();
+}
+
+fold::Counts JoinParts(CdcFiles& files, std::vector<PartResult>& results) {
+  fold::Counts counts;
+  for (const PartResult& result : results) {
+    counts += result.counts;
+    if (result.changes) files.transaction().change_files.push_back(*result.changes);
+  }
+  for (int set = 0; set < fold::kSetCount; ++set) {
+    RowsByFile removed;
+    for (const PartResult& result : results) {
+      for (const auto& [file, rows] : result.removed[set]) removed[file] |= rows;
+    }
+    files.Remove(files.sets[set], removed);
+    for (PartResult& result : results) {
+      if (result.added[set]) files.sets[set].files.push_back(std::move(*result.added[set]));
+    }
+  }
+  files.Save();
+  return counts;
+}
+
+fold::Counts RunSlices(CdcFiles& files, const Sorter& sorter, SliceWork work) {
+  const int threads = files.transaction().context().threads;
+  CompleteRules(files, 1, work.rules);
+  const std::vector<Part> parts = PlanParts(files, sorter.Samples(), work.reach, threads);
   const int64_t run = parts.empty() ? 0 : files.NewRun();
   std::vector<PartResult> results(parts.size());
-  ParallelFor(parts.size(), context.threads, [&](size_t part) {
-    PartRunner runner(files, work, run, static_cast<int>(part));
-    sorter.WillRead(parts[part].front());
-    for (size_t slice = 0; slice < parts[part].size(); ++slice) {
-      if (slice + 1 < parts[part].size()) sorter.WillRead(parts[part][slice + 1]);
-      runner.RunSlice(sorter.Read(parts[part][slice]), parts[part][slice]);
-    }
-    results[part] = runner.Finish();
+  ParallelFor(parts.size(), threads, [&](size_t part) {
+    results[part] = RunPart(files, sorter, work, parts[part], run, static_cast<int>(part));
   });
   return JoinParts(files, results);
 }

@@ -37,6 +37,21 @@ struct SliceWork {
 // must have an order, and `sorter` the key columns where the layout has them.
 fold::Counts RunSlices(CdcFiles& files, const Sorter& sorter, SliceWork work);
 
+// All that a part hands to the commit.
+struct PartResult {
+  fold::Sets<std::optional<KeyedFile>> added;
+  fold::Sets<RowsByFile> removed;
+  std::optional<delta::CdcFile> changes;
+  fold::Counts counts;
+};
+
+// The steps of RunSlices, of which the third may run on any machine.
+std::vector<Part> PlanParts(const CdcFiles& files, std::vector<KeySample> samples, Reach reach, int workers);
+void CompleteRules(CdcFiles& files, int64_t number_stride, fold::Rules& rules);
+PartResult RunPart(const CdcFiles& files, const Sorter& sorter, const SliceWork& work, const Part& part,
+                   int64_t run, int number);
+fold::Counts JoinParts(CdcFiles& files, std::vector<PartResult>& results);
+
 // Every stored record of the keys in `range`.
 SliceInput ReadAllIn(const CdcFiles& files, const KeyRange& range, const BatchPtr& records = nullptr);
 // Every stored record of `keys`, which ascend.

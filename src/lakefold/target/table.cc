@@ -26,9 +26,9 @@ void CheckNotRestored(const delta::Snapshot& snapshot, const Manifest& manifest,
 
 }  // namespace
 
-Table::Table(const Context& context, TableDefinition definition)
+Table::Table(const Context& context, TableDefinition definition, Log log)
     : state_(std::make_unique<State>(State{context, std::move(definition)})) {
-  Update();
+  if (log == Log::kRead) Update();
 }
 
 Table::~Table() = default;
@@ -38,6 +38,8 @@ const TableDefinition& Table::definition() const { return state_->definition; }
 const delta::Snapshot* Table::snapshot() const { return state_->snapshot ? &*state_->snapshot : nullptr; }
 bool Table::is_being_refreshed() const { return state_->is_being_refreshed; }
 void Table::BeginFullRefresh() { state_->is_being_refreshed = true; }
+void Table::UseCluster(Cluster* cluster) { state_->cluster = cluster; }
+Cluster* Table::cluster() const { return state_->cluster; }
 
 SchemaPtr Table::schema() const {
   return snapshot() && !is_being_refreshed() ? snapshot()->schema() : nullptr;

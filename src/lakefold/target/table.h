@@ -40,15 +40,22 @@ struct Progress {
   std::vector<std::string> seen;  // Joins what the flow has seen, such as names of files. May be large.
 };
 
+class Cluster;
 struct Manifest;
 
 // A Delta table that a pipeline keeps, as of one version, with the hidden state committed beside it.
 // It need not exist yet. After each write, won or lost, it stands at the newest version known.
 class Table {
  public:
+  enum class Log { kRead, kUnread };
+
   // With only a name and a path, `definition` leaves the table's comment and properties as they are.
-  Table(const Context& context, TableDefinition definition);
+  Table(const Context& context, TableDefinition definition, Log log = Log::kRead);
   ~Table();
+
+  // Where batches of AUTO CDC and their compactions run from now on; null for here.
+  void UseCluster(Cluster* cluster);
+  Cluster* cluster() const;
 
   // From here on the table looks empty and without progress; the next commit makes that true.
   void BeginFullRefresh();

@@ -17,6 +17,7 @@ struct Table::State {
   Manifest manifest;
   std::optional<Error> problem;  // Why the manifest cannot be used.
   bool is_being_refreshed = false;
+  Cluster* cluster = nullptr;
 };
 
 }  // namespace lakefold::target

@@ -131,6 +131,16 @@ Transaction::Transaction(Table& table, delta::TableConfig config, bool replaces_
   if (table.snapshot() && !replaces_rows) files = table.snapshot()->files();
 }
 
+Transaction::Transaction(Table& table, delta::TableConfig config, std::vector<delta::AddFile> files,
+                         Manifest manifest)
+    : Transaction(table, std::move(config), true) {
+  this->files = std::move(files);
+  this->manifest = std::move(manifest);
+}
+
+std::vector<std::string> Transaction::HandOver() { return std::exchange(staging_->garbage, {}); }
+void Transaction::Adopt(std::string path) { staging_->garbage.push_back(std::move(path)); }
+
 Transaction::~Transaction() {
   for (const std::string& path : staging_->garbage) RemoveQuietly(*table_.context().storage, path);
 }

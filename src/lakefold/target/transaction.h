@@ -29,16 +29,23 @@ class Transaction {
   // Makes the table a `kind` with `schema`, and what its definition says. If `replaces_rows`, as in a full
   // refresh, it starts without files, and the schema is free.
   Transaction(Table& table, TableKind kind, const SchemaPtr& schema, bool replaces_rows = false);
+  // Goes on from where another process has got to.
+  Transaction(Table& table, delta::TableConfig config, std::vector<delta::AddFile> files, Manifest manifest);
   ~Transaction();
   Transaction(const Transaction&) = delete;
   Transaction& operator=(const Transaction&) = delete;
 
   const Context& context() const { return context_; }
+  Cluster* cluster() const { return table_.cluster(); }
   const TableDefinition& definition() const { return table_.definition(); }
   const std::string& root() const { return definition().path; }
   std::string state_folder() const { return JoinPath(root(), kStateFolder); }
   const delta::TableConfig& config() const { return config_; }
   bool has_change_feed() const { return config_.IsEnabled(delta::kEnableChangeDataFeed); }
+
+  // Passes the files written so far, by path, from one process's transaction to another's.
+  std::vector<std::string> HandOver();
+  void Adopt(std::string path);
 
   void Record(const Progress& progress, const fold::Counts& counts);
 
