@@ -61,7 +61,7 @@ install(TARGETS lakefold_stores DESTINATION lib/lakefold)
 add_executable(lakefold src/lakefold/cli/main.cc)
 target_link_libraries(lakefold PRIVATE lakefold_cli)
 add_dependencies(lakefold lakefold_stores)
-target_compile_definitions(lakefold PRIVATE LAKEFOLD_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(src/lakefold/base/release.cc PROPERTIES COMPILE_DEFINITIONS LAKEFOLD_VERSION="${PROJECT_VERSION}")
 # One search path serves both places. CMake pads one that it will rewrite with empty entries, and the loader
 # takes those for the working directory.
 set_target_properties(lakefold PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN/bundled;$ORIGIN/../lib/lakefold")

@@ -98,6 +98,13 @@ void AddVerbs(CLI::App& app, Arguments& arguments) {
       ->excludes("--continuous");
   run.add_flag("--repeat-once", arguments.repeat_once, "Runs ONCE flows again, and keeps their tables' rows")
       ->needs("--triggered");
+  run.add_option("--spark-master", arguments.spark_master, "Runs AUTO CDC flows on this Spark cluster")
+      ->type_name("URL");
+  // Only lakefold's Python package uses what has no group, and so is not in the help.
+  run.add_option_function<int>("--spark-socket",
+                               [&arguments](int socket) { arguments.spark_socket = socket; })
+      ->group("");
+  AddVerb(app, Verb::kTask, "task", "", arguments).group("");
 
   AddPipelineOptions(
       AddVerb(app, Verb::kDryRun, "dry-run", "Check a pipeline and say what a run would do", arguments),

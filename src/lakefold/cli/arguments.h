@@ -13,7 +13,7 @@ namespace lakefold::cli {
 
 enum class ExitStatus { kDone = 0, kFailed = 1, kWrongArguments = 2 };
 
-enum class Verb { kRun, kDryRun, kSql, kInit };
+enum class Verb { kRun, kDryRun, kSql, kInit, kTask };
 
 // The command line. What is empty or zero was not given.
 struct Arguments {
@@ -30,6 +30,8 @@ struct Arguments {
   std::vector<std::string> full_refresh;
   bool full_refresh_all = false;
   bool repeat_once = false;
+  std::string spark_master;
+  std::optional<int> spark_socket;
 
   std::optional<std::string> statement;
   std::string new_project;

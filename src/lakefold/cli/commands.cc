@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <filesystem>
 #include <iostream>
 #include <iterator>
 
@@ -12,6 +13,8 @@
 #include "lakefold/cli/stop_signal.h"
 #include "lakefold/cli/summary.h"
 #include "lakefold/cli/terminal.h"
+#include "lakefold/pipeline/cluster/spark.h"
+#include "lakefold/pipeline/cluster/task.h"
 #include "lakefold/pipeline/run.h"
 #include "lakefold/pipeline/statements/session.h"
 #include "lakefold/sql/parse.h"
@@ -47,6 +50,12 @@ bool RunOrPlan(const Context& context, const std::string& warehouse, const Argum
   Console console({project.name, arguments.format == Format::kJson, dry_run});
   for (const Error& warning : project.warnings) console.Warn(warning);
   pipeline::Workspace workspace(context, warehouse, MakeMounts(arguments, project.folder));
+  if (arguments.spark_socket) {
+    workspace.spark = std::make_shared<pipeline::Spark>(*context.storage, *arguments.spark_socket);
+  } else if (!arguments.spark_master.empty()) {
+    workspace.spark =
+        std::make_shared<pipeline::Spark>(*context.storage, arguments.spark_master, project.configuration);
+  }
   return pipeline::RunProject(workspace, project, options, console);
 }
 
@@ -74,6 +83,10 @@ bool Dispatch(const Arguments& arguments) {
     WriteResult(fmt::format(
         "Created {0}. To try it:\n  cd {0}\n  lakefold run\n  lakefold sql 'SELECT * FROM users'\n",
         arguments.new_project));
+    return true;
+  }
+  if (arguments.verb == Verb::kTask) {
+    pipeline::RunClusterTask(MakeContext(*storage, arguments, std::filesystem::temp_directory_path()));
     return true;
   }
   const std::string warehouse = ChooseWarehouse(*storage, arguments);

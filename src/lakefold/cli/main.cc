@@ -3,6 +3,7 @@
 
 #include "lakefold/base/context.h"
 #include "lakefold/base/http.h"
+#include "lakefold/base/release.h"
 #include "lakefold/cli/commands.h"
 
 int main(int argc, char** argv) {
@@ -13,7 +14,7 @@ int main(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);
   // Bundled TLS libraries would look where the system that built them keeps its certificates.
   if (const std::string& file = lakefold::TrustedCertificatesFile(); !file.empty()) setenv("SSL_CERT_FILE", file.c_str(), 0);
-  const auto parsed = lakefold::cli::ParseArguments(argc, argv, LAKEFOLD_VERSION);
+  const auto parsed = lakefold::cli::ParseArguments(argc, argv, lakefold::ReleaseVersion());
   const Arguments* arguments = std::get_if<Arguments>(&parsed);
   return static_cast<int>(arguments ? lakefold::cli::RunCommand(*arguments) : std::get<ExitStatus>(parsed));
 }

@@ -78,6 +78,12 @@ std::string WorkPhrase(const TableReport& report) {
     if (count.failed > 0)
       phrases.push_back(fmt::format("{} {} by {}", WithCommas(count.failed), verb, count.name));
   }
+  const pipeline::ClusterUse& cluster = report.cluster;
+  if (cluster.tasks > 0)
+    phrases.push_back(fmt::format("{} on {}", CountOf(cluster.tasks, "task"),
+                                  CountOf(std::ssize(cluster.executors), "executor")));
+  for (const auto& [flow, reason] : cluster.driver_flows)
+    phrases.push_back(fmt::format("flow {} on the driver as {}", flow, reason));
   return phrases.empty() ? "new input" : fmt::to_string(fmt::join(phrases, ", "));
 }
 
@@ -116,6 +122,9 @@ Json TableJson(const TableReport& report) {
           {"tied_events", counts.tied_events},
           {"dropped_rows", report.metrics.dropped_rows},
           {"expectations", expectations},
+          {"tasks", report.cluster.tasks},
+          {"executors", report.cluster.executors.size()},
+          {"driver_flows", report.cluster.driver_flows},
           {"error", report.errors.empty() ? Json() : ErrorJson(report.errors.front())},
           {"seconds", Seconds(report.elapsed_us)}};
 }

@@ -52,7 +52,8 @@ struct Input {
   source::FileSyntax syntax = source::FileSyntax::kReadFiles;
   const source::TableFunction* function = nullptr;  // Then `path` is its label.
   source::Options options;
-  BatchPtr version;  // What the two version functions give.
+  BatchPtr version;                  // What the two version functions give.
+  std::optional<std::string> share;  // In a cluster's task, its part of the batch.
 
   LinkedQuery view;
   std::vector<std::string> view_columns;

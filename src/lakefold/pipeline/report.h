@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -42,6 +44,13 @@ enum class Outcome {
   kPlanned,  // A dry run found work to do.
 };
 
+// How a run with a cluster used it for one table.
+struct ClusterUse {
+  int64_t tasks = 0;
+  std::set<std::string> executors;
+  std::map<std::string, std::string> driver_flows;  // By name, why each stayed there.
+};
+
 // What a run did to one table, or what a dry run would do.
 struct TableReport {
   std::string name;  // As short as the pipeline's catalog and schema allow.
@@ -52,6 +61,7 @@ struct TableReport {
   bool full_refresh = false;
   int64_t batches = 0;
   Metrics metrics;
+  ClusterUse cluster;
   std::vector<Error> errors;  // One for each flow that failed.
   std::string waits_for;      // The input that failed, or that a dry run would have had to write first.
   int64_t elapsed_us = 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 
 #include "lakefold/base/context.h"
@@ -8,6 +9,8 @@
 #include "lakefold/sql/engine.h"
 
 namespace lakefold::pipeline {
+
+class Spark;
 
 // What pipelines and statements work in. The context must outlive it.
 struct Workspace {
@@ -26,6 +29,7 @@ struct Workspace {
   Catalog catalog;
   const Mounts mounts;
   const sql::Engine engine;
+  std::shared_ptr<Spark> spark;  // Null without a cluster.
 };
 
 }  // namespace lakefold::pipeline

@@ -19,6 +19,8 @@ using Options = std::map<std::string, std::string>;
 struct Position {
   std::optional<std::string> offset;               // That of the last batch; nothing before the first.
   std::function<std::vector<std::string>()> seen;  // Those of all batches. Called only if needed.
+  // Instead of all else: what Batch::share_out gave in another process. The source then has that one batch.
+  std::optional<std::string> share;
 };
 
 // Rows that are committed together. It may outlive its source.
@@ -35,6 +37,8 @@ struct Batch {
 
   int64_t new_files = 0;      // For the run's summary; none for a table.
   ArrayPtr snapshot_version;  // One value, in a series of snapshots.
+  // Describes successive parts of the rows, for a cluster that runs so many tasks at once. Null if it cannot.
+  std::function<std::vector<std::string>(int slots)> share_out;
 };
 
 // What had arrived after a position when the source was opened. To see later arrivals, or to go on after

@@ -16,6 +16,7 @@
 #include "lakefold/delta/scan.h"
 #include "lakefold/source/errors.h"
 #include "lakefold/source/option_reader.h"
+#include "lakefold/source/shares.h"
 #include "lakefold/source/snapshot_series.h"
 
 namespace lakefold::source {
@@ -101,7 +102,9 @@ class TableSource final : public Source {
         options_(ParseTableOptions(read.options)),
         last_(std::make_shared<const Snapshot>(Last(newest))),
         schema_(PlainSchema(*last_->schema(), options_.change_feed)) {
-    if (position && position->offset) {
+    if (position && position->share) {
+      share_ = nlohmann::json::parse(*position->share).at("files").get<std::vector<delta::AddFile>>();
+    } else if (position && position->offset) {
       first_ = VersionAfter(newest, name_, *position->offset);
       done_ = *first_ > last_->version();
     } else {
@@ -166,11 +169,19 @@ class TableSource final : public Source {
 
   Batch RowBatch() const {
     int64_t skipped = 0;
-    const std::vector<delta::AddFile> files = first_ ? AppendedFiles(skipped) : last_->files();
+    const std::vector<delta::AddFile> files = share_   ? *share_
+                                              : first_ ? AppendedFiles(skipped)
+                                                       : last_->files();
     const auto read = [table = last_, files](const delta::ScanOptions& scan) {
       return delta::ScanFiles(table->context(), table->root(), table->config(), files, scan);
     };
     Batch batch = BatchOf(read, files);
+    batch.share_out = [files, version = last_->version()](int slots) {
+      std::vector<std::string> shares;
+      for (const auto share : CutIntoShares(files, slots))
+        shares.push_back(nlohmann::json{{"version", version}, {"files", share}}.dump());
+      return shares;
+    };
     if (skipped > 0) {
       batch.warnings = [text = fmt::format("passed over {} that changed rows of `{}`",
                                            CountOf(skipped, "commit"), name_)] { return std::vector{text}; };
@@ -236,8 +247,13 @@ class TableSource final : public Source {
   const std::shared_ptr<const Snapshot> last_;
   const SchemaPtr schema_;
   std::optional<int64_t> first_;
+  std::optional<std::vector<delta::AddFile>> share_;
   bool done_ = false;
 };
+
+TableRead AtVersion(const TableRead& read, int64_t version) {
+  return {read.name, {{"versionAsOf", std::to_string(version)}}};
+}
 
 int64_t FirstOfSeries(const Snapshot& newest, const TableOptions& options) {
   if (options.start_latest) return newest.version();
@@ -263,7 +279,7 @@ std::unique_ptr<Source> OpenNextVersion(const Snapshot& newest, const TableRead&
   while (position.offset && version <= newest.version() &&
          !ChangesRows(delta::ReadLoggedCommit(newest, version).actions))
     ++version;
-  const TableRead pinned{read.name, {{"versionAsOf", std::to_string(std::min(version, newest.version()))}}};
+  const TableRead pinned = AtVersion(read, std::min(version, newest.version()));
   return AsSnapshot(std::make_unique<TableSource>(newest, pinned, std::nullopt),
                     version <= newest.version() ? std::optional(version) : std::nullopt,
                     TableOffset(newest, version));
@@ -273,6 +289,10 @@ std::unique_ptr<Source> OpenNextVersion(const Snapshot& newest, const TableRead&
 
 std::unique_ptr<Source> OpenTable(const Snapshot& newest, const TableRead& read,
                                   const std::optional<Position>& position) {
+  if (position && position->share) {
+    const int64_t version = nlohmann::json::parse(*position->share).at("version");
+    return std::make_unique<TableSource>(newest, AtVersion(read, version), position);
+  }
   if (position && IsSnapshotSeries(read.options)) return OpenNextVersion(newest, read, *position);
   return std::make_unique<TableSource>(newest, read, position);
 }

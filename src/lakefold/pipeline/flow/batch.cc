@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "lakefold/pipeline/cluster/shared_batch.h"
 #include "lakefold/pipeline/errors.h"
 #include "lakefold/pipeline/flow/auto_cdc.h"
 #include "lakefold/target/append.h"
@@ -93,8 +94,11 @@ bool FlowBatch::CommitDefinition() { return Write(StreamOf(rows_.schema, {}), {t
 bool FlowBatch::Commit(FlowState& state) {
   if (state.events.size() >= kMaxCarriedEvents)
     StoreBatchEvents(task_.update.workspace, std::exchange(state.events, {}));
-  const auto record = [&](const fold::Counts& counts) { return Record(state, counts); };
+  const std::unique_ptr<SharedBatch> shared =
+      SharedBatch::Start(task_, sources_, binder_.evaluator().session);
+  const auto record = [&](const fold::Counts& counts) { return Record(state, counts, shared.get()); };
   if (!Write(rows_, {task_.flow.name.table, record, sources_.Seen()})) return false;
+  if (shared) WarnOfAll(task_, shared->warnings());
   retained_.Release();
   return true;
 }
@@ -106,13 +110,14 @@ bool FlowBatch::Write(const Stream& rows, const target::Progress& progress) {
   return target::Append(task_.table, rows, progress).has_value();
 }
 
-std::string FlowBatch::Record(FlowState& state, const fold::Counts& counts) {
+std::string FlowBatch::Record(FlowState& state, const fold::Counts& counts, const SharedBatch* shared) {
   if (kind_ == TableKind::kMaterializedView && counts.changed_rows() == 0 &&
       state.definition == before_.definition && state.inputs == before_.inputs) {
     return before_.Format();
   }
   metrics_ = {sources_.NewFiles(), counts};
   binder_.expectations().AddTo(*metrics_);
+  if (shared) *metrics_ += shared->metrics();
   for (std::string& event : BatchEvents(task_.update.origin(task_.dataset, task_.flow), state.batches++,
                                         task_.update.now_us(), kind_, *metrics_)) {
     state.events.push_back(std::move(event));

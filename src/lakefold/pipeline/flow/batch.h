@@ -8,6 +8,8 @@
 
 namespace lakefold::pipeline {
 
+class SharedBatch;
+
 // The way of the sources' current batch to the flow's table. Making it checks the flow and reads no rows.
 class FlowBatch {
  public:
@@ -34,7 +36,7 @@ class FlowBatch {
  private:
   BoundQuery BindSource();
   bool Write(const Stream& rows, const target::Progress& progress);
-  std::string Record(FlowState& state, const fold::Counts& counts);
+  std::string Record(FlowState& state, const fold::Counts& counts, const SharedBatch* shared);
 
   const FlowTask& task_;
   const Sources& sources_;

@@ -6,7 +6,6 @@
 #include <arrow/record_batch.h>
 #include <fmt/core.h>
 
-#include <cstdlib>
 #include <filesystem>
 
 #include "lakefold/base/json_text.h"
@@ -23,23 +22,6 @@ namespace {
 // Python holds rows in several times the space of their text.
 constexpr int kMemoryPerCollectedByte = 4;
 constexpr int64_t kBytesAlwaysCollected = 64 << 20;
-
-// Beside the command in a build tree, in an installed tree, and around it in a wheel.
-std::string FindGuestScript(Storage& storage) {
-  const std::filesystem::path folder = std::filesystem::read_symlink("/proc/self/exe").parent_path();
-  for (const char* package : {"python/lakefold", "../lib/lakefold/python/lakefold", "../.."}) {
-    std::string script = (folder / package / "guest/__main__.py").lexically_normal();
-    if (storage.Stat(script)) return script;
-  }
-  throw Error(kFileNotFound,
-              fmt::format("lakefold's Python package is not installed with {}", folder.string()))
-      .Help("link to the command instead of copying it, or install it with `cmake --install` or pip");
-}
-
-std::vector<std::string> GuestCommand(Storage& storage) {
-  const char* chosen = std::getenv("LAKEFOLD_PYTHON");
-  return {chosen && *chosen ? chosen : "python3", FindGuestScript(storage)};
-}
 
 std::vector<sql::SourcePtr> AllSourceFiles(const Project& project) {
   std::vector<sql::SourcePtr> files = project.files;
@@ -80,7 +62,7 @@ Guest::Guest(Workspace& workspace, const Project& project, Definitions definitio
       places_(workspace.storage(), AllSourceFiles(project)),
       drafts_(project, workspace.catalog, workspace.context.now_us(), std::move(definitions)),
       preview_(workspace, drafts_, options, listener),
-      process_(GuestCommand(workspace.storage())),
+      process_(PackageCommand(workspace.storage(), "guest")),
       channel_(process_, {std::bind_front(&Guest::Serve, this), Places::Describe,
                           std::bind_front(&Places::Recognise, &places_)}) {}
 

@@ -11,7 +11,9 @@
 #include <cerrno>
 #include <chrono>
 #include <csignal>
+#include <cstdlib>
 #include <cstring>
+#include <filesystem>
 #include <thread>
 
 #include "lakefold/pipeline/errors.h"
@@ -109,9 +111,20 @@ Error Process::Exited() {
   if (WEXITSTATUS(status) != kCannotExecute) {
     return {kPythonExited, fmt::format("Python exited with status {}", WEXITSTATUS(status))};
   }
-  return Error(kPythonExited,
-               fmt::format("cannot run `{}`, which the pipeline's Python files need", program_))
+  return Error(kPythonExited, fmt::format("cannot run `{}`, which Python pipelines and Spark need", program_))
       .Help("install Python 3.10 or later, or set LAKEFOLD_PYTHON to its path");
+}
+
+// The package is beside the command in a build tree, in an installed tree, and around it in a wheel.
+std::vector<std::string> PackageCommand(Storage& storage, std::string_view folder) {
+  const char* chosen = std::getenv("LAKEFOLD_PYTHON");
+  const std::filesystem::path own = std::filesystem::read_symlink("/proc/self/exe").parent_path();
+  for (const char* package : {"python/lakefold", "../lib/lakefold/python/lakefold", "../.."}) {
+    const std::string script = (own / package / folder / "__main__.py").lexically_normal();
+    if (storage.Stat(script)) return {chosen && *chosen ? chosen : "python3", script};
+  }
+  throw Error(kFileNotFound, fmt::format("lakefold's Python package is not installed with {}", own.string()))
+      .Help("link to the command instead of copying it, or install it with `cmake --install` or pip");
 }
 
 }  // namespace lakefold::pipeline::python

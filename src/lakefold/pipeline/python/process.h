@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "lakefold/base/error.h"
+#include "lakefold/base/storage.h"
 
 namespace lakefold::pipeline::python {
 
@@ -18,6 +19,8 @@ class Process {
  public:
   // The first word is looked for in PATH.
   explicit Process(std::vector<std::string> command);
+  // No child, but whoever is at the other end of `socket`.
+  explicit Process(int socket) : socket_(socket), status_(0) {}
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
   ~Process();
@@ -36,5 +39,8 @@ class Process {
   pid_t id_ = -1;
   std::optional<int> status_;
 };
+
+// The command that runs a folder of lakefold's Python package, with $LAKEFOLD_PYTHON or else python3.
+std::vector<std::string> PackageCommand(Storage& storage, std::string_view folder);
 
 }  // namespace lakefold::pipeline::python

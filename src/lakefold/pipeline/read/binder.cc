@@ -100,6 +100,10 @@ void QueryFacts::Include(const QueryFacts& other) {
 
 BoundQuery Binder::Bind(const LinkedQuery& query) { return Bind(query, {}); }
 
+BoundQuery Binder::BindAsIfStream(const LinkedQuery& query, const Input& leaf) {
+  return Bind(query, {.as_stream = &leaf});
+}
+
 BoundQuery Binder::BindOverAll(const LinkedQuery& query, RetainedRows& retained) {
   return AfterStoring(Bind(query, {&retained, true}), retained);
 }
@@ -152,7 +156,11 @@ sql::Table Binder::Resolve(const Input& input, const Scope& scope, QueryFacts& f
                                         scope.with_batch);
     }
   }
-  if (!is_view) return sources_.TableFor(input);
+  if (!is_view) {
+    sql::Table table = sources_.TableFor(input);
+    table.stream = table.stream || &input == scope.as_stream;
+    return table;
+  }
   if (!IsEvaluatedAlone(input)) {
     return {.view = input.view.query,
             .view_columns = input.view_columns,
@@ -160,7 +168,7 @@ sql::Table Binder::Resolve(const Input& input, const Scope& scope, QueryFacts& f
   }
   const BoundQuery view = BindView(input, scope);
   facts.Include(view);
-  return AsTable(view, input.stream);
+  return AsTable(view, input.stream || std::ranges::count(input.view.Leaves(), scope.as_stream) > 0);
 }
 
 BoundQuery Binder::BindView(const Input& input, const Scope& scope) {

@@ -32,6 +32,8 @@ class Binder {
   Expectations& expectations() { return expectations_; }
 
   BoundQuery Bind(const LinkedQuery& query);
+  // To ask what the query would need if `leaf` were a stream.
+  BoundQuery BindAsIfStream(const LinkedQuery& query, const Input& leaf);
   // For a query that needs state: its result over all rows that its streams have ever brought.
   BoundQuery BindOverAll(const LinkedQuery& query, RetainedRows& retained);
   // The rows that the current batch adds to that result.
@@ -48,6 +50,7 @@ class Binder {
   struct Scope {
     RetainedRows* retained = nullptr;
     bool with_batch = true;
+    const Input* as_stream = nullptr;
   };
 
   BoundQuery Bind(const LinkedQuery& query, const Scope& scope);

@@ -91,7 +91,8 @@ Sources::Sources(InputOpener& opener, const LinkedQuery& query, std::vector<Sour
   for (const Input* input : query.Leaves()) {
     auto same = std::ranges::find_if(
         readings_, [&](const auto& reading) { return ReadTheSame(reading->input, *input); });
-    const bool advances = input->stream || (follows_series && source::IsSnapshotSeries(input->options));
+    const bool advances =
+        input->stream || input->share || (follows_series && source::IsSnapshotSeries(input->options));
     if (same == readings_.end())
       same = readings_.insert(same, std::make_unique<Reading>(Reading{*input, StreamKey(*input), advances}));
     by_input_[input] = same->get();
@@ -99,8 +100,9 @@ Sources::Sources(InputOpener& opener, const LinkedQuery& query, std::vector<Sour
   AssignSlots();
   for (const auto& reading : readings_) {
     if (!reading->advances) continue;
-    const source::Position position{offsets_[reading->slot].offset,
-                                    [seen, slot = reading->slot] { return SeenBySlot(seen(), slot); }};
+    source::Position position{offsets_[reading->slot].offset,
+                              [seen, slot = reading->slot] { return SeenBySlot(seen(), slot); }};
+    position.share = reading->input.share;
     reading->Open(opener, position);
   }
 }
@@ -169,6 +171,11 @@ sql::Table Sources::TableFor(const Input& input) const {
                   }};
   };
   return {arrow::schema(fields), hidden->num_fields(), open, input.stream};
+}
+
+const source::Batch* Sources::BatchOf(const Input& input) const {
+  const std::optional<source::Batch>& batch = Opened(*by_input_.at(&input)).batch;
+  return batch ? &*batch : nullptr;
 }
 
 std::string Sources::StreamName(const Input& input) const {

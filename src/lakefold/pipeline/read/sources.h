@@ -38,6 +38,8 @@ class Sources {
 
   // The rows of an input that is not a view: of a stream, those of the current batch.
   sql::Table TableFor(const Input& input) const;
+  // The batch that has them, or null.
+  const source::Batch* BatchOf(const Input& input) const;
   // Names a stream for as long as the flow reads it.
   std::string StreamName(const Input& input) const;
 

@@ -1,0 +1,86 @@
+#include "lakefold/pipeline/cluster/shared_batch.h"
+
+#include <algorithm>
+
+#include "lakefold/base/release.h"
+#include "lakefold/pipeline/cluster/shareable.h"
+#include "lakefold/pipeline/cluster/shipped_flow.h"
+#include "lakefold/pipeline/cluster/spark.h"
+#include "lakefold/pipeline/errors.h"
+
+namespace lakefold::pipeline {
+namespace {
+
+void NoteOnDriver(const FlowTask& task, const std::string& reason) {
+  task.report.cluster.driver_flows[task.flow.name.table] = reason;
+}
+
+}  // namespace
+
+std::unique_ptr<SharedBatch> SharedBatch::Start(const FlowTask& task, const Sources& sources,
+                                                const sql::Session& session) {
+  if (!task.update.workspace.spark) return nullptr;
+  const Shareable found = FindShareable(task, sources, session);
+  if (found.input)
+    return std::make_unique<SharedBatch>(task, *found.input, *sources.BatchOf(*found.input), session);
+  NoteOnDriver(task, found.obstacle);
+  return nullptr;
+}
+
+SharedBatch::SharedBatch(const FlowTask& task, const Input& input, const source::Batch& batch,
+                         sql::Session session)
+    : task_(task), input_(input), batch_(batch), session_(std::move(session)) {
+  task.table.UseCluster(this);
+}
+
+SharedBatch::~SharedBatch() { task_.table.UseCluster(nullptr); }
+
+int SharedBatch::slots() const { return task_.update.workspace.spark->slots(); }
+
+nlohmann::json SharedBatch::ReadShares(const nlohmann::json& job) {
+  const nlohmann::json replies =
+      RunTasks("read",
+               {{"target", job},
+                {"flow", ShipFlow(task_.update.workspace, task_.dataset, task_.flow, input_)},
+                {"session", {session_.now_us, session_.catalog, session_.schema}}},
+               {{"tasks", batch_.share_out(slots())}});
+  nlohmann::json results = nlohmann::json::array();
+  for (const nlohmann::json& reply : replies) {
+    results.push_back(reply.at("target"));
+    metrics_ += reply.at("metrics").get<Metrics>();
+    for (const std::string message : reply.at("warnings"))
+      warnings_.push_back(Error(kIrregularInput, message).At(input_.reference.span));
+  }
+  return results;
+}
+
+nlohmann::json SharedBatch::RunParts(const nlohmann::json& job, const nlohmann::json& tasks,
+                                     const nlohmann::json& bounds) {
+  return RunTasks("work", {{"target", job}}, {{"tasks", tasks}, {"bounds", bounds}});
+}
+
+void SharedBatch::Decline(const std::string& reason) {
+  metrics_ = {};
+  warnings_.clear();
+  NoteOnDriver(task_, reason);
+}
+
+// A task has the memory of one of the driver's threads. Jobs and tasks are text, which Python only passes on.
+nlohmann::json SharedBatch::RunTasks(const std::string& method, nlohmann::json job, nlohmann::json request) {
+  if (task_.update.is_stopping()) throw Error(kStopped, "the run was told to stop");
+  const Context& context = task_.update.workspace.context;
+  job["memory_limit_bytes"] = context.memory_limit_bytes / context.threads;
+  job["release"] = ReleaseVersion();
+  request["job"] = job.dump();
+  for (nlohmann::json& task : request["tasks"]) task = task.dump();
+  const nlohmann::json reply = task_.update.workspace.spark->Call(method, std::move(request));
+  nlohmann::json results = nlohmann::json::array();
+  for (const nlohmann::json& ended : reply.at("ended")) {
+    results.push_back(nlohmann::json::parse(ended.at("result").get<std::string>()));
+    task_.report.cluster.executors.insert(ended.at("executor").get<std::string>());
+    ++task_.report.cluster.tasks;
+  }
+  return results;
+}
+
+}  // namespace lakefold::pipeline

@@ -1,0 +1,102 @@
+#include "lakefold/pipeline/cluster/task.h"
+
+#include <arrow/buffer.h>
+#include <arrow/io/stdio.h>
+#include <arrow/ipc/message.h>
+#include <arrow/ipc/reader.h>
+#include <arrow/ipc/writer.h>
+#include <fmt/core.h>
+
+#include <array>
+#include <iostream>
+
+#include "lakefold/base/release.h"
+#include "lakefold/pipeline/cluster/shared_batch.h"
+#include "lakefold/pipeline/cluster/shipped_flow.h"
+#include "lakefold/pipeline/errors.h"
+#include "lakefold/pipeline/flow/auto_cdc.h"
+#include "lakefold/pipeline/json_rows.h"
+#include "lakefold/pipeline/python/places.h"
+#include "lakefold/pipeline/read/binder.h"
+
+namespace lakefold::pipeline {
+namespace {
+
+using FrameSizes = std::array<uint64_t, 2>;
+
+nlohmann::json ReadTaskFrame() {
+  FrameSizes sizes{};
+  std::cin.read(reinterpret_cast<char*>(sizes.data()), sizeof sizes);
+  std::string body(sizes[0], '\0');
+  std::cin.read(body.data(), std::ssize(body));
+  return nlohmann::json::parse(body);
+}
+
+void WriteTaskFrame(const nlohmann::json& body, std::string_view payload = {}) {
+  const std::string text = JsonText(body);
+  const FrameSizes sizes{text.size(), payload.size()};
+  std::cout.write(reinterpret_cast<const char*>(sizes.data()), sizeof sizes) << text << payload << std::flush;
+}
+
+void WriteBlock(const std::string& first_key, const std::string& last_key, const BatchPtr& rows) {
+  WriteTaskFrame(
+      {{"first", first_key}, {"last", last_key}},
+      std::string_view(*Unwrap(arrow::ipc::SerializeRecordBatch(*rows, arrow::ipc::IpcWriteOptions()))));
+}
+
+Stream ReadBlocks(const SchemaPtr& schema) {
+  return {schema, [schema, input = std::make_shared<arrow::io::StdinStream>()]() -> BatchPtr {
+            const std::unique_ptr<arrow::ipc::Message> block = Unwrap(arrow::ipc::ReadMessage(input.get()));
+            return block ? Unwrap(arrow::ipc::ReadRecordBatch(*block, schema, nullptr, {})) : nullptr;
+          }};
+}
+
+nlohmann::json RunReadTask(const Context& context, const nlohmann::json& job, const std::string& share,
+                           int number) {
+  const ShippedFlow flow(job.at("flow"), share);
+  const Dataset& table = flow.datasets.front();
+  const Workspace workspace(context, "", flow.mounts);
+  InputOpener opener(workspace);
+  Sources sources(opener, flow.source);
+  sources.Advance();
+  const nlohmann::json& session = job.at("session");
+  Binder binder(sources, {workspace.engine, {session.at(0), session.at(1), session.at(2)}});
+  const BoundCdc bound = BindCdc(binder.Bind(flow.source).run(), flow.clauses, table.syntax,
+                                 table.name.ToString(), binder.evaluator(), binder.expectations());
+  const nlohmann::json result =
+      target::ReadShare(context, job.at("target"), number, bound.events, WriteBlock);
+  Metrics metrics;
+  binder.expectations().AddTo(metrics);
+  std::vector<std::string> warnings;
+  for (const Error& warning : sources.Warnings()) {
+    if (warning.code() == kIrregularInput) warnings.push_back(warning.message());
+  }
+  return {{"target", result}, {"metrics", metrics}, {"warnings", warnings}};
+}
+
+nlohmann::json RunTask(Context& context, const nlohmann::json& request) {
+  const nlohmann::json job = nlohmann::json::parse(request.at("job").get<std::string>());
+  const nlohmann::json task = nlohmann::json::parse(request.at("task").get<std::string>());
+  if (job.at("release") != ReleaseVersion()) {
+    throw Error(kUnsupported, fmt::format("an executor has lakefold {}, and the driver {}", ReleaseVersion(),
+                                          job["release"].get<std::string>()));
+  }
+  context.memory_limit_bytes = job.at("memory_limit_bytes").get<int64_t>() * context.threads;
+  return job.contains("flow")
+             ? RunReadTask(context, job, task, request.at("number"))
+             : target::RunPartTask(context, job.at("target"), task, request.at("number"), ReadBlocks);
+}
+
+}  // namespace
+
+void RunClusterTask(Context context) {
+  try {
+    WriteTaskFrame({{"result", JsonText(RunTask(context, ReadTaskFrame()))}});
+  } catch (...) {
+    const Error error = CurrentError();
+    WriteTaskFrame({{"error", python::Places::Describe(error.At({}, error.label()))},
+                    {"may_pass", error.code() == kIoError}});
+  }
+}
+
+}  // namespace lakefold::pipeline
