@@ -8,8 +8,10 @@
 #include <atomic>
 
 #include "lakefold/base/forwarding_storage.h"
+#include "lakefold/base/single_value.h"
 #include "lakefold/delta/log.h"
 #include "lakefold/target/append.h"
+#include "lakefold/target/apply_snapshot.h"
 #include "lakefold/target/maintenance.h"
 #include "lakefold/target/manifest.h"
 #include "tests/target/harness.h"
@@ -118,22 +120,28 @@ Stream NumberedBatch(int n) {
 struct Writer {
   const char* name;
   std::optional<fold::StoredAs> stored_as;  // Nothing for an append flow, where a repeated batch would show.
+  bool takes_snapshots = false;
 };
 
-// Applies the batches before `end` that the table's own progress says it lacks.
-void CatchUp(const Context& context, const Writer& writer, int end) {
+// Applies the batches before `end` that the table's own progress says it lacks. Returns its warnings.
+std::vector<Error> CatchUp(const Context& context, const Writer& writer, int end) {
   target::Table table(context,
                       {.name = "t", .path = "/t", .properties = {{"delta.checkpointInterval", "4"}}});
   for (int n = std::stoi(table.Offset("f").value_or("0")); n < end; ++n) {
     const target::Progress progress{
         "f", [n](const fold::Counts&) { return std::to_string(n + 1); }, {std::to_string(n)}};
-    if (writer.stored_as) {
-      ASSERT_TRUE(
-          target::ApplyChanges(table, {*writer.stored_as, {"id"}, {"v"}, false}, NumberedBatch(n), progress));
+    const target::CdcFlow flow{writer.stored_as.value_or(fold::StoredAs::kScd1), {"id"}, {"v"}, false};
+    if (writer.takes_snapshots) {
+      const Stream rows =
+          Conformed(NumberedBatch(n), arrow::schema({{"id", arrow::int32()}, {"v", arrow::int32()}}));
+      EXPECT_TRUE(target::ApplySnapshot(table, flow, rows, {SingleValue(arrow::int32(), n)}, progress));
+    } else if (writer.stored_as) {
+      EXPECT_TRUE(target::ApplyChanges(table, flow, NumberedBatch(n), progress));
     } else {
-      ASSERT_TRUE(target::Append(table, NumberedBatch(n), progress));
+      EXPECT_TRUE(target::Append(table, NumberedBatch(n), progress));
     }
   }
+  return table.TakeWarnings();
 }
 
 void CopyFiles(MemoryStorage& from, MemoryStorage& to) {
@@ -163,6 +171,7 @@ TEST_P(Crash, AtAnyStorageOperationTheNextRunGivesTheExactTable) {
       ASSERT_TRUE(wanted.storage.Stat(log.CheckpointPath(batch + 1)));
     }
     int healthy_operations = 0;
+    size_t failed_compactions = 0;
     for (bool has_failed = true; has_failed && !HasFailure(); ++healthy_operations) {
       SCOPED_TRACE(fmt::format("batch {}, operation {}", batch, healthy_operations));
       TableHarness harness;
@@ -171,7 +180,7 @@ TEST_P(Crash, AtAnyStorageOperationTheNextRunGivesTheExactTable) {
       Context failing_context = harness.context;
       failing_context.storage = &failing;
       try {
-        CatchUp(failing_context, writer, batch + 1);
+        failed_compactions += CatchUp(failing_context, writer, batch + 1).size();
       } catch (const Error& error) {
         EXPECT_THAT(error.message(), testing::HasSubstr("injected fault"));
       }
@@ -185,12 +194,14 @@ TEST_P(Crash, AtAnyStorageOperationTheNextRunGivesTheExactTable) {
       ExpectOnlyUsedState(harness);
     }
     EXPECT_GT(healthy_operations, 8);
+    EXPECT_EQ(failed_compactions > 0, batch > 0);
   }
 }
 
 INSTANTIATE_TEST_SUITE_P(Writers, Crash,
                          testing::Combine(testing::Values(Writer{"Append"},
-                                                          Writer{"Scd2", fold::StoredAs::kScd2}),
+                                                          Writer{"Scd2", fold::StoredAs::kScd2},
+                                                          Writer{"Snapshots", fold::StoredAs::kScd2, true}),
                                           testing::Values(Fault::kCrash, Fault::kOnce)),
                          [](const auto& test) {
                            return std::string(std::get<0>(test.param).name) +

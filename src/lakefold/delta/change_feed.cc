@@ -53,7 +53,7 @@ BatchPtr WithDirection(const BatchPtr& changes, bool removals) {
   std::vector<int32_t> rows;
   for (int32_t row = 0; row < types.length(); ++row) {
     const std::string_view type = types.GetView(row);
-    if ((type == "delete" || type == "update_preimage") == removals) rows.push_back(row);
+    if ((type == kDeleteChange || type == kPreimageChange) == removals) rows.push_back(row);
   }
   return std::ssize(rows) == changes->num_rows() ? changes : Take(changes, rows);
 }

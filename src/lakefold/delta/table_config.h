@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "lakefold/base/arrow.h"
+#include "lakefold/base/change_types.h"
 #include "lakefold/delta/actions.h"
 
 namespace lakefold::delta {
@@ -29,7 +30,7 @@ inline constexpr std::string_view kGenerationExpressionKey = "delta.generationEx
 inline constexpr std::string_view kDefaultKey = "CURRENT_DEFAULT";
 
 // The columns of a change feed. Change files hold the first.
-inline constexpr std::string_view kChangeTypeColumn = "_change_type";
+using lakefold::kChangeTypeColumn;
 inline constexpr std::string_view kCommitVersionColumn = "_commit_version";
 inline constexpr std::string_view kCommitTimestampColumn = "_commit_timestamp";
 

@@ -6,6 +6,7 @@
 #include <arrow/array/concatenate.h>
 #include <arrow/record_batch.h>
 
+#include "lakefold/base/change_types.h"
 #include "lakefold/base/types.h"
 
 namespace lakefold::fold {
@@ -196,7 +197,8 @@ BatchPtr Edits::GatherHidden() const {
 
 BatchPtr Edits::GatherChanges() const {
   arrow::StringBuilder names;
-  Check(names.AppendValues({"insert", "delete", "update_preimage", "update_postimage"}));
+  for (const std::string_view name : {kInsertChange, kDeleteChange, kPreimageChange, kPostimageChange})
+    Check(names.Append(name));
   arrow::ArrayVector columns = GatherRows(changed_rows_);
   columns.push_back(Take(Unwrap(names.Finish()),
                          Pick(changes_, [](Change change) { return static_cast<int32_t>(change); })));

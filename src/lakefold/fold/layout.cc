@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 
+#include "lakefold/base/change_types.h"
 #include "lakefold/base/text.h"
 #include "lakefold/base/types.h"
 
@@ -74,7 +75,7 @@ void Layout::MakeSchemas() {
 
   rows_ = Joined(kept, IntervalFields(shape_.stored_as, shape_.sequence_type, shape_.system_sequence_type));
   if (has_identity()) rows_ = Joined(rows_->fields(), {arrow::field(shape_.identity, arrow::int64())});
-  changes_ = Joined(rows_->fields(), {arrow::field("_change_type", arrow::utf8())});
+  changes_ = Joined(rows_->fields(), {arrow::field(std::string(kChangeTypeColumn), arrow::utf8())});
   hidden_ = Joined(kept, sequences);
   marks_ = Joined(Joined(keys, sequences)->fields(), {arrow::field("__lakefold_deleted_at", TimestampType()),
                                                       arrow::field("__lakefold_cell_count", arrow::int32()),

@@ -58,6 +58,9 @@ class TableUpdate {
     const int64_t version = Version();
     if (dataset_.flows.empty()) CreateWithoutFlows();
     ForEachFlow([&](const FlowTask& task) { RunFlow(task); });
+    for (const Error& warning : table_.TakeWarnings()) {
+      if (warning.code() != kStopped) update_.listener.Warn(warning);
+    }
     if (report_.batches > 0 || (Version() != version && (version < 0 || report_.full_refresh)))
       report_.outcome = Outcome::kUpdated;
     if (table_.snapshot()) opener_.Remember(*table_.snapshot());

@@ -2,15 +2,11 @@
 
 #include <string_view>
 
+#include "lakefold/base/change_types.h"
 #include "lakefold/base/stream.h"
 #include "lakefold/target/transaction.h"
 
 namespace lakefold::target {
-
-inline constexpr std::string_view kInsertChange = "insert";
-inline constexpr std::string_view kDeleteChange = "delete";
-inline constexpr std::string_view kPreimageChange = "update_preimage";
-inline constexpr std::string_view kPostimageChange = "update_postimage";
 
 // `schema` and then _change_type.
 SchemaPtr WithChangeType(const SchemaPtr& schema);

@@ -101,12 +101,12 @@ void CompactKeyedFiles(Transaction& transaction, bool fully) {
   files.Save();
 }
 
-void SweepHiddenEvents(Transaction& transaction, bool fully) {
+bool SweepHiddenEvents(Transaction& transaction, bool fully) {
   const Context& context = transaction.context();
   const int64_t now_us = context.now_us();
   const auto threshold_us = TombstoneThresholdUs(transaction.config());
   int64_t& swept_at_us = transaction.manifest.cdc->swept_at_us;
-  if (!fully && (!threshold_us || now_us - swept_at_us < *threshold_us)) return;
+  if (!fully && (!threshold_us || now_us - swept_at_us < *threshold_us)) return false;
   if (threshold_us) swept_at_us = now_us;
 
   CdcFiles files(transaction);
@@ -120,6 +120,7 @@ void SweepHiddenEvents(Transaction& transaction, bool fully) {
              [&](const fold::Rules& rules, const SliceInput& slice) {
                return fold::Fold(layout, rules, slice.stored, fold::NewEvents::None(layout));
              }});
+  return true;
 }
 
 }  // namespace lakefold::target

@@ -17,7 +17,7 @@ bool OrderAllFiles(Transaction& transaction);
 void CompactKeyedFiles(Transaction& transaction, bool fully);
 
 // Forgets expired deletes, if it is time to look for them. If `fully`, it looks at every key, and so also
-// drops what is remembered of rows that other engines have changed.
-void SweepHiddenEvents(Transaction& transaction, bool fully);
+// drops what is remembered of rows that other engines have changed. Returns whether it looked.
+bool SweepHiddenEvents(Transaction& transaction, bool fully);
 
 }  // namespace lakefold::target

@@ -1,5 +1,7 @@
 #include "lakefold/target/maintenance.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <set>
 
@@ -11,21 +13,22 @@
 namespace lakefold::target {
 namespace {
 
-bool Sweep(Table& table, bool fully) {
-  Transaction transaction(table);
-  SweepHiddenEvents(transaction, fully);
-  return transaction.Commit(kOptimizeOperation);
-}
-
-bool Compact(Table& table, bool fully) {
-  Transaction transaction(table);
-  transaction.manifest.cdc ? CompactKeyedFiles(transaction, fully) : CompactPlainFiles(transaction, fully);
-  return transaction.Commit(kOptimizeOperation);
-}
-
+// A step that finds work has a commit of its own, as the next may replace its files. Mostly none does.
 bool Maintain(Table& table, bool fully) {
-  if (table.manifest().cdc && !(EnsureOrder(table) && Sweep(table, fully))) return false;
-  return Compact(table, fully);
+  auto transaction = std::make_unique<Transaction>(table);
+  const auto commit = [&] {
+    if (!transaction->Commit(kOptimizeOperation)) return false;
+    transaction = std::make_unique<Transaction>(table);
+    return true;
+  };
+  if (!transaction->manifest.cdc) {
+    CompactPlainFiles(*transaction, fully);
+  } else {
+    if (OrderAllFiles(*transaction) && !commit()) return false;
+    if (SweepHiddenEvents(*transaction, fully) && !commit()) return false;
+    CompactKeyedFiles(*transaction, fully);
+  }
+  return transaction->Commit(kOptimizeOperation);
 }
 
 std::set<std::string> DataFilePaths(const Table& table) {
@@ -40,7 +43,10 @@ void TidyUp(Table& table) {
   try {
     Maintain(table, false);
   } catch (...) {
-    if (CurrentError().code() == kInternal) throw;
+    const Error error = CurrentError();
+    if (error.code() == kInternal) throw;
+    table.Warn(error.While(fmt::format("compacting `{}`", table.definition().name))
+                   .Note("its rows are committed; the next write tries again"));
   }
 }
 

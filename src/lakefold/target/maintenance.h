@@ -11,7 +11,7 @@
 namespace lakefold::target {
 
 // The upkeep that is due after a write, within the writer's turn. The write stands whatever happens here,
-// so a failure only leaves the work to the next one.
+// so a failure only leaves the work to the next one, and a warning with the table.
 void TidyUp(Table& table);
 
 struct OptimizeResult {

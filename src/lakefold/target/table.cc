@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "lakefold/target/errors.h"
 #include "lakefold/target/seen_names.h"
 #include "lakefold/target/table_state.h"
@@ -40,6 +42,8 @@ bool Table::is_being_refreshed() const { return state_->is_being_refreshed; }
 void Table::BeginFullRefresh() { state_->is_being_refreshed = true; }
 void Table::UseCluster(Cluster* cluster) { state_->cluster = cluster; }
 Cluster* Table::cluster() const { return state_->cluster; }
+void Table::Warn(Error warning) { state_->warnings.push_back(std::move(warning)); }
+std::vector<Error> Table::TakeWarnings() { return std::exchange(state_->warnings, {}); }
 
 SchemaPtr Table::schema() const {
   return snapshot() && !is_being_refreshed() ? snapshot()->schema() : nullptr;

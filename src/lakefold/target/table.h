@@ -9,6 +9,7 @@
 
 #include "lakefold/base/arrow.h"
 #include "lakefold/base/context.h"
+#include "lakefold/base/error.h"
 #include "lakefold/fold/counts.h"
 #include "lakefold/target/identity.h"
 
@@ -76,6 +77,10 @@ class Table {
   std::optional<std::string> Offset(const std::string& flow) const;
   std::map<std::string, std::string> Offsets() const;
   std::vector<std::string> Seen(const std::string& flow) const;
+
+  // Keeps what went wrong without failing a write, until someone takes it.
+  void Warn(Error warning);
+  std::vector<Error> TakeWarnings();
 
  private:
   friend class Transaction;

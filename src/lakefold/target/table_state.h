@@ -18,6 +18,7 @@ struct Table::State {
   std::optional<Error> problem;  // Why the manifest cannot be used.
   bool is_being_refreshed = false;
   Cluster* cluster = nullptr;
+  std::vector<Error> warnings;
 };
 
 }  // namespace lakefold::target

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string_view>
+
+// The column that a change feed adds to a table's own, and its values.
+namespace lakefold {
+
+inline constexpr std::string_view kChangeTypeColumn = "_change_type";
+
+inline constexpr std::string_view kInsertChange = "insert";
+inline constexpr std::string_view kDeleteChange = "delete";
+inline constexpr std::string_view kPreimageChange = "update_preimage";
+inline constexpr std::string_view kPostimageChange = "update_postimage";
+
+}  // namespace lakefold
