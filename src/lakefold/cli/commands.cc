@@ -86,7 +86,7 @@ bool Dispatch(const Arguments& arguments) {
     return true;
   }
   if (arguments.verb == Verb::kTask) {
-    pipeline::RunClusterTask(MakeContext(*storage, arguments, std::filesystem::temp_directory_path()));
+    pipeline::RunClusterTask(Machine(*storage, arguments, std::filesystem::temp_directory_path()).context());
     return true;
   }
   const std::string warehouse = ChooseWarehouse(*storage, arguments);

@@ -12,6 +12,7 @@
 #include "lakefold/source/errors.h"
 #include "lakefold/source/files/exports.h"
 #include "lakefold/source/files/file_batch.h"
+#include "lakefold/source/files/file_share.h"
 #include "lakefold/source/files/inference.h"
 #include "lakefold/source/files/row_builder.h"
 #include "lakefold/source/snapshot_series.h"
@@ -73,11 +74,8 @@ class FileSource : public Source {
  public:
   FileSource(const Context& context, const FileRead& read) : set_(std::make_shared<FileSet>(context, read)) {}
 
-  SchemaPtr schema() const override { return WithRescueColumns(*set_->Table().columns, *set_->options); }
-  SchemaPtr hidden_schema() const override {
-    const bool shadowed = FindField(set_->Table().columns->fields(), MetadataField()->name()).has_value();
-    return arrow::schema(shadowed ? arrow::FieldVector() : arrow::FieldVector{MetadataField()});
-  }
+  SchemaPtr schema() const override { return set_->Table().Columns(); }
+  SchemaPtr hidden_schema() const override { return set_->Table().HiddenColumns(); }
   std::vector<std::string> warnings() const override { return set_->warnings; }
 
  protected:
@@ -231,6 +229,7 @@ class NewFiles final : public FileSource {
 
 std::unique_ptr<Source> OpenFiles(const Context& context, const FileRead& read,
                                   const std::optional<Position>& position) {
+  if (position && position->share) return OpenFileShare(context, read, *position->share);
   if (position) return std::make_unique<NewFiles>(context, read, *position);
   return std::make_unique<AllFiles>(context, read);
 }

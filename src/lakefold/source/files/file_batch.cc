@@ -8,6 +8,7 @@
 
 #include "lakefold/base/types.h"
 #include "lakefold/source/errors.h"
+#include "lakefold/source/files/file_share.h"
 #include "lakefold/source/files/row_builder.h"
 
 namespace lakefold::source {
@@ -122,15 +123,24 @@ const FieldPtr& MetadataField() {
   return field;
 }
 
+SchemaPtr FileTable::Columns() const { return WithRescueColumns(*columns, *options); }
+
+SchemaPtr FileTable::HiddenColumns() const {
+  const bool shadowed = FindField(columns->fields(), MetadataField()->name()).has_value();
+  return arrow::schema(shadowed ? arrow::FieldVector() : arrow::FieldVector{MetadataField()});
+}
+
 Batch BatchOfFiles(const Context& context, std::function<FileTable()> table, std::vector<InputFile> files) {
   const auto tally = std::make_shared<Tally>();
   Batch batch{.new_files = std::ssize(files)};
 
-  batch.open = [&context, table = std::move(table), tally,
-                files = std::move(files)](const std::vector<std::string>& names) {
+  const auto listed = std::make_shared<const std::vector<InputFile>>(std::move(files));
+  batch.share_out = [table, listed](int slots) { return ShareOutFiles(table(), *listed, slots); };
+  batch.open = [&context, table = std::move(table), tally, listed](const std::vector<std::string>& names) {
     const auto [format, options, columns] = table();
     const SchemaPtr wanted = Chosen(*WithRescueColumns(*columns, *options), names);
-    return ReadFiles(*format, {context.storage, options, {}, columns, wanted, tally}, files, context.threads);
+    return ReadFiles(*format, {context.storage, options, {}, columns, wanted, tally}, *listed,
+                     context.threads);
   };
   batch.fraction_read = [tally] {
     return static_cast<double>(tally->pieces_started) / std::max<int64_t>(tally->pieces, 1);

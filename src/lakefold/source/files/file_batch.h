@@ -15,6 +15,9 @@ const FieldPtr& MetadataField();
 
 // How a source's files are read.
 struct FileTable {
+  // As a source gives them.
+  SchemaPtr Columns() const;
+  SchemaPtr HiddenColumns() const;
   const Format* format;
   std::shared_ptr<const ReaderOptions> options;
   SchemaPtr columns;
