@@ -1,6 +1,6 @@
 """Runs the DataFrame programs under whichever `pyspark` is imported: the real one, or a pipeline's.
 
-A program is a public function of programs/*.py, which takes `spark` and returns a DataFrame or any other value;
+A program is a public function of programs/*.py, which takes `spark` and returns a DataFrame or another value;
 or a line of programs/*.txt, which has the arguments of a `select` from `t`, the `sample` below.
 """
 

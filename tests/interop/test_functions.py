@@ -1,6 +1,6 @@
 """Every function and query form gives what real Spark gives.
 
-A line of probes/*.txt is a query, or expressions with `; ` between them. Both read the table `t` of sample.sql, whose
+A line of probes/*.txt is a query, or expressions with `; ` between them. Both read sample.sql as `t`, whose
 rows are ordinary, NULL, empty and awkward. After `!`, both engines must fail; otherwise neither may.
 """
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from .expression import Binding, Expression, call, infix, listed, reference
+from .expression import Binding, Expression, call, infix, listed, reference, unbracketed
 from .literals import literal, split_name
 from .types import DataType, sql_type
 
@@ -67,9 +67,9 @@ class Column:
     def __init__(self, expression: Expression) -> None:
         self._expression = expression
 
-    __add__, __radd__ = _operator("+", Binding.SUM), _reflected("+", Binding.SUM)
+    __add__ = __radd__ = _operator("+", Binding.SUM)
     __sub__, __rsub__ = _operator("-", Binding.SUM), _reflected("-", Binding.SUM)
-    __mul__, __rmul__ = _operator("*", Binding.PRODUCT), _reflected("*", Binding.PRODUCT)
+    __mul__ = __rmul__ = _operator("*", Binding.PRODUCT)
     __truediv__, __rtruediv__ = _operator("/", Binding.PRODUCT), _reflected("/", Binding.PRODUCT)
     __mod__, __rmod__ = _operator("%", Binding.PRODUCT), _reflected("%", Binding.PRODUCT)
     __and__ = __rand__ = _operator("AND", Binding.AND)
@@ -121,7 +121,7 @@ class Column:
         return self._predicate(" IN (", listed(values), ")") if values else self._call("`in`")
 
     def between(self, lowerBound: Any, upperBound: Any) -> Column:
-        return (self >= lowerBound) & (self <= upperBound)
+        return Column.__and__(self >= lowerBound, self <= upperBound)
 
     def substr(self, startPos: int | Column, length: int | Column) -> Column:
         return self._call("substr", startPos, length)
@@ -176,7 +176,7 @@ class Column:
         return Column(Expression.of(self._branches("otherwise"), " ELSE ", value_of(value), " END"))
 
     def over(self, window: WindowSpec) -> Column:
-        return Column(Expression.of(self._expression, " OVER (", window._definition(), ")"))
+        return Column(Expression.of(unbracketed(self._expression), " OVER (", window._definition(), ")"))
 
     def transform(self, f: Callable[[Column], Column]) -> Column:
         return f(self)

@@ -105,6 +105,14 @@ def raw(sql: str) -> Expression:
     return Expression.of(f"({sql}\n)" if "--" in sql else f"({sql})")
 
 
+def unbracketed(expression: Expression) -> Expression:
+    """Undoes raw(), for a call that a clause is to follow."""
+    first, *rest = expression.pieces
+    return (
+        Expression.of(first[1:-1]) if isinstance(first, str) and first[0] == "(" and not rest else expression
+    )
+
+
 def listed(items: Iterable[Expression]) -> Expression:
     parts = [part for item in items for part in (", ", item)]
     return Expression.of(*parts[1:])

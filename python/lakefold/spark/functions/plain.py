@@ -16,25 +16,27 @@ from ..expression import Expression, call
 _SIGNATURES = {
     "": """cume_dist curdate:current_date current_catalog current_database current_date current_schema
         current_timestamp current_timezone current_user dense_rank e input_file_name localtimestamp
-        monotonically_increasing_id now percent_rank pi rank row_number session_user spark_partition_id user""",
-    "col": """abs acos acosh array_agg array_compact array_distinct array_max array_min array_size ascii asin
-        asinh atan atanh avg base64 bin bit_and bit_count bit_length bit_or bit_xor bool_and bool_or
-        cardinality cbrt char collect_list collect_set cos cosh cot count count_if crc32 csc day dayname
-        dayofmonth dayofweek dayofyear degrees every exp explode explode_outer expm1 factorial flatten grouping
-        hex hour initcap inline inline_outer isnan isnotnull isnull json_array_length json_object_keys kurtosis
-        length ln log10 log1p log2 lower map_entries map_from_entries map_keys map_values max md5 mean:avg
-        median min minute month monthname negate:negative negative nullifzero octet_length parse_json
-        posexplode posexplode_outer positive product quarter quote radians reverse rint sec second sha sha1
-        shuffle sign signum sin sinh size skewness some soundex sqrt std stddev stddev_pop stddev_samp sum tan
-        tanh timestamp_micros timestamp_millis timestamp_seconds toDegrees:degrees toRadians:radians try_avg
-        try_parse_json try_sum typeof unbase64 unhex unix_date unix_micros unix_millis unix_seconds upper
-        var_pop var_samp variance weekday weekofyear year zeroifnull""",
-    "*cols": """array coalesce concat create_map:map greatest grouping_id hash least map_concat named_struct
-        stack xxhash64""",
+        monotonically_increasing_id now percent_rank pi rank row_number session_user spark_partition_id
+        user""",
+    "col": """abs acos acosh array_agg array_compact array_distinct array_max array_min array_size ascii
+        asin asinh atan atanh avg base64 bin bit_and bit_count bit_length bit_or bit_xor bool_and
+        bool_or cardinality cbrt char collect_list collect_set cos cosh cot count count_if crc32 csc day
+        dayname dayofmonth dayofweek dayofyear degrees every exp explode explode_outer expm1 factorial
+        flatten grouping hex hour initcap inline inline_outer isnan isnotnull isnull json_array_length
+        json_object_keys kurtosis length ln log10 log1p log2 lower map_entries map_from_entries map_keys
+        map_values max md5 mean:avg median min minute month monthname negate:negative negative
+        nullifzero octet_length parse_json posexplode posexplode_outer positive product quarter quote
+        radians reverse rint sec second sha sha1 shuffle sign signum sin sinh size skewness some soundex
+        sqrt std stddev stddev_pop stddev_samp sum tan tanh timestamp_micros timestamp_millis
+        timestamp_seconds toDegrees:degrees toRadians:radians try_avg try_parse_json try_sum typeof
+        unbase64 unhex unix_date unix_micros unix_millis unix_seconds upper var_pop var_samp variance
+        weekday weekofyear year zeroifnull""",
+    "*cols": """array coalesce concat create_map:map greatest grouping_id hash least map_concat
+        named_struct stack xxhash64""",
     "*inputs": "elt",
     "left right": "contains try_add try_divide try_mod try_multiply try_subtract",
-    "col1 col2": """array_except array_intersect array_union atan2 corr covar_pop covar_samp equal_null hypot
-        ifnull map_from_arrays nanvl nullif nvl pow:power power""",
+    "col1 col2": """array_except array_intersect array_union atan2 corr covar_pop covar_samp equal_null
+        hypot ifnull map_from_arrays nanvl nullif nvl pow:power power""",
     "col1 col2 col3": "nvl2",
     "col 'errMsg?": "assert_true",
     "'errMsg": "raise_error",
@@ -53,11 +55,10 @@ _SIGNATURES = {
     "n": "chr ntile",
     # Numbers.
     "col 'scale?": "bround ceil ceiling floor round",
-    "arg1 arg2?": "log",
     "dividend divisor": "pmod",
     "col pos": "bit_get getbit",
-    "col 'numBits": """sha2 shiftLeft:shiftleft shiftRight:shiftright shiftRightUnsigned:shiftrightunsigned
-        shiftleft shiftright shiftrightunsigned""",
+    "col 'numBits": """sha2 shiftLeft:shiftleft shiftRight:shiftright
+        shiftRightUnsigned:shiftrightunsigned shiftleft shiftright shiftrightunsigned""",
     "col 'fromBase 'toBase": "conv",
     "v min max numBucket": "width_bucket",
     # Dates and times.
@@ -78,8 +79,8 @@ _SIGNATURES = {
     "timestamp 'tz": "from_utc_timestamp to_utc_timestamp",
     "year month day": "make_date",
     "years months days hours mins secs": "make_timestamp_ntz try_make_timestamp_ntz",
-    "years months days hours mins secs timezone?": """make_timestamp make_timestamp_ltz try_make_timestamp
-        try_make_timestamp_ltz""",
+    "years months days hours mins secs timezone?": """make_timestamp make_timestamp_ltz
+        try_make_timestamp try_make_timestamp_ltz""",
     "days=0 hours=0 mins=0 secs=0": "make_dt_interval",
     "years=0 months=0": "make_ym_interval",
     "windowColumn": "window_time",

@@ -93,6 +93,12 @@ def nth_value(col: Column | str, offset: int, ignoreNulls: bool | None = False) 
     return Column(Expression.of(value, " IGNORE NULLS") if ignoreNulls else value)
 
 
+def log(arg1: Column | str | float, arg2: Column | str | None = None) -> Column:
+    return Column(
+        call("ln", argument_of(arg1)) if arg2 is None else call("log", argument_of(arg1), argument_of(arg2))
+    )
+
+
 def bitwise_not(col: Column | str) -> Column:
     return Column(Expression.of("(~", expression_of(col).operand(Binding.ATOM), ")"))
 

@@ -36,6 +36,8 @@ Typed ResolveAt(Call& call) {
   }
 }
 
+bool HasFields(const Type& type) { return (type.is(Kind::kArray) ? type.element() : type).is(Kind::kStruct); }
+
 bool HasOver(const Expr& expr) { return expr.clauses && expr.clauses->over; }
 
 Role RoleOfCall(const Expr& expr) {
@@ -87,13 +89,7 @@ class Scope::Site : public CallSite {
   // In the name of a result, a struct's field has its whole path, though without the table.
   void SpellOutFields(Typeds& args) const {
     for (size_t i = 0; i < expr_.args.size() && expr_.args[i]->kind != ExprKind::kStar; ++i) {
-      const std::vector<std::string>& parts = expr_.args[i]->name.parts;
-      if (expr_.args[i]->kind != ExprKind::kColumn || parts.size() < 2) continue;
-      const auto is_column = [&](const std::string& part) {
-        return std::ranges::any_of(
-            scope_.columns_, [&](const Column& column) { return EqualsIgnoreCase(column.value.name, part); });
-      };
-      args[i].name = Join({std::find_if(parts.begin(), parts.end() - 1, is_column), parts.end()}, ".");
+      if (const auto path = args[i].named ? PathOf(*expr_.args[i]) : std::nullopt) args[i].name = *path;
     }
   }
 
@@ -129,6 +125,20 @@ class Scope::Site : public CallSite {
   }
 
  private:
+  std::optional<std::string> PathOf(const Expr& expr) const {
+    if (expr.kind == ExprKind::kOperator && expr.text == "[]") {
+      const auto whole = PathOf(*expr.args[0]);
+      return whole ? std::optional(*whole + "." + expr.args[1]->text) : std::nullopt;
+    }
+    if (expr.kind != ExprKind::kColumn) return std::nullopt;
+    const auto is_column = [&](const std::string& part) {
+      return std::ranges::any_of(
+          scope_.columns_, [&](const Column& column) { return EqualsIgnoreCase(column.value.name, part); });
+    };
+    const std::vector<std::string>& parts = expr.name.parts;
+    return Join({std::find_if(parts.begin(), parts.end() - 1, is_column), parts.end()}, ".");
+  }
+
   Window Resolved(const Window& window) const {
     if (!window.reference) return window;
     for (const auto& [name, named] : *scope_.named_windows) {
@@ -161,10 +171,11 @@ class Scope::Site : public CallSite {
     }
     const FrameBound::Side end =
         window.order_by.empty() ? FrameBound::Side::kFollowing : FrameBound::Side::kCurrentRow;
-    const Frame frame = window.frame.value_or(
-        Frame{window.order_by.empty() || (RoleOfCall(expr_) == Role::kWindow && expr_.text != "nth_value"),
-              {FrameBound::Side::kPreceding},
-              {end}});
+    const Frame frame =
+        window.frame.value_or(Frame{window.order_by.empty() || (RoleOfCall(expr_) == Role::kWindow &&
+                                                                !IsOneOf(expr_.text, "nth_value cume_dist")),
+                                    {FrameBound::Side::kPreceding},
+                                    {end}});
     const Type unit = frame.rows ? Kind::kInt : order_type;
     for (const FrameBound* bound : {&frame.start, &frame.end}) {
       add(bound == &frame.end ? " AND "
@@ -173,8 +184,17 @@ class Scope::Site : public CallSite {
           BoundSql(*bound, unit),
           bound->offset ? scope_.Bind(*bound->offset).name + SideOf(*bound) : BoundSql(*bound, unit));
     }
+    if (ignore_nulls && expr_.text == "nth_value") clause_names_ += " ignore nulls";
+    if (IsOneOf(expr_.text, "lag lead"))
+      name = name.substr(0, name.rfind(" ROWS BETWEEN ")) + OffsetFrameName();
     clause_names_ += fmt::format(" OVER ({})", Trim(name));
     return sql;
+  }
+
+  std::string OffsetFrameName() const {
+    const int64_t offset = ParseInteger(expr_.args.size() > 1 ? expr_.args[1]->text : "1").value_or(0);
+    return fmt::format(" ROWS BETWEEN {0} FOLLOWING AND {0} FOLLOWING",
+                       expr_.text == "lag" ? -offset : offset);
   }
 
   static const char* SideOf(const FrameBound& bound) {
@@ -254,7 +274,7 @@ Typed Scope::BindCall(const Expr& expr, bool generates) {
   if (expr.kind == ExprKind::kCall && !expr.clauses && !generates) {
     if (auto result = program().CallUserFunction(expr.text, expr.span, call.args)) return *result;
   }
-  if (expr.text == "[]" && call.type(0).is(Kind::kStruct) && call.type(1).is(Kind::kString)) {
+  if (expr.text == "[]" && HasFields(call.type(0)) && call.type(1).is(Kind::kString)) {
     return BindField(call.args[0], call.Constant(1).text(), expr.span);
   }
   Typed result = ResolveAt(call);
@@ -272,41 +292,6 @@ Typed Scope::Invoke(std::string name, const Span& span, Typeds args) {
   Site site(*this, expr);
   Call call(program(), site, std::move(name), span, std::move(args));
   return Resolve(call);
-}
-
-std::string DefaultName(const Expr& expr, const Typeds& args) {
-  std::vector<std::string> names;
-  for (const Typed& arg : args) names.push_back(arg.name);
-  const std::string& name = expr.text;
-  if (name == "isnull" || name == "isnotnull")
-    return fmt::format("({} IS {}NULL)", names[0], name == "isnull" ? "" : "NOT ");
-  if (name == "log" && names.size() == 1) names.insert(names.begin(), "E()");
-  if (IsOneOf(name, "boolean tinyint smallint int bigint float double decimal string binary date timestamp"))
-    return names[0];
-  if (name == "not" || name == "negative" || name == "positive") {
-    return fmt::format("({} {})", name == "not" ? "NOT" : name == "negative" ? "-" : "+", names[0]);
-  }
-  if (expr.kind == ExprKind::kCall || IsOneOf(name, "struct between || rlike ilike")) {
-    const std::string shown = name == "||" ? "concat"
-                              : IsOneOf(name,
-                                        "if ceil floor power sqrt exp rlike log log10 log2 rank dense_rank "
-                                        "percent_rank sin cos tan pi cbrt")
-                                  ? ToUpper(name)
-                                  : name;
-    const std::string text = fmt::format(
-        "{}({}{})", shown, expr.clauses && expr.clauses->distinct ? "DISTINCT " : "", Join(names));
-    return name == "if" ? "(" + text + ")" : text;
-  }
-  if (name == "~") return name + names[0];
-  if (name == "[]") return fmt::format("{}[{}]", names[0], names[1]);
-  if (name == "!=") return fmt::format("(NOT ({}))", Join(names, " = "));
-  if (name == "like") return fmt::format("{} LIKE {}", names[0], names[1]);
-  if (name == "in") return fmt::format("({} IN ({}))", names[0], Join({names.begin() + 1, names.end()}));
-  std::string text(names.size() - 1, '(');
-  text += names[0];
-  for (size_t i = 1; i < names.size(); ++i)
-    text += fmt::format(" {} {})", name == "div" ? name : ToUpper(name), names[i]);
-  return text;
 }
 
 }  // namespace lakefold::sql

@@ -73,11 +73,16 @@ std::string NumberFormat::Format(Decimal number) const {
                     std::ssize(digits.digits) <= whole_digits_ + scale_;
   const std::string padded = fits ? fmt::format("{:0>{}}", digits.digits, whole_digits_ + scale_)
                                   : std::string(whole_digits_ + scale_, '#');
+  const bool brackets = trailing_ == Sign::kBrackets;
+  // A sign takes the place of the zero before the point.
+  const bool has_sign =
+      leading_ == Sign::kEither || (exact.negative && (leading_ == Sign::kMinus || brackets));
+  const bool shows_zero = point_ && (currency_ || !has_sign);
   std::string body;
   size_t at = 0;
   for (bool shown = whole_.starts_with('0'); const char place : whole_) {
-    shown =
-        shown || (place != ',' && (padded[at] != '0' || (std::cmp_equal(at + 1, whole_digits_) && point_)));
+    shown = shown ||
+            (place != ',' && (padded[at] != '0' || (std::cmp_equal(at + 1, whole_digits_) && shows_zero)));
     const char next = place == ',' ? place : padded[at++];
     body += shown ? next : ' ';
   }
@@ -85,7 +90,6 @@ std::string NumberFormat::Format(Decimal number) const {
   const auto sign = [&](Sign kind) {
     return kind == Sign::kNone ? "" : exact.negative ? "-" : kind == Sign::kEither ? "+" : " ";
   };
-  const bool brackets = trailing_ == Sign::kBrackets;
   const std::string_view opening = brackets && exact.negative ? "<" : sign(leading_);
   if (!currency_) body.insert(std::min(body.find_first_not_of(' '), body.size()), opening);
   return fmt::format("{}{}{}{}", currency_ ? opening : "", currency_ ? "$" : "", body,
