@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from bench.changes import changes
 from bench.report import Comparison, chart, table
 from bench.snapshots import snapshots
 from bench.suite import Suite
@@ -16,6 +17,7 @@ GROUPS: dict[str, Callable[[Suite], Iterator[Comparison]]] = {
     "ageing": Suite.ageing,
     "shapes": Suite.shapes,
     "snapshots": snapshots,
+    "changes": changes,
 }
 
 

@@ -8,6 +8,7 @@ inline constexpr ErrorCode kInvalidOption{"INVALID_READER_OPTION"};
 inline constexpr ErrorCode kPathNotFound{"PATH_NOT_FOUND"};
 inline constexpr ErrorCode kCannotInferSchema{"CANNOT_INFER_SCHEMA"};
 inline constexpr ErrorCode kMalformedRecord{"MALFORMED_RECORD"};
+inline constexpr ErrorCode kMixedTables{"MIXED_TABLES"};
 inline constexpr ErrorCode kNewColumn{"NEW_COLUMN"};
 inline constexpr ErrorCode kSourceChanged{"SOURCE_TABLE_CHANGED"};
 inline constexpr ErrorCode kSourceReplaced{"SOURCE_REPLACED"};

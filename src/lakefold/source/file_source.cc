@@ -10,6 +10,7 @@
 #include "lakefold/base/text.h"
 #include "lakefold/base/types.h"
 #include "lakefold/source/errors.h"
+#include "lakefold/source/files/change_files.h"
 #include "lakefold/source/files/exports.h"
 #include "lakefold/source/files/file_batch.h"
 #include "lakefold/source/files/file_share.h"
@@ -41,7 +42,7 @@ struct FileSet {
       : context(context),
         path(read.path),
         options(std::make_shared<const ReaderOptions>(ParseReaderOptions(read))),
-        format(options->format.empty() ? nullptr : &FormatCalled(options->format)),
+        format(options->format.empty() || options->feed ? nullptr : &FormatCalled(options->format)),
         listing(ListFiles(*context.storage, read, options->listing)),
         warnings(options->warnings) {}
 
@@ -49,6 +50,8 @@ struct FileSet {
   const FileTable& Table(const SchemaPtr& known = nullptr) {
     const std::lock_guard lock(mutex);
     if (table) return *table;
+    if (options->feed)
+      return table.emplace(SurveyChangeFiles(context, *options, feed_state, path, listing.files));
     if (!format) format = &FormatOfFiles(listing.files);
     const SchemaPtr columns = InferColumns(context, *format, options, known, listing.files, warnings);
     if (columns->num_fields() == 0) {
@@ -66,6 +69,7 @@ struct FileSet {
   const Format* format;
   Listing listing;
   std::vector<std::string> warnings;
+  std::string feed_state;  // What earlier runs have learnt of a feed of changes.
   std::mutex mutex;
   std::optional<FileTable> table;
 };
@@ -111,7 +115,8 @@ class AllFiles final : public FileSource {
   bool done_ = false;
 };
 
-// Its offset is JSON: the `path`, the `columns` that it inferred, and whether it `inferred` them all.
+// Its offset is JSON: the `path`, the `columns` that it inferred, whether it `inferred` them all, and the
+// state of any `feed`.
 class NewFiles final : public FileSource {
  public:
   NewFiles(const Context& context, const FileRead& read, const Position& position)
@@ -121,7 +126,8 @@ class NewFiles final : public FileSource {
         is_series_(IsSnapshotSeries(read.options)) {
     if (!set().listing.found) {
       // A stream may start before its folder exists, if it can tell its columns.
-      if (!position.offset && !options_.schema) throw Error(kPathNotFound, MissingPath(read));
+      const bool declared = options_.feed ? options_.feed->declares_schema() : options_.schema != nullptr;
+      if (!position.offset && !declared) throw Error(kPathNotFound, MissingPath(read));
       set().warnings.push_back(MissingPath(read));
     }
     if (position.offset) {
@@ -159,8 +165,10 @@ class NewFiles final : public FileSource {
                       "that has moved is read again",
                       base, set().listing.base));
     }
-    // If a schema has been given or taken away, the columns come from all files again.
-    if (offset.at("inferred") != !options_.schema) set().Table();
+    set().feed_state = offset.value("feed", "");
+    // If a schema or a decoder has been given or taken away, the columns come from all files again.
+    if (offset.at("inferred") != !options_.schema || offset.contains("feed") != options_.feed.has_value())
+      set().Table();
     DropSeen(seen);
     KeepFirstExport();
     const std::string columns = offset.at("columns");
@@ -207,13 +215,15 @@ class NewFiles final : public FileSource {
   }
 
   std::string Offset() const {
-    arrow::FieldVector inferred = set().Table().columns->fields();
+    const std::optional<ChangeFeed>& feed = set().Table().options->feed;
+    arrow::FieldVector inferred = feed ? arrow::FieldVector() : set().Table().columns->fields();
     std::erase_if(inferred, [&](const FieldPtr& field) {
       return options_.schema && FindField(options_.schema->fields(), field->name());
     });
-    const nlohmann::json offset = {{"path", set().listing.base},
-                                   {"columns", SchemaText(arrow::Schema(inferred))},
-                                   {"inferred", !options_.schema}};
+    nlohmann::json offset = {{"path", set().listing.base},
+                             {"columns", SchemaText(arrow::Schema(inferred))},
+                             {"inferred", !options_.schema}};
+    if (feed) offset["feed"] = feed->state();
     return offset.dump();
   }
 

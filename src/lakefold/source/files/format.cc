@@ -44,7 +44,7 @@ const Format& FormatCalled(std::string_view name) {
     if (format->name == name) return *format;
   }
   throw Error(kUnsupported, fmt::format("the file format '{}' is not supported", name))
-      .Help("lakefold reads csv, json, parquet and text");
+      .Help("lakefold reads csv, json, parquet, text, debezium and goldengate");
 }
 
 const Format& FormatOfFiles(std::span<const InputFile> files) {

@@ -16,17 +16,6 @@ namespace {
 bool IsStruct(const TypePtr& type) { return type->id() == arrow::Type::STRUCT; }
 bool IsList(const TypePtr& type) { return type->id() == arrow::Type::LIST; }
 
-// What showed no value, or no field, is a string.
-TypePtr Settled(const TypePtr& type, bool sorts) {
-  if (IsList(type)) return ListType(Settled(type->field(0)->type(), sorts));
-  if (!IsStruct(type)) return type->id() == arrow::Type::NA ? arrow::utf8() : type;
-  arrow::FieldVector fields;
-  for (const FieldPtr& field : type->fields())
-    fields.push_back(field->WithType(Settled(field->type(), sorts)));
-  if (sorts) std::ranges::sort(fields, {}, &arrow::Field::name);
-  return fields.empty() ? arrow::utf8() : arrow::struct_(fields);
-}
-
 // `known` with the fields that only `found` has, whose names go to `added`.
 TypePtr WithNewFields(const TypePtr& known, const TypePtr& found, const std::string& path,
                       std::vector<std::string>& added) {
@@ -63,13 +52,6 @@ TypePtr WithHint(const TypePtr& type, std::span<const std::string> path, const T
     fields.push_back(arrow::field(path[0], inside(arrow::null())));
   }
   return arrow::struct_(fields);
-}
-
-TypePtr WithHints(TypePtr type, const ReaderOptions& options, size_t longest_path = SIZE_MAX) {
-  for (const SchemaHint& hint : options.hints) {
-    if (hint.path.size() <= longest_path) type = WithHint(type, hint.path, hint.type);
-  }
-  return type;
 }
 
 TypePtr WithoutRescueColumns(arrow::FieldVector fields, const ReaderOptions& options) {
@@ -136,6 +118,23 @@ std::string TypeText(const arrow::DataType& type) {
 
 }  // namespace
 
+TypePtr Settled(const TypePtr& type, bool sorts) {
+  if (IsList(type)) return ListType(Settled(type->field(0)->type(), sorts));
+  if (!IsStruct(type)) return type->id() == arrow::Type::NA ? arrow::utf8() : type;
+  arrow::FieldVector fields;
+  for (const FieldPtr& field : type->fields())
+    fields.push_back(field->WithType(Settled(field->type(), sorts)));
+  if (sorts) std::ranges::sort(fields, {}, &arrow::Field::name);
+  return fields.empty() ? arrow::utf8() : arrow::struct_(fields);
+}
+
+TypePtr WithHints(TypePtr type, std::span<const SchemaHint> hints, size_t longest_path) {
+  for (const SchemaHint& hint : hints) {
+    if (hint.path.size() <= longest_path) type = WithHint(type, hint.path, hint.type);
+  }
+  return type;
+}
+
 SchemaPtr InferColumns(const Context& context, const Format& format,
                        const std::shared_ptr<const ReaderOptions>& options, const SchemaPtr& known,
                        std::span<const InputFile> files, std::vector<std::string>& warnings) {
@@ -144,18 +143,18 @@ SchemaPtr InferColumns(const Context& context, const Format& format,
   std::vector<std::string> added;
   if (!start || options->evolution == Evolution::kAddNewColumns) {
     // Hints alone are no reason to take a row for the header.
-    const TypePtr expected = start || format.sorts_columns ? WithHints(columns, *options, 1) : columns;
+    const TypePtr expected = start || format.sorts_columns ? WithHints(columns, options->hints, 1) : columns;
     TypePtr found = format.typed ? columns : arrow::struct_(arrow::FieldVector());
     for (const TypePtr& type : InferEach(context, format, options, expected, files, warnings))
       found = format.merge(found, type);
     found = Settled(found, format.sorts_columns);
     columns = format.typed && IsStruct(found) ? found : WithNewFields(columns, found, "", added);
   } else if (options->evolution == Evolution::kFailOnNewColumns) {
-    columns = WithHints(columns, *options);
+    columns = WithHints(columns, options->hints);
     RefuseNewColumns(columns, InferEach(context, format, options, columns, files, warnings), files);
   }
   if (options->schema && known) columns = WithNewFields(columns, arrow::struct_(known->fields()), "", added);
-  columns = WithHints(WithNewFields(columns, PartitionColumns(files, *options), "", added), *options);
+  columns = WithHints(WithNewFields(columns, PartitionColumns(files, *options), "", added), options->hints);
   return arrow::schema(columns->fields());
 }
 

@@ -37,6 +37,19 @@ std::optional<size_t> ObjectLength(std::string_view text) {
 
 }  // namespace
 
+std::vector<ByteRange> CutJsonFile(const FileTask& task) {
+  constexpr int64_t kPieceBytes = 4 << 20;
+  const InputFile& file = task.file;
+  const bool splits = file.size_bytes > kPieceBytes && task.options->encoding.empty() &&
+                      WithoutCompression(file.path) == file.path && JsonRecords(task).by_lines();
+  std::vector<ByteRange> ranges(1);
+  for (int64_t cut = kPieceBytes; splits && cut < file.size_bytes; cut += kPieceBytes) {
+    ranges.back().end = cut;
+    ranges.push_back({cut});
+  }
+  return ranges;
+}
+
 // A later range starts a byte early, so that a line that starts with it is not taken for the end of another.
 JsonRecords::JsonRecords(const FileTask& task, int64_t begin, int64_t end)
     : input_(*task.storage, task.file, task.options->encoding, std::max<int64_t>(begin - 1, 0)), end_(end) {

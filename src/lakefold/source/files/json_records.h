@@ -4,6 +4,7 @@
 #include <limits>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include "lakefold/source/files/format.h"
 #include "lakefold/source/files/text_input.h"
@@ -37,5 +38,13 @@ class JsonRecords {
   bool in_array_ = false;
   size_t record_bytes_ = 0;
 };
+
+struct ByteRange {
+  int64_t begin = 0;
+  int64_t end = std::numeric_limits<int64_t>::max();
+};
+
+// Ranges that together hold each record once. Only a plain file with a record on each line has several.
+std::vector<ByteRange> CutJsonFile(const FileTask& task);
 
 }  // namespace lakefold::source

@@ -116,6 +116,24 @@ std::string_view JsonTape::Parse(std::string_view record) {
   }
 }
 
+bool JsonNode::Has(std::string_view name) const {
+  Iterator member = begin();
+  while (member != end() && (*member).key != name) ++member;
+  return member != end();
+}
+
+const JsonNode* JsonNode::Find(std::string_view name) const {
+  for (const JsonNode& member : *this) {
+    if (member.key == name) return member.kind == Kind::kNull ? nullptr : &member;
+  }
+  return nullptr;
+}
+
+std::string_view JsonNode::TextOf(std::string_view name) const {
+  const JsonNode* member = Find(name);
+  return member == nullptr ? std::string_view() : member->text;
+}
+
 std::string JsonNode::ToJson() const {
   if (kind == Kind::kString || (kind == Kind::kNumber && IsNonFinite(text))) return JsonString(text);
   if (kind != Kind::kArray && kind != Kind::kObject) return std::string(text);

@@ -27,6 +27,11 @@ struct JsonNode {
   Iterator begin() const { return {this + 1}; }
   Iterator end() const { return {this + size}; }
 
+  // Of an object's members. Find() gives null, and TextOf() nothing, for one that is absent or null.
+  bool Has(std::string_view name) const;
+  const JsonNode* Find(std::string_view name) const;
+  std::string_view TextOf(std::string_view name) const;
+
   std::string ToJson() const;
 };
 

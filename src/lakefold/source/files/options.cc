@@ -81,30 +81,6 @@ ListingOptions ReadListingOptions(OptionReader& reader) {
   return listing;
 }
 
-void ReadSchemaOptions(OptionReader& reader, FileSyntax syntax, ReaderOptions& options) {
-  if (const auto text = reader.Text("schema"))
-    options.schema = sql::ParseSchema(sql::MakeSource("schema", *text));
-  if (const auto text = reader.Text("schemaHints"); text && !options.schema && !Trim(*text).empty()) {
-    for (const auto& [name, type] : sql::ParseSchemaHints(sql::MakeSource("schemaHints", *text))) {
-      options.hints.push_back({name.parts, type});
-    }
-  }
-  options.infer_types = Either(reader.Flag("inferColumnTypes"), reader.Flag("inferSchema"));
-  if (!options.infer_types && syntax != FileSyntax::kFormatPath)
-    options.infer_types = syntax == FileSyntax::kReadFiles;
-
-  const bool evolves = !options.schema && syntax != FileSyntax::kFormatPath;
-  const auto mode =
-      reader.Choice("schemaEvolutionMode", {"addNewColumns", "rescue", "failOnNewColumns", "none"});
-  options.evolution = mode      ? static_cast<Evolution>(*mode)
-                      : evolves ? Evolution::kAddNewColumns
-                                : Evolution::kNone;
-  if (options.schema && options.evolution == Evolution::kAddNewColumns) {
-    throw Error(kInvalidOption, "schemaEvolutionMode cannot be addNewColumns when a schema is given")
-        .Help("give the schema as schemaHints");
-  }
-}
-
 // A given schema asks for these two columns by having them.
 void ReadRescueOptions(OptionReader& reader, ReaderOptions& options) {
   const auto if_declared = [&](const char* name) {
@@ -158,6 +134,30 @@ bool ReaderOptions::IsHinted(std::string_view column) const {
                              [&](const SchemaHint& hint) { return EqualsIgnoreCase(hint.path[0], column); });
 }
 
+void ReadSchemaOptions(OptionReader& reader, FileSyntax syntax, ReaderOptions& options) {
+  if (const auto text = reader.Text("schema"))
+    options.schema = sql::ParseSchema(sql::MakeSource("schema", *text));
+  if (const auto text = reader.Text("schemaHints"); text && !options.schema && !Trim(*text).empty()) {
+    for (const auto& [name, type] : sql::ParseSchemaHints(sql::MakeSource("schemaHints", *text))) {
+      options.hints.push_back({name.parts, type});
+    }
+  }
+  options.infer_types = Either(reader.Flag("inferColumnTypes"), reader.Flag("inferSchema"));
+  if (!options.infer_types && syntax != FileSyntax::kFormatPath)
+    options.infer_types = syntax == FileSyntax::kReadFiles;
+
+  const bool evolves = !options.schema && syntax != FileSyntax::kFormatPath;
+  const auto mode =
+      reader.Choice("schemaEvolutionMode", {"addNewColumns", "rescue", "failOnNewColumns", "none"});
+  options.evolution = mode      ? static_cast<Evolution>(*mode)
+                      : evolves ? Evolution::kAddNewColumns
+                                : Evolution::kNone;
+  if (options.schema && options.evolution == Evolution::kAddNewColumns) {
+    throw Error(kInvalidOption, "schemaEvolutionMode cannot be addNewColumns when a schema is given")
+        .Help("give the schema as schemaHints");
+  }
+}
+
 ReaderOptions ParseReaderOptions(const FileRead& read) {
   OptionReader reader(read.options);
   ReaderOptions options;
@@ -168,8 +168,13 @@ ReaderOptions ParseReaderOptions(const FileRead& read) {
   options.allow_overwrites = reader.Flag("allowOverwrites").value_or(false);
   options.max_files = reader.Integer("maxFilesPerTrigger", 1);
   options.max_bytes = ByteCount(reader, "maxBytesPerTrigger");
-  ReadSchemaOptions(reader, read.syntax, options);
-  ReadRescueOptions(reader, options);
+  if (ChangeFeed::IsFormat(options.format)) {
+    options.feed.emplace(options.format, reader);
+    options.listing.partition_columns.emplace();
+  } else {
+    ReadSchemaOptions(reader, read.syntax, options);
+    ReadRescueOptions(reader, options);
+  }
 
   options.encoding = Either(reader.Text("encoding"), reader.Text("charset")).value_or("");
   if (EqualsIgnoreCase(options.encoding, "UTF-8") || EqualsIgnoreCase(options.encoding, "UTF8"))

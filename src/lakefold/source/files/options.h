@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "lakefold/base/arrow.h"
+#include "lakefold/source/changes/change_feed.h"
 #include "lakefold/source/file_source.h"
 #include "lakefold/source/files/values.h"
 
@@ -50,6 +51,9 @@ struct ReaderOptions {
   std::optional<int64_t> max_files;
   int64_t max_bytes = 0;
 
+  // For a format of changes. It has its own options for the schema, and rescues nothing.
+  std::optional<ChangeFeed> feed;
+
   SchemaPtr schema;  // Null if it is inferred.
   std::vector<SchemaHint> hints;
   std::optional<bool> infer_types;  // If unset, for JSON but not for CSV.
@@ -70,5 +74,7 @@ struct ReaderOptions {
 };
 
 ReaderOptions ParseReaderOptions(const FileRead& read);
+// Only `schema`, `hints`, `infer_types` and `evolution`.
+void ReadSchemaOptions(OptionReader& reader, FileSyntax syntax, ReaderOptions& options);
 
 }  // namespace lakefold::source

@@ -1,0 +1,95 @@
+#include "lakefold/source/changes/change_feed.h"
+
+#include <arrow/type.h>
+#include <fmt/format.h>
+
+#include "lakefold/base/text.h"
+#include "lakefold/base/types.h"
+#include "lakefold/source/changes/change_reader.h"
+#include "lakefold/source/changes/change_rows.h"
+#include "lakefold/source/changes/survey.h"
+#include "lakefold/source/errors.h"
+#include "lakefold/source/files/inference.h"
+
+namespace lakefold::source {
+namespace {
+
+struct ChangeDecoding {
+  ChangeDecoding(Messages messages, const SchemaPtr& schema, std::shared_ptr<const FeedOptions> feed_options,
+                 std::shared_ptr<const FeedState> feed_state)
+      : options(std::move(feed_options)),
+        state(std::move(feed_state)),
+        reader(std::move(messages), *options, *state),
+        rows(schema, *options, *state) {}
+
+  BatchPtr NextBatch() {
+    const std::function add = [&](const Change& change, const Message& message) {
+      rows.Add(change, message);
+    };
+    while (!ended && !rows.full()) ended = !reader.Read(add);
+    return rows.Finish();
+  }
+
+  const std::shared_ptr<const FeedOptions> options;
+  const std::shared_ptr<const FeedState> state;
+  ChangeReader reader;
+  ChangeRows rows;
+  bool ended = false;
+};
+
+Error NoChangeToInferFrom(std::string_view origin, const FeedOptions& options, const FeedState& state) {
+  if (state.other_tables.empty()) {
+    return Error(kCannotInferSchema,
+                 fmt::format("{} has no change of a row from which to infer a schema", origin))
+        .Help("wait for one, or give the option schema");
+  }
+  return Error(kCannotInferSchema,
+               fmt::format("{} has no change of the table {}", origin, fmt::join(options.tables, " or ")))
+      .Help(fmt::format("it has changes of {}", fmt::join(state.other_tables, ", ")));
+}
+
+}  // namespace
+
+bool ChangeFeed::IsFormat(std::string_view format) {
+  return EqualsIgnoreCase(format, "debezium") || EqualsIgnoreCase(format, "goldengate");
+}
+
+ChangeFeed::ChangeFeed(std::string_view format, OptionReader& options)
+    : options_(std::make_shared<const FeedOptions>(format, options)),
+      state_(std::make_shared<const FeedState>()) {}
+
+bool ChangeFeed::declares_schema() const { return options_->schema != nullptr; }
+
+std::string ChangeFeed::state() const { return state_->ToJson(); }
+
+void ChangeFeed::Resume(std::string_view state) {
+  state_ = std::make_shared<const FeedState>(FeedState::FromJson(state));
+}
+
+void ChangeFeed::Survey(std::span<const std::function<Messages()>> parts, int threads) {
+  state_ = std::make_shared<const FeedState>(SurveyChanges(parts, *options_, *state_, threads));
+}
+
+SchemaPtr ChangeFeed::Schema(std::string_view origin) const {
+  if (!options_->schema && state_->columns->num_fields() == 0)
+    throw NoChangeToInferFrom(origin, *options_, *state_);
+  arrow::FieldVector fields =
+      options_->schema ? options_->schema->fields() : WithHints(state_->columns, options_->hints)->fields();
+  for (const FieldPtr& added : DecodedColumns()) {
+    if (FindField(fields, added->name())) {
+      throw Error(kUnsupported,
+                  fmt::format("the source table's column `{}` has a name that decoding adds", added->name()))
+          .Help("give the option schema, without it");
+    }
+    fields.push_back(added);
+  }
+  return arrow::schema(fields);
+}
+
+Stream ChangeFeed::Decode(Messages messages) const {
+  const SchemaPtr schema = Schema("the feed");
+  const auto decoding = std::make_shared<ChangeDecoding>(std::move(messages), schema, options_, state_);
+  return {schema, [decoding] { return decoding->NextBatch(); }};
+}
+
+}  // namespace lakefold::source

@@ -1,0 +1,45 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "lakefold/base/time_text.h"
+#include "lakefold/source/changes/change.h"
+#include "lakefold/source/errors.h"
+#include "lakefold/source/files/tally.h"
+
+namespace lakefold::source {
+namespace {
+
+Error MissingGoldenGateField(std::string_view field, std::string_view usual_name) {
+  return Error(kMalformedRecord,
+               fmt::format("the record has no `{}`, as an operation of GoldenGate's has", field))
+      .Help(fmt::format("if metaColumnsTemplate gives it another name, say so: fieldNames => '{}=NAME'",
+                        usual_name));
+}
+
+Change::Kind GoldenGateKind(const JsonNode& event, const GoldenGateNames& names) {
+  const std::string_view op = event.TextOf(names.op_type);
+  if (op.empty()) throw MissingGoldenGateField(names.op_type, "op_type");
+  const auto found = std::ranges::find(names.operations, op);
+  if (found != names.operations.end()) return static_cast<Change::Kind>(found - names.operations.begin());
+  throw Error(kMalformedRecord,
+              fmt::format("the event has the unknown `{}` '{}'", names.op_type, Excerpt(op)))
+      .Help("give the words for insert, update, delete and truncate, as in opTypes => 'I,U,D,T'");
+}
+
+}  // namespace
+
+Change ReadGoldenGate(const JsonNode& event, const Message& message, const GoldenGateNames& names) {
+  Change change{.kind = GoldenGateKind(event, names),
+                .before = event.Find("before"),
+                .after = event.Find("after"),
+                .primary_keys = event.Find(names.primary_keys),
+                .table = event.Find(names.table) != nullptr ? event.TextOf(names.table) : message.topic,
+                .changed_at_us = ParseTimestamp(event.TextOf(names.op_ts))};
+  const JsonNode* pos = event.Find(names.pos);
+  if (pos == nullptr) throw MissingGoldenGateField(names.pos, "pos");
+  change.position.major = PositionNumber(names.pos, pos->text);
+  return change;
+}
+
+}  // namespace lakefold::source
