@@ -117,6 +117,21 @@ void AddVerbs(CLI::App& app, Arguments& arguments) {
   AddFormatOption(sql, arguments.format, {"table", "json", "csv", "arrow"}, "The form of the rows");
   AddTextOptions(sql, arguments);
 
+  CLI::App& history =
+      AddVerb(app, Verb::kHistory, "history", "Show one key's versions and hidden events", arguments);
+  history
+      .add_option_function<std::string>(
+          "TABLE", [&arguments](const std::string& name) { arguments.tables = {name}; }, "An AUTO CDC target")
+      ->required();
+  history.add_option("KEY", arguments.key, "A value for each key column, in order or as COLUMN=VALUE")
+      ->required();
+  AddFormatOption(history, arguments.format, {"table", "json"}, "The form of the history");
+
+  CLI::App& check =
+      AddVerb(app, Verb::kCheck, "check", "Verify tables' files, hidden state and intervals", arguments);
+  check.add_option("TABLE", arguments.tables, "Without any, all of the warehouse");
+  AddFormatOption(check, arguments.format, {"table", "json"}, "The form of the findings");
+
   AddVerb(app, Verb::kInit, "init", "Start a project", arguments)
       .add_option("NAME,--name", arguments.new_project, "The folder to make")
       ->required();
@@ -138,7 +153,8 @@ std::variant<Arguments, ExitStatus> ParseArguments(int argc, const char* const* 
   AddVerbs(app, arguments);
   try {
     app.parse(argc, argv);
-    if (app.get_subcommands().empty()) throw CLI::RequiredError("a command (run, dry-run, sql or init)");
+    if (app.get_subcommands().empty())
+      throw CLI::RequiredError("a command (run, dry-run, sql, history, check or init)");
     if (arguments.memory_limit_bytes != 0 && arguments.memory_limit_bytes < kMinMemoryBytes) {
       throw CLI::ValidationError("--memory-limit",
                                  fmt::format("expected at least {}MB", kMinMemoryBytes >> 20));

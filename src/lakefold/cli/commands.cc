@@ -9,6 +9,7 @@
 
 #include "lakefold/cli/console.h"
 #include "lakefold/cli/diagnostic.h"
+#include "lakefold/cli/inspect.h"
 #include "lakefold/cli/machine.h"
 #include "lakefold/cli/stop_signal.h"
 #include "lakefold/cli/summary.h"
@@ -65,11 +66,14 @@ sql::SourcePtr ReadScript(const Arguments& arguments) {
   return sql::MakeSource("stdin", {std::istreambuf_iterator<char>(std::cin), {}});
 }
 
-void RunSql(const Context& context, const std::string& warehouse, const Arguments& arguments) {
+pipeline::Namespace NamespaceOf(const Arguments& arguments) {
   pipeline::Namespace names;
   if (!arguments.project.catalog.empty()) names.catalog = arguments.project.catalog;
   if (!arguments.project.schema.empty()) names.schema = arguments.project.schema;
-  pipeline::Workspace workspace(context, warehouse, MakeMounts(arguments, ""));
+  return names;
+}
+
+void RunSql(pipeline::Workspace& workspace, const pipeline::Namespace& names, const Arguments& arguments) {
   pipeline::RunStatements(
       workspace, ReadScript(arguments), names, arguments.project.configuration,
       {[&](const Stream& rows) { PrintRows(rows, arguments.format); },
@@ -92,8 +96,12 @@ bool Dispatch(const Arguments& arguments) {
   const std::string warehouse = ChooseWarehouse(*storage, arguments);
   const Machine machine(*storage, arguments, warehouse);
   const Context& context = machine.context();
-  if (arguments.verb != Verb::kSql) return RunOrPlan(context, warehouse, arguments);
-  RunSql(context, warehouse, arguments);
+  if (arguments.verb == Verb::kRun || arguments.verb == Verb::kDryRun)
+    return RunOrPlan(context, warehouse, arguments);
+  pipeline::Workspace workspace(context, warehouse, MakeMounts(arguments, ""));
+  if (arguments.verb == Verb::kCheck) return CheckTables(workspace, NamespaceOf(arguments), arguments);
+  if (arguments.verb == Verb::kHistory) PrintHistory(workspace, NamespaceOf(arguments), arguments);
+  if (arguments.verb == Verb::kSql) RunSql(workspace, NamespaceOf(arguments), arguments);
   return true;
 }
 

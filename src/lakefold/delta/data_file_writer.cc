@@ -136,7 +136,7 @@ class DataFileWriter::Impl {
   void Open(const arrow::ArrayVector& leaves) {
     parquet::WriterProperties::Builder properties;
     properties.compression(options_.codec)->max_row_group_length(options_.row_group_rows);
-    properties.enable_store_decimal_as_integer()->disable_dictionary();
+    properties.enable_store_decimal_as_integer()->disable_dictionary()->enable_page_checksum();
     if (!options_.statistics) properties.disable_statistics()->disable_write_page_index();
     std::shared_ptr<parquet::SchemaDescriptor> columns;
     Check(parquet::arrow::ToParquetSchema(stored_schema_.get(), *properties.build(), &columns));

@@ -31,7 +31,6 @@ const std::vector<Event>& KeyFolder::Recall(const KeyRecords& key) {
   return recalled_;
 }
 
-// Gives the key's marks their values. False if they do not account for its rows.
 bool KeyFolder::RecallMarks(const KeyRecords& key) {
   recalled_.clear();
   if (key.marks.empty()) return key.rows.empty();

@@ -21,8 +21,10 @@ class KeyFolder {
   // Valid until the next call of either.
   const std::vector<Event>& Recall(const KeyRecords& key);
 
- private:
+  // Gives the key's marks their values. False if they do not account for its rows.
   bool RecallMarks(const KeyRecords& key);
+
+ private:
   void Merge(std::span<const Event> arrivals);
   void Tie(Event& earlier, const Event& later);
   bool EndAtTruncates();

@@ -6,6 +6,7 @@ namespace lakefold::pipeline {
 
 inline constexpr ErrorCode kInvalidProject{"INVALID_PROJECT"};
 inline constexpr ErrorCode kPathNotMounted{"PATH_NOT_MOUNTED"};
+inline constexpr ErrorCode kInvalidKey{"INVALID_KEY"};
 inline constexpr ErrorCode kInvalidName{"INVALID_NAME"};
 inline constexpr ErrorCode kTableNotFound{"TABLE_OR_VIEW_NOT_FOUND"};
 inline constexpr ErrorCode kAlreadyExists{"TABLE_OR_VIEW_ALREADY_EXISTS"};

@@ -73,8 +73,8 @@ void Table::LoadManifest() {
       throw error.While(fmt::format("opening `{}`", definition().name));
     if (error.code() == kFileNotFound && Update()) return;  // A newer commit has replaced it.
     if (error.code() != kTableRestored) {
-      error = Error(kDamagedState, fmt::format("the hidden state of `{}` is damaged: {}", definition().name,
-                                               error.message()));
+      error = Error(kDamagedState, fmt::format("the hidden state of `{}` is damaged: {}: {}",
+                                               definition().name, Manifest::FileName(*id), error.message()));
     }
     state_->problem = error.Help("rebuild the table with --full-refresh");
   }

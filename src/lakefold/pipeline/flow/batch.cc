@@ -14,7 +14,6 @@
 namespace lakefold::pipeline {
 namespace {
 
-constexpr std::string_view kRetainedFolder = "_stream_state";
 // With this many events in a flow's state, they move to the event log's folder.
 constexpr size_t kMaxCarriedEvents = 16;
 

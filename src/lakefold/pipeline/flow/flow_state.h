@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace lakefold::pipeline {
@@ -13,6 +14,9 @@ struct SourceOffset {
   std::string key;  // What it reads.
   std::optional<std::string> offset;
 };
+
+// In the table's folder. It has a folder for each flow, with its RetainedFiles.
+inline constexpr std::string_view kRetainedFolder = "_stream_state";
 
 // Parquet files by the input whose rows they hold, oldest first.
 using RetainedFiles = std::map<std::string, std::vector<std::string>>;

@@ -1,0 +1,116 @@
+#include "lakefold/pipeline/inspect.h"
+
+#include <arrow/array/builder_base.h>
+#include <arrow/record_batch.h>
+#include <fmt/format.h>
+
+#include <functional>
+
+#include "lakefold/base/text.h"
+#include "lakefold/base/types.h"
+#include "lakefold/pipeline/errors.h"
+#include "lakefold/pipeline/flow/flow_state.h"
+#include "lakefold/source/changes/wire_type.h"
+#include "lakefold/source/files/text_input.h"
+#include "lakefold/source/files/values.h"
+
+namespace lakefold::pipeline {
+namespace {
+
+// By key column. Named values take their places first, and the others fill those that are left.
+std::vector<std::string> KeyTexts(const arrow::Schema& keys, std::span<const std::string> given) {
+  std::vector<std::optional<std::string>> slots(keys.num_fields());
+  std::vector<std::string> unnamed;
+  for (const std::string& text : given) {
+    const size_t equals = text.find('=');
+    const auto index =
+        equals == std::string::npos ? std::nullopt : FindField(keys.fields(), text.substr(0, equals));
+    if (index && !slots[*index]) {
+      slots[*index] = text.substr(equals + 1);
+    } else {
+      unnamed.push_back(text);
+    }
+  }
+  std::vector<std::string> texts;
+  auto next = unnamed.begin();
+  for (const std::optional<std::string>& slot : slots) texts.push_back(slot ? *slot : *next++);
+  return texts;
+}
+
+// As `--format json` prints it, if it is binary or nested.
+bool AppendJsonKey(const std::string& text, const arrow::DataType& type, arrow::ArrayBuilder& builder) {
+  if (type.id() == arrow::Type::BINARY)
+    return source::AppendWireValue({source::JsonNode::Kind::kString, 1, {}, text}, {}, type, false, builder);
+  const std::string record = fmt::format(R"({{"key":{}}})", text);
+  const std::string padded = record + std::string(source::TextInput::kPaddingBytes, ' ');
+  source::JsonTape tape;
+  return tape.Parse({padded.data(), record.size()}).empty() &&
+         source::AppendWireValue(*tape.root().begin(), {}, type, false, builder);
+}
+
+ArrayPtr KeyValue(const arrow::Field& column, const std::string& text) {
+  const arrow::DataType& type = *column.type();
+  const auto builder = Unwrap(arrow::MakeBuilder(column.type()));
+  if (text == "NULL") {
+    Check(builder->AppendNull());
+  } else if (type.num_fields() > 0 || type.id() == arrow::Type::BINARY
+                 ? !AppendJsonKey(text, type, *builder)
+                 : !source::AppendText(text, type, {}, *builder)) {
+    throw Error(kInvalidKey,
+                fmt::format("'{}' is no value of `{}`, which is {}", text, column.name(), TypeName(type)));
+  }
+  return Unwrap(builder->Finish());
+}
+
+BatchPtr KeyRow(const std::string& table, const SchemaPtr& keys, std::span<const std::string> given) {
+  if (std::ssize(given) != keys->num_fields()) {
+    throw Error(kInvalidKey, fmt::format("the key of `{}` has {}, not {}", table,
+                                         CountOf(keys->num_fields(), "column"), given.size()))
+        .Help(fmt::format("give {}=VALUE", fmt::join(keys->field_names(), "=VALUE ")));
+  }
+  const std::vector<std::string> texts = KeyTexts(*keys, given);
+  arrow::ArrayVector values;
+  for (const FieldPtr& column : keys->fields()) values.push_back(KeyValue(*column, texts[values.size()]));
+  return arrow::RecordBatch::Make(keys, 1, values);
+}
+
+std::vector<std::string> RetainedPaths(const std::string& root, const std::string& flow,
+                                       const std::string& offset) {
+  std::vector<std::string> paths;
+  for (const auto& [stream, files] : FlowState::Parse(offset).retained) {
+    const std::string folder = JoinPath(JoinPath(root, kRetainedFolder), flow);
+    for (const std::string& file : files) paths.push_back(JoinPath(folder, file));
+  }
+  return paths;
+}
+
+}  // namespace
+
+target::KeyHistory HistoryOfKey(const Workspace& workspace, const Namespace& names, const TableName& table,
+                                std::span<const std::string> key) {
+  const Catalog& catalog = workspace.catalog;
+  if (!catalog.HasTable(table) && !catalog.FindView(table)) throw catalog.NotFound(table, names);
+  const std::string label = names.Abbreviate(table);
+  target::Table stored(workspace.context, {label, catalog.TablePath(table)});
+  if (const SchemaPtr keys = target::KeySchema(stored))
+    return target::ReadKeyHistory(stored, KeyRow(label, keys, key));
+  throw Error(kInvalidKey, fmt::format("`{}` is not an AUTO CDC target, so it has no keys", label))
+      .Help(fmt::format("for a table's commits, run: lakefold sql 'DESCRIBE HISTORY {}'", label));
+}
+
+target::TableCheck CheckStored(const Workspace& workspace, const Namespace& names, const TableName& table) {
+  const Catalog& catalog = workspace.catalog;
+  try {
+    if (catalog.HasTable(table)) {
+      const std::string path = catalog.TablePath(table);
+      return target::CheckTable(workspace.context, {names.Abbreviate(table), path},
+                                std::bind_front(RetainedPaths, path));
+    }
+    if (catalog.FindView(table)) return {.files = 1};
+  } catch (...) {
+    return {.files = 1, .damage = {CurrentError()}};
+  }
+  throw catalog.NotFound(table, names);
+}
+
+}  // namespace lakefold::pipeline

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "lakefold/base/error.h"
+#include "lakefold/target/table.h"
+
+namespace lakefold::target {
+
+struct TableCheck {
+  int64_t files = 0;
+  int64_t rows = 0;
+  // Those whose rows are not what their hidden events give. That is no damage: the rows count.
+  int64_t keys_changed_by_others = 0;
+  std::vector<Error> damage;  // Each names its file or key.
+};
+
+// The paths of the Parquet files that a flow's offset names.
+using FilesOfFlow =
+    std::function<std::vector<std::string>(const std::string& flow, const std::string& offset)>;
+
+// Reads all that the newest version consists of, and changes none of it. lakefold's writers wait meanwhile.
+TableCheck CheckTable(const Context& context, const TableDefinition& definition,
+                      const FilesOfFlow& files_of_flow);
+
+}  // namespace lakefold::target
