@@ -9,7 +9,7 @@ APT ?= ON
 
 SYSTEM_PACKAGES := ca-certificates cmake curl g++ ninja-build python3-venv libcli11-dev \
 	libcurl4-openssl-dev libfmt-dev libicu-dev libpcre2-dev libroaring-dev libsimdjson-dev libssl-dev \
-	librdkafka-dev libxxhash-dev libyaml-cpp-dev nlohmann-json3-dev zlib1g-dev
+	librdkafka-dev libxxhash-dev libyaml-cpp-dev nlohmann-json3-dev unixodbc-dev zlib1g-dev
 ifeq ($(TESTS),ON)
 SYSTEM_PACKAGES += ccache libgmock-dev libgtest-dev
 endif
@@ -79,11 +79,26 @@ $(DEPS)/seaweedfs/bin/weed:
 	@command -v micromamba >/dev/null || { echo "These tests need micromamba, for conda-forge's SeaweedFS" >&2; exit 1; }
 	micromamba create --quiet --yes --prefix $(DEPS)/seaweedfs --channel conda-forge seaweedfs=4.18
 
+$(DEPS)/mysql/bin/mysqld:
+	@command -v micromamba >/dev/null || { echo "These tests need micromamba, for conda-forge's MySQL" >&2; exit 1; }
+	micromamba create --quiet --yes --prefix $(DEPS)/mysql --channel conda-forge mysql-server=9.6.0 mysql-client=9.6.0
+
+$(DEPS)/odbc.installed: | $(DEPS)/system.installed
+	scripts/install-system-packages odbc-mariadb odbc-postgresql
+	@touch $@
+
+# It needs an older pyarrow than the one that lakefold is built with.
+$(DEPS)/sharing-client/installed: | $(DEPS)/system.installed
+	python3 -m venv $(@D)
+	$(@D)/bin/pip install --quiet delta-sharing==1.4.2
+	@touch $@
+
 $(DEPS)/azurite/node_modules/.bin/azurite-blob:
 	command -v npm >/dev/null || scripts/install-system-packages npm
 	npm install --silent --ignore-scripts --no-audit --no-fund --prefix $(DEPS)/azurite azurite@3.35.0
 
 test-interop: $(DEPS)/seaweedfs/bin/weed $(DEPS)/azurite/node_modules/.bin/azurite-blob
+test-interop: $(DEPS)/mysql/bin/mysqld $(DEPS)/odbc.installed $(DEPS)/sharing-client/installed
 test-interop: export LAKEFOLD_DEPS := $(DEPS)
 test-interop: all $(DEPS)/interop.installed $(DEPS)/delta-jars $(DEPS)/kafka-jars $(DEPS)/postgres.installed
 	LAKEFOLD=$(abspath $(BUILD))/lakefold DELTA_JARS=$(DEPS)/delta-jars KAFKA_JARS=$(DEPS)/kafka-jars \

@@ -36,6 +36,7 @@ lakefold_bundle(duckdb "${DUCKDB_LIBRARY}")
 install(FILES cmake/duckdb-license.txt DESTINATION share/lakefold/licenses RENAME duckdb.txt)
 
 find_library(CURL_LIBRARY curl REQUIRED)
+find_library(ODBC_LIBRARY odbc REQUIRED)
 find_library(PCRE2_LIBRARY pcre2-8 REQUIRED)
 find_library(RDKAFKA_LIBRARY rdkafka REQUIRED)
 find_library(ROARING_LIBRARY roaring REQUIRED)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from kafka_broker import running_broker
+from mysql_server import running_mysql
 from postgres import running_postgres
 from pyspark.sql import SparkSession
 
@@ -61,3 +62,9 @@ def postgres(postgres_server):
 def kafka(tmp_path_factory):
     with running_broker(tmp_path_factory.mktemp("kafka")) as broker:
         yield broker
+
+
+@pytest.fixture(scope="session")
+def mysql(tmp_path_factory):
+    with running_mysql(tmp_path_factory.mktemp("mysql")) as server:
+        yield server

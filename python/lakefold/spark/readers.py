@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from lakefold.spark.dataframe import DataFrame
 from lakefold.spark.errors import AnalysisException, IllegalArgumentException, RefusesTheRest, refuse
+from lakefold.spark.jdbc import as_odbc
 from lakefold.spark.literals import quote_name, quote_text, split_name
 from lakefold.spark.plan import Plan
 from lakefold.spark.types import StructType, sql_type
@@ -19,6 +20,14 @@ if TYPE_CHECKING:
 
 Path = str | os.PathLike[str]
 _PATH_FORMATS = ("csv", "json", "parquet", "text", "delta")
+# A format's table function, and the options that are its arguments.
+_FUNCTIONS = {
+    "cloudfiles": ("cloud_files", "path", "cloudFiles.format"),
+    "deltasharing": ("read_delta_sharing", "path"),
+    "kafka": ("read_kafka",),
+    "odbc": ("read_odbc", "connection"),
+    "postgres": ("read_postgres", "table"),
+}
 
 
 class DataFrameReader(RefusesTheRest):
@@ -83,6 +92,11 @@ class DataFrameReader(RefusesTheRest):
     def parquet(self, *paths: Path, **options: Any) -> DataFrame:
         return self.load(paths, "parquet", **options)
 
+    def jdbc(
+        self, url: str, table: str, *, properties: Mapping[str, str] | None = None, **splits: Any
+    ) -> DataFrame:
+        return self.options(**splits, **properties or {}).load(format="jdbc", url=url, dbtable=table)
+
     def _load(self, options: dict[str, tuple[str, str]]) -> DataFrame:
         def take(name: str) -> str:
             if name.lower() not in options:
@@ -92,12 +106,15 @@ class DataFrameReader(RefusesTheRest):
         format = self._format.lower()
         if format in _PATH_FORMATS:
             return self._read(f"{format}.{quote_name(take('path'))}", options)
-        if format == "cloudfiles" and self._streams:
-            arguments = quote_text(take("path")), quote_text(take("cloudFiles.format"))
-            return self._read(f"cloud_files({', '.join(arguments)})", options)
-        if format == "kafka":
-            return self._read("read_kafka()", options)
-        refuse(f"the format {self._format!r} of spark.{'readStream' if self._streams else 'read'}")
+        if format == "jdbc":
+            connection, renamed = as_odbc(take("url"), {name: value for name, (_, value) in options.items()})
+            return self._read(
+                f"read_odbc({quote_text(connection)})", {item[0]: item for item in renamed.items()}
+            )
+        if format not in _FUNCTIONS or (format == "cloudfiles" and not self._streams):
+            refuse(f"the format {self._format!r} of spark.{'readStream' if self._streams else 'read'}")
+        function, *arguments = _FUNCTIONS[format]
+        return self._read(f"{function}({', '.join(quote_text(take(name)) for name in arguments)})", options)
 
     def _read(self, source: str, options: Mapping[str, tuple[str, str]]) -> DataFrame:
         pairs = ", ".join(f"{quote_text(key)} = {quote_text(value)}" for key, value in options.values())

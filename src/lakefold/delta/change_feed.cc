@@ -172,8 +172,11 @@ SchemaPtr ChangeFeedSchema(const arrow::Schema& table_schema) {
   return arrow::schema(fields);
 }
 
-ChangeFeed::ChangeFeed(const Snapshot& last)
-    : context_(&last.context()), root_(last.root()), config_(last.config()) {
+ChangeFeed::ChangeFeed(const Context& context, std::string root, TableConfig config,
+                       std::vector<LoggedCommit> commits)
+    : context_(&context), root_(std::move(root)), config_(std::move(config)), commits_(std::move(commits)) {}
+
+ChangeFeed::ChangeFeed(const Snapshot& last) : ChangeFeed(last.context(), last.root(), last.config(), {}) {
   if (!config_.IsEnabled(kEnableChangeDataFeed)) throw FeedOff(root_, last.version());
 }
 

@@ -20,6 +20,9 @@ class ChangeFeed {
   // off in any of them.
   ChangeFeed(const Snapshot& last, int64_t first);
 
+  // Of commits that did not come from a log, in order.
+  ChangeFeed(const Context& context, std::string root, TableConfig config, std::vector<LoggedCommit> commits);
+
   // The rows of `table`, as if its version had inserted them.
   static ChangeFeed OfRows(const Snapshot& table);
 

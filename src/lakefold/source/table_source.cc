@@ -18,11 +18,12 @@
 #include "lakefold/source/option_reader.h"
 #include "lakefold/source/shares.h"
 #include "lakefold/source/snapshot_series.h"
+#include "lakefold/source/versioned_table.h"
 
 namespace lakefold::source {
 namespace {
 
-using delta::Snapshot;
+using TablePtr = std::shared_ptr<VersionedTable>;
 
 // A point in a table's history, by either option of a pair.
 struct Point {
@@ -80,15 +81,14 @@ SchemaPtr PlainSchema(const arrow::Schema& table, bool change_feed) {
   return change_feed ? delta::ChangeFeedSchema(arrow::Schema(fields)) : arrow::schema(fields);
 }
 
-std::string TableOffset(const Snapshot& table, int64_t version) {
-  return nlohmann::json{{"table", table.config().metadata().id}, {"version", version}}.dump();
+std::string TableOffset(const VersionedTable& table, int64_t version) {
+  return nlohmann::json{{"table", table.id()}, {"version", version}}.dump();
 }
 
-int64_t VersionAfter(const Snapshot& newest, const std::string& name, const std::string& offset) {
+int64_t VersionAfter(const VersionedTable& table, const std::string& name, const std::string& offset) {
   const auto stored = nlohmann::json::parse(offset);
   const int64_t version = stored.value("version", int64_t{0});
-  if (stored.value("table", "") == newest.config().metadata().id && version <= newest.version())
-    return version + 1;
+  if (stored.value("table", "") == table.id() && version <= table.newest_version()) return version + 1;
   throw Error(kSourceReplaced, fmt::format("`{}` is not the table that this flow has been reading", name))
       .Note("it was dropped and made again, or the flow had another source")
       .Help("a full refresh of the flow's target reads it from the start");
@@ -97,18 +97,20 @@ int64_t VersionAfter(const Snapshot& newest, const std::string& name, const std:
 // One batch, from the commits [first, last], or without `first` from the rows at `last`.
 class TableSource final : public Source {
  public:
-  TableSource(const Snapshot& newest, const TableRead& read, const std::optional<Position>& position)
-      : name_(read.name),
+  TableSource(TablePtr table, const TableRead& read, const std::optional<Position>& position)
+      : table_(std::move(table)),
+        name_(read.name),
         options_(ParseTableOptions(read.options)),
-        last_(std::make_shared<const Snapshot>(Last(newest))),
-        schema_(PlainSchema(*last_->schema(), options_.change_feed)) {
+        last_(Last()),
+        config_(table_->ConfigAt(last_)),
+        schema_(PlainSchema(*config_.schema(), options_.change_feed)) {
     if (position && position->share) {
       share_ = nlohmann::json::parse(*position->share).at("files").get<std::vector<delta::AddFile>>();
     } else if (position && position->offset) {
-      first_ = VersionAfter(newest, name_, *position->offset);
-      done_ = *first_ > last_->version();
+      first_ = VersionAfter(*table_, name_, *position->offset);
+      done_ = *first_ > last_;
     } else {
-      first_ = Start(newest, position.has_value());
+      first_ = Start(position.has_value());
     }
   }
 
@@ -126,41 +128,45 @@ class TableSource final : public Source {
  private:
   using Reader = std::function<Stream(const delta::ScanOptions&)>;
 
-  Snapshot Last(const Snapshot& newest) const {
+  // The table is there for as long as its rows are read.
+  struct Reading {
+    TablePtr table;
+    Stream rows;
+  };
+
+  int64_t Last() const {
     const Point& end = options_.end;
-    const int64_t version =
-        end.time_us ? delta::VersionAsOf(newest, *end.time_us) : end.version.value_or(newest.version());
-    if (version < newest.version()) return Snapshot::LoadVersion(newest.context(), newest.root(), version);
-    if (version > newest.version() && !options_.change_feed) throw NoSuchVersion(newest, version);
-    return newest;
+    const int64_t newest = table_->newest_version();
+    const int64_t version = end.time_us ? table_->VersionAsOf(*end.time_us) : end.version.value_or(newest);
+    if (version > newest && !options_.change_feed) throw NoSuchVersion(version);
+    return std::min(version, newest);
   }
 
-  std::optional<int64_t> Start(const Snapshot& newest, bool stream) const {
+  std::optional<int64_t> Start(bool stream) const {
     const Point& start = options_.start;
     if (!stream && options_.change_feed != (start || options_.start_latest)) {
       throw Error(kInvalidOption,
                   "outside a stream, readChangeFeed and startingVersion or startingTimestamp go together");
     }
     if (!start && !options_.start_latest) return std::nullopt;
-    const int64_t first = start.time_us ? delta::FirstVersionSince(newest, *start.time_us)
-                                        : start.version.value_or(newest.version() + 1);
-    if (first > newest.version() + (stream ? 1 : 0)) throw NoSuchVersion(newest, first);
-    if (options_.end && first > last_->version()) {
+    const int64_t first = start.time_us ? table_->FirstVersionSince(*start.time_us)
+                                        : start.version.value_or(table_->newest_version() + 1);
+    if (first > table_->newest_version() + (stream ? 1 : 0)) throw NoSuchVersion(first);
+    if (options_.end && first > last_) {
       throw Error(kInvalidOption,
                   fmt::format("the changes of `{}` would start at version {}, after their end at {}", name_,
-                              first, last_->version()));
+                              first, last_));
     }
     return first;
   }
 
-  Error NoSuchVersion(const Snapshot& newest, int64_t version) const {
-    return {delta::kVersionNotFound,
-            fmt::format("`{}` has no version {}: its newest is {}", name_, version, newest.version())};
+  Error NoSuchVersion(int64_t version) const {
+    return {delta::kVersionNotFound, fmt::format("`{}` has no version {}: its newest is {}", name_, version,
+                                                 table_->newest_version())};
   }
 
   Batch ChangeBatch() const {
-    const auto feed = std::make_shared<const delta::ChangeFeed>(first_ ? delta::ChangeFeed(*last_, *first_)
-                                                                       : delta::ChangeFeed::OfRows(*last_));
+    const auto feed = std::make_shared<const delta::ChangeFeed>(table_->Changes(first_, last_));
     std::vector<delta::AddFile> files;
     for (const auto& commit : feed->commits())
       std::ranges::copy(commit.actions.adds, std::back_inserter(files));
@@ -169,19 +175,18 @@ class TableSource final : public Source {
 
   Batch RowBatch() const {
     int64_t skipped = 0;
-    const std::vector<delta::AddFile> files = share_   ? *share_
-                                              : first_ ? AppendedFiles(skipped)
-                                                       : last_->files();
-    const auto read = [table = last_, files](const delta::ScanOptions& scan) {
-      return delta::ScanFiles(table->context(), table->root(), table->config(), files, scan);
+    const std::vector<delta::AddFile> files = share_ ? *share_ : first_ ? AppendedFiles(skipped) : table_->FilesAt(last_);
+    const auto read = [table = table_, config = config_, files](const delta::ScanOptions& scan) {
+      return delta::ScanFiles(table->context(), table->root(), config, files, scan);
     };
     Batch batch = BatchOf(read, files);
-    batch.share_out = [files, version = last_->version()](int slots) {
+    const auto share_out = [files, version = last_](int slots) {
       std::vector<std::string> shares;
       for (const auto share : CutIntoShares(files, slots))
         shares.push_back(nlohmann::json{{"version", version}, {"files", share}}.dump());
       return shares;
     };
+    if (!table_->root().empty()) batch.share_out = share_out;
     if (skipped > 0) {
       batch.warnings = [text = fmt::format("passed over {} that changed rows of `{}`",
                                            CountOf(skipped, "commit"), name_)] { return std::vector{text}; };
@@ -191,8 +196,8 @@ class TableSource final : public Source {
 
   std::vector<delta::AddFile> AppendedFiles(int64_t& skipped) const {
     std::vector<delta::AddFile> files;
-    for (int64_t version = *first_; version <= last_->version(); ++version) {
-      delta::Actions commit = delta::ReadLoggedCommit(*last_, version).actions;
+    for (int64_t version = *first_; version <= last_; ++version) {
+      delta::Actions commit = table_->CommitAt(version);
       std::erase_if(commit.adds, [](const delta::AddFile& file) { return !file.data_change; });
       if (std::ranges::none_of(commit.removes, &delta::RemoveFile::data_change)) {
         std::ranges::move(commit.adds, std::back_inserter(files));
@@ -201,9 +206,10 @@ class TableSource final : public Source {
                   std::ranges::all_of(commit.adds, &delta::AddFile::num_deleted))) {
         ++skipped;
       } else {
-        throw Error(kSourceChanged,
-                    fmt::format("version {} ({}) changed or deleted rows, and a stream takes only appends",
-                                version, commit.info.operation))
+        throw Error(
+            kSourceChanged,
+            fmt::format("version {}{} changed or deleted rows, and a stream takes only appends", version,
+                        commit.info.operation.empty() ? "" : " (" + commit.info.operation + ")"))
             .Help(
                 "add WITH (skipChangeCommits) to pass over such commits, or WITH (readChangeFeed = true) to "
                 "read them as changes; or run a full refresh of the flow's target");
@@ -220,31 +226,36 @@ class TableSource final : public Source {
       rows += file.num_records.value_or(file.num_deleted()) - file.num_deleted();
     }
     const auto rows_read = std::make_shared<std::atomic<int64_t>>();
-    batch.open = [read, rows_read, schema = schema_, table = last_](const std::vector<std::string>& columns) {
+    batch.open = [read, rows_read, schema = schema_, table = table_,
+                  stored = config_.schema()](const std::vector<std::string>& columns) {
       delta::ScanOptions scan{std::vector<std::string>()};
       arrow::FieldVector fields;
       for (const std::string& name : columns) {
         fields.push_back(schema->field(FindField(schema->fields(), name).value()));
-        if (FindField(table->schema()->fields(), name)) scan.columns->push_back(name);
+        if (FindField(stored->fields(), name)) scan.columns->push_back(name);
       }
       *rows_read = 0;
       const SchemaPtr chosen = arrow::schema(fields);
-      return Transform(read(scan), chosen, [rows_read, chosen](const BatchPtr& part) {
-        *rows_read += part->num_rows();
-        return Conform(part, chosen);
-      });
+      const auto reading = std::make_shared<Reading>(Reading{table, read(scan)});
+      return Transform({reading->rows.schema, [reading] { return reading->rows.next(); }}, chosen,
+                       [rows_read, chosen](const BatchPtr& part) {
+                         *rows_read += part->num_rows();
+                         return Conform(part, chosen);
+                       });
     };
     batch.fraction_read = [rows_read, rows] {
       return std::min(1.0, static_cast<double>(*rows_read + 1) / rows);
     };
     batch.warnings = [] { return std::vector<std::string>(); };
-    batch.offset = TableOffset(*last_, last_->version());
+    batch.offset = TableOffset(*table_, last_);
     return batch;
   }
 
+  const TablePtr table_;
   const std::string name_;
   const TableOptions options_;
-  const std::shared_ptr<const Snapshot> last_;
+  const int64_t last_;
+  const delta::TableConfig config_;
   const SchemaPtr schema_;
   std::optional<int64_t> first_;
   std::optional<std::vector<delta::AddFile>> share_;
@@ -255,12 +266,10 @@ TableRead AtVersion(const TableRead& read, int64_t version) {
   return {read.name, {{"versionAsOf", std::to_string(version)}}};
 }
 
-int64_t FirstOfSeries(const Snapshot& newest, const TableOptions& options) {
-  if (options.start_latest) return newest.version();
-  if (options.start.time_us) return delta::FirstVersionSince(newest, *options.start.time_us);
-  if (options.start.version) return *options.start.version;
-  const delta::LogListing log = newest.log().List();
-  return log.commits.contains(0) || log.checkpoints.empty() ? 0 : log.checkpoints.begin()->first;
+int64_t FirstOfSeries(VersionedTable& table, const TableOptions& options) {
+  if (options.start_latest) return table.newest_version();
+  if (options.start.time_us) return table.FirstVersionSince(*options.start.time_us);
+  return options.start.version ? *options.start.version : table.OldestVersion();
 }
 
 bool ChangesRows(const delta::Actions& commit) {
@@ -268,33 +277,36 @@ bool ChangesRows(const delta::Actions& commit) {
          std::ranges::any_of(commit.removes, &delta::RemoveFile::data_change);
 }
 
-std::unique_ptr<Source> OpenNextVersion(const Snapshot& newest, const TableRead& read,
+std::unique_ptr<Source> OpenNextVersion(const TablePtr& table, const TableRead& read,
                                         const Position& position) {
   const TableOptions options = ParseTableOptions(read.options);
   if (options.change_feed || options.end)
     throw Error(kInvalidOption,
                 "the option snapshots cannot go with readChangeFeed or with one version of a table");
+  const int64_t newest = table->newest_version();
   int64_t version =
-      position.offset ? VersionAfter(newest, read.name, *position.offset) : FirstOfSeries(newest, options);
-  while (position.offset && version <= newest.version() &&
-         !ChangesRows(delta::ReadLoggedCommit(newest, version).actions))
-    ++version;
-  const TableRead pinned = AtVersion(read, std::min(version, newest.version()));
-  return AsSnapshot(std::make_unique<TableSource>(newest, pinned, std::nullopt),
-                    version <= newest.version() ? std::optional(version) : std::nullopt,
-                    TableOffset(newest, version));
+      position.offset ? VersionAfter(*table, read.name, *position.offset) : FirstOfSeries(*table, options);
+  while (position.offset && version <= newest && !ChangesRows(table->CommitAt(version))) ++version;
+  const TableRead pinned = AtVersion(read, std::min(version, newest));
+  return AsSnapshot(std::make_unique<TableSource>(table, pinned, std::nullopt),
+                    version <= newest ? std::optional(version) : std::nullopt, TableOffset(*table, version));
 }
 
 }  // namespace
 
-std::unique_ptr<Source> OpenTable(const Snapshot& newest, const TableRead& read,
+std::unique_ptr<Source> OpenTable(const TablePtr& table, const TableRead& read,
                                   const std::optional<Position>& position) {
   if (position && position->share) {
     const int64_t version = nlohmann::json::parse(*position->share).at("version");
-    return std::make_unique<TableSource>(newest, AtVersion(read, version), position);
+    return std::make_unique<TableSource>(table, AtVersion(read, version), position);
   }
-  if (position && IsSnapshotSeries(read.options)) return OpenNextVersion(newest, read, *position);
-  return std::make_unique<TableSource>(newest, read, position);
+  if (position && IsSnapshotSeries(read.options)) return OpenNextVersion(table, read, *position);
+  return std::make_unique<TableSource>(table, read, position);
+}
+
+std::unique_ptr<Source> OpenTable(const delta::Snapshot& newest, const TableRead& read,
+                                  const std::optional<Position>& position) {
+  return OpenTable(FromLog(newest), read, position);
 }
 
 SchemaPtr PlannedSchema(const SchemaPtr& table_schema, const TableRead& read) {

@@ -9,6 +9,8 @@
 
 namespace lakefold::source {
 
+class VersionedTable;
+
 struct TableRead {
   std::string name;  // For messages.
   // skipChangeCommits, readChangeFeed, startingVersion, startingTimestamp, endingVersion, endingTimestamp,
@@ -19,6 +21,8 @@ struct TableRead {
 // With a position, a stream of the rows appended to the table, or of its changes, up to `newest`.
 // Without, its rows or a range of its changes.
 std::unique_ptr<Source> OpenTable(const delta::Snapshot& newest, const TableRead& read,
+                                  const std::optional<Position>& position);
+std::unique_ptr<Source> OpenTable(const std::shared_ptr<VersionedTable>& table, const TableRead& read,
                                   const std::optional<Position>& position);
 
 // The schema that OpenTable() will give once a table of `table_schema` exists.

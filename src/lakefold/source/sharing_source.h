@@ -1,0 +1,17 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "lakefold/source/table_functions.h"
+
+// read_delta_sharing: a table of a Delta Sharing server, with all the options of any other Delta table.
+namespace lakefold::source {
+
+std::string SharedTableLabel(const FunctionCall& call);
+
+std::unique_ptr<Source> OpenSharedTable(const Context& context, const FunctionCall& call,
+                                        const std::optional<Position>& position);
+
+}  // namespace lakefold::source
