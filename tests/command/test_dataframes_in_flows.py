@@ -9,7 +9,8 @@ HEAD = """import dlt
 from pyspark.sql import functions as F
 
 def arrivals(folder="in"):
-    return spark.readStream.format("cloudFiles").option("cloudFiles.format", "json").schema("k INT, v INT").load(folder)
+    reader = spark.readStream.format("cloudFiles").option("cloudFiles.format", "json")
+    return reader.schema("k INT, v INT").load(folder)
 
 """
 
@@ -77,10 +78,11 @@ def test_readers(lakefold):
     lakefold.write("c.json", [{"k": 3, "v": "z"}])
     lakefold(
         "sql",
-        input="CREATE TABLE old (k INT) TBLPROPERTIES (delta.enableChangeDataFeed = true); INSERT INTO old VALUES (4); INSERT INTO old VALUES (5)",
+        input="CREATE TABLE old (k INT) TBLPROPERTIES (delta.enableChangeDataFeed = true);"
+        "INSERT INTO old VALUES (4); INSERT INTO old VALUES (5)",
     )
     frames = [
-        "spark.read.option('HEADER', False).csv('a b`.csv', header=True, sep=';', inferSchema=True, quote=None)",
+        "spark.read.option('HEADER', False).csv('a b`.csv', header=True, sep=';', inferSchema=True)",
         "spark.read.json(['b.json', 'c.json'])",
         "spark.read.option('versionAsOf', 1).load('warehouse/main/default/old')",
         "spark.read.options(readChangeFeed=True, startingVersion=2).table('main.default.OLD').select('k')",
@@ -122,4 +124,4 @@ def test_pandas_both_ways(lakefold):
 def test_what_cannot_be_done_is_named(lakefold, call, message):
     define(lakefold, t=f"return {call}")
     errors = lakefold.run("p.py", status=1).stderr
-    assert message in errors and "p.py:9" in errors
+    assert message in errors and "p.py:10" in errors

@@ -163,7 +163,8 @@ class Handler(BaseHTTPRequestHandler):
 
     def file_line(self, table, version, kind, action, as_delta):
         def signed(path):
-            return f"{self.server.url}/files/{table.folder.name}/{quote(path)}?X-Amz-Signature={self.server.signature}"
+            query = f"X-Amz-Signature={self.server.signature}"
+            return f"{self.server.url}/files/{table.folder.name}/{quote(path)}?{query}"
 
         url = signed(unquote(action["path"]))
         line = {

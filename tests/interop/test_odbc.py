@@ -26,9 +26,8 @@ def typed_row(lakefold, source):
 def create_row(server, cases):
     columns = ", ".join(f"{name} {case[0]}" for name, case in cases.items())
     values = ", ".join(case[1] for case in cases.values())
-    server.sql(
-        f"CREATE TABLE t (id int, {columns}); INSERT INTO t VALUES (1, {values}); INSERT INTO t (id) VALUES (2);"
-    )
+    server.sql(f"CREATE TABLE t (id int, {columns})")
+    server.sql(f"INSERT INTO t VALUES (1, {values}); INSERT INTO t (id) VALUES (2)")
 
 
 @pytest.fixture
@@ -42,7 +41,8 @@ def pg(postgres):
 def my(mysql):
     mysql.sql(f"""DROP DATABASE IF EXISTS odbc; CREATE DATABASE odbc;
         CREATE USER IF NOT EXISTS reader IDENTIFIED BY '{PASSWORD}'; GRANT ALL ON odbc.* TO reader""")
-    return f"Driver=MariaDB Unicode;Server={mysql.host};Port={mysql.port};Database=odbc;UID=reader;PWD={{p;{{w}}}}= d}}"
+    where = f"Server={mysql.host};Port={mysql.port};Database=odbc"
+    return f"Driver=MariaDB Unicode;{where};UID=reader;PWD={{p;{{w}}}}= d}}"
 
 
 class InOdbcDatabase:
@@ -134,11 +134,13 @@ def test_long_values_come_whole(lakefold, request, product):
     )
     if product == "postgres":
         server.sql(
-            f"CREATE TABLE t (id int, s varchar, b bytea, n int); INSERT INTO t VALUES {rows.replace('{}', '::bytea')}"
+            f"CREATE TABLE t (id int, s varchar, b bytea, n int);"
+            f"INSERT INTO t VALUES {rows.replace('{}', '::bytea')}"
         )
     else:
         InOdbcDatabase(server).sql(
-            f"CREATE TABLE t (id int, s longtext, b longblob, n int); INSERT INTO t VALUES {rows.replace('{}', '')}"
+            f"CREATE TABLE t (id int, s longtext, b longblob, n int);"
+            f"INSERT INTO t VALUES {rows.replace('{}', '')}"
         )
     source = odbc(connection, "table => 't'")
     digests = [
@@ -157,7 +159,8 @@ def test_a_table_is_followed_by_snapshots(lakefold, postgres, pg):
     )
     lakefold.write(
         "pipeline.sql",
-        f"CREATE STREAMING TABLE h; CREATE FLOW f AS AUTO CDC INTO h FROM SNAPSHOT {source} KEYS (id) STORED AS SCD TYPE 2",
+        f"CREATE STREAMING TABLE h; CREATE FLOW f AS AUTO CDC INTO h "
+        f"FROM SNAPSHOT {source} KEYS (id) STORED AS SCD TYPE 2",
     )
     environment = os.environ | {"SECRET": postgres.password}
     lakefold.run(env=environment)
@@ -214,8 +217,8 @@ def test_a_python_pipeline_reads_by_jdbc(lakefold, postgres):
     postgres.sql("CREATE TABLE t AS SELECT 1 AS id, timestamp '2026-01-31 08:00' AS at")
     url = f"jdbc:postgresql://{postgres.host}:{postgres.port}/shop?sslmode=disable"
     properties = {"user": postgres.user, "password": postgres.password, "driver": "org.postgresql.Driver"}
-    code = f"import dlt\n@dlt.table\ndef c():\n    return spark.read.jdbc({url!r}, '(SELECT * FROM t) x', properties={properties})"
-    lakefold.write("p.py", code)
+    frame = f"spark.read.jdbc({url!r}, '(SELECT * FROM t) x', properties={properties})"
+    lakefold.write("p.py", f"import dlt\n@dlt.table\ndef c():\n    return {frame}")
     lakefold.run("p.py")
     assert lakefold.rows("SELECT * FROM c") == [(1, "2026-01-31T08:00:00Z")]
     stored = [path.read_bytes() for path in (lakefold.folder / "warehouse").rglob("*") if path.is_file()]

@@ -61,7 +61,8 @@ def table(server):
 @pytest.fixture
 def with_vectors(lakefold, server):
     server.format = "delta"
-    flow = "FROM STREAM read_files('in', format => 'json') KEYS (id) SEQUENCE BY n APPLY AS DELETE WHEN town IS NULL"
+    flow = "FROM STREAM read_files('in', format => 'json') KEYS (id) SEQUENCE BY n"
+    flow += " APPLY AS DELETE WHEN town IS NULL"
     lakefold.write("t.sql", f"CREATE STREAMING TABLE t FLOW AUTO CDC {flow} COLUMNS id, town")
     for n, towns in enumerate([dict.fromkeys(range(100), "a"), {7: None, 8: "b"}, {9: "c"}]):
         lakefold.write(f"in/{n}.json", [{"id": id, "town": town, "n": n} for id, town in towns.items()])
@@ -71,10 +72,10 @@ def with_vectors(lakefold, server):
 
 def assert_reads_as_their_client(lakefold, as_delta):
     program = f"""if True:
-        import delta_sharing as d
+        import json, delta_sharing as d
         rows = d.load_as_pandas({URL!r}, use_delta_format={as_delta})
         changes = d.load_table_changes_as_pandas({URL!r}, starting_version=1, use_delta_format={as_delta})
-        print([frame.iloc[:, :4].values.tolist() for frame in (rows, changes)].__repr__().replace("'", '"'))"""
+        print(json.dumps([frame.iloc[:, :4].values.tolist() for frame in (rows, changes)]))"""
     done = subprocess.run([CLIENT_PYTHON, "-c", program], cwd=lakefold.folder, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     rows, changes = json.loads(done.stdout.splitlines()[-1])
@@ -127,7 +128,7 @@ def test_the_change_feed_drives_a_flow(lakefold, table):
 
 
 def test_each_version_is_a_snapshot(lakefold, table):
-    flow = "CREATE STREAMING TABLE h; CREATE FLOW f AS AUTO CDC INTO h FROM SNAPSHOT {} KEYS (id) STORED AS SCD TYPE 2"
+    flow = "CREATE STREAMING TABLE h FLOW AUTO CDC FROM SNAPSHOT {} KEYS (id) STORED AS SCD TYPE 2"
     lakefold.write("pipeline.sql", flow.format(shared("snapshots => true", "startingVersion => 0")))
     lakefold.run()
     write_deltalake(table, members(5), mode="append")

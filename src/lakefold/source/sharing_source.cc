@@ -11,12 +11,9 @@
 namespace lakefold::source {
 namespace {
 
-using sharing::Listing;
-using sharing::Request;
-
 constexpr int64_t kCommitsPerRequest = 100;
 
-delta::TableConfig ConfigOf(const Listing& listing) {
+delta::TableConfig ConfigOf(const sharing::Listing& listing) {
   return {*listing.table.protocol, *listing.table.metadata};
 }
 
@@ -26,7 +23,7 @@ class SharedTable final : public VersionedTable {
       : client_(profile, name),
         files_(*context.storage, client_),
         context_(context),
-        newest_(client_.List({Request::Kind::kMetadata})) {
+        newest_(client_.List({sharing::Request::Kind::kMetadata})) {
     context_.storage = &files_;
   }
 
@@ -67,8 +64,8 @@ class SharedTable final : public VersionedTable {
     std::vector<delta::LoggedCommit> commits;
     for (int64_t start = *first; start <= last; start += kCommitsPerRequest) {
       const int64_t end = std::min(start + kCommitsPerRequest - 1, last);
-      Listing listing =
-          files_.Ask({Request::Kind::kChanges, {{"startingVersion", start}, {"endingVersion", end}}});
+      sharing::Listing listing = files_.Ask(
+          {sharing::Request::Kind::kChanges, {{"startingVersion", start}, {"endingVersion", end}}});
       for (auto& [version, commit] : listing.commits) {
         if (version >= start && version <= end) commits.push_back(std::move(commit));
       }
@@ -77,18 +74,18 @@ class SharedTable final : public VersionedTable {
   }
 
  private:
-  Listing Query(nlohmann::json parameters) {
-    return files_.Ask({Request::Kind::kQuery, std::move(parameters)});
+  sharing::Listing Query(nlohmann::json parameters) {
+    return files_.Ask({sharing::Request::Kind::kQuery, std::move(parameters)});
   }
 
-  const Listing& RowsAt(int64_t version) {
+  const sharing::Listing& RowsAt(int64_t version) {
     if (!rows_ || rows_->version != version) rows_ = Query({{"version", version}});
     if (rows_->version == version) return *rows_;
     throw Error(kSharingRefused,
                 "the sharing server gave another version of the table than it was asked for");
   }
 
-  static delta::LoggedCommit AsOneCommit(const Listing& rows) {
+  static delta::LoggedCommit AsOneCommit(const sharing::Listing& rows) {
     delta::LoggedCommit all{rows.version};
     for (const auto& [version, commit] : rows.commits) {
       all.timestamp_ms = std::max(all.timestamp_ms, commit.timestamp_ms);
@@ -101,8 +98,8 @@ class SharedTable final : public VersionedTable {
   const sharing::Client client_;
   sharing::SignedFiles files_;
   Context context_;
-  const Listing newest_;
-  std::optional<Listing> rows_;
+  const sharing::Listing newest_;
+  std::optional<sharing::Listing> rows_;
   std::map<int64_t, delta::LoggedCommit> commits_;  // Asked for in ascending order.
   int64_t last_listed_ = -1;
 };

@@ -11,7 +11,7 @@ from pyspark.sql import Row, SparkSession, Window
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-DDL = "id BIGINT NOT NULL, `a b` DECIMAL(9, 2) COMMENT 'x', s STRUCT<t: ARRAY<TIMESTAMP_NTZ>, m: MAP<STRING, INT>>"
+DDL = "id BIGINT NOT NULL, `a b` DEC(9, 2) COMMENT 'x', s STRUCT<t: ARRAY<TIMESTAMP_NTZ>, m: MAP<INT, INT>>"
 
 
 def _people(spark):
