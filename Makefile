@@ -9,7 +9,7 @@ APT ?= ON
 
 SYSTEM_PACKAGES := ca-certificates cmake curl g++ ninja-build python3-venv libcli11-dev \
 	libcurl4-openssl-dev libfmt-dev libicu-dev libpcre2-dev libroaring-dev libsimdjson-dev libssl-dev \
-	librdkafka-dev libxxhash-dev libyaml-cpp-dev nlohmann-json3-dev unixodbc-dev zlib1g-dev
+	libpq-dev librdkafka-dev libxxhash-dev libyaml-cpp-dev nlohmann-json3-dev unixodbc-dev zlib1g-dev
 ifeq ($(TESTS),ON)
 SYSTEM_PACKAGES += ccache libgmock-dev libgtest-dev
 endif
@@ -129,7 +129,7 @@ format: $(DEPS)/lint.installed
 	$(BIN)/ruff check --fix --quiet
 	$(BIN)/ruff format --quiet
 
-bench: all $(DEPS)/test.installed
+bench: all $(DEPS)/test.installed $(DEPS)/postgres.installed
 	$(BIN)/python -m bench $(BUILD)/lakefold $(BUILD)/bench $(BENCH_FLAGS)
 
 clean:

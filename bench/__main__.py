@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from bench.changes import changes
+from bench.postgres import postgres
 from bench.report import Comparison, chart, table
 from bench.snapshots import snapshots
 from bench.suite import Suite
@@ -18,6 +19,7 @@ GROUPS: dict[str, Callable[[Suite], Iterator[Comparison]]] = {
     "shapes": Suite.shapes,
     "snapshots": snapshots,
     "changes": changes,
+    "postgres": postgres,
 }
 
 

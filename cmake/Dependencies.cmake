@@ -38,6 +38,8 @@ install(FILES cmake/duckdb-license.txt DESTINATION share/lakefold/licenses RENAM
 find_library(CURL_LIBRARY curl REQUIRED)
 find_library(ODBC_LIBRARY odbc REQUIRED)
 find_library(PCRE2_LIBRARY pcre2-8 REQUIRED)
+find_library(PQ_LIBRARY pq REQUIRED)
+find_path(PQ_INCLUDE_DIR libpq-fe.h PATH_SUFFIXES postgresql REQUIRED)
 find_library(RDKAFKA_LIBRARY rdkafka REQUIRED)
 find_library(ROARING_LIBRARY roaring REQUIRED)
 find_library(XXHASH_LIBRARY xxhash REQUIRED)

@@ -6,11 +6,13 @@ import shutil
 import socket
 import subprocess
 import tempfile
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 PASSWORD = "only-for-tests"
-SETTINGS = "wal_level=logical fsync=off max_replication_slots=40 max_wal_senders=20 shared_buffers=32MB"
+SETTINGS = "wal_level=logical fsync=off max_replication_slots=40 max_wal_senders=20 autovacuum=off"
 
 # `body` is stored out of line, so an update that leaves it alone does not log it.
 DOCUMENTS = """
@@ -31,22 +33,22 @@ DOCUMENT_CHANGES = (
 )
 
 
-def _program(name):
+def _program(name: str) -> str:
     """Debian keeps the server's programs out of PATH."""
     found = sorted(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"))
-    return found[-1] if found else name
+    return str(found[-1]) if found else name
 
 
 class Postgres:
     """A server, and its current `database`. `environment` makes any libpq client connect there."""
 
-    def __init__(self):
+    def __init__(self) -> None:
         self.folder = Path(tempfile.mkdtemp(prefix="lakefold-postgres-"))
         self.host, self.user, self.password, self.database = "127.0.0.1", "postgres", PASSWORD, "postgres"
         with socket.create_server((self.host, 0)) as probe:
             self.port = probe.getsockname()[1]
         (self.folder / "password").write_text(PASSWORD)
-        self._owner = {}
+        self._owner: dict[str, Any] = {}
         if os.geteuid() == 0:  # The server refuses to run as root.
             nobody = pwd.getpwnam("nobody")
             self._owner = {"user": nobody.pw_uid, "group": nobody.pw_gid}
@@ -55,50 +57,50 @@ class Postgres:
         self._administer("initdb", "--username", self.user, *options)
 
     @property
-    def environment(self):
+    def environment(self) -> dict[str, str]:
         values = (self.host, self.port, self.user, self.password, self.database)
         names = ("PGHOST", "PGPORT", "PGUSER", "PGPASSWORD", "PGDATABASE")
         return os.environ | dict(zip(names, map(str, values), strict=True))
 
-    def start(self):
+    def start(self) -> None:
         address = (f"listen_addresses={self.host}", f"port={self.port}", "unix_socket_directories=")
         options = " ".join(f"-c {setting}" for setting in (*address, *SETTINGS.split()))
         self._administer("pg_ctl", "start", "--wait", "--log=log", "--options", options)
 
-    def stop(self, mode="immediate"):
+    def stop(self, mode: str = "immediate") -> None:
         self._administer("pg_ctl", "stop", "--wait", "--mode", mode)
 
-    def sql(self, statements):
+    def sql(self, statements: str) -> list[tuple[str, ...]]:
         """Run each statement in a transaction of its own. Returns the rows, as tuples of text."""
         options = ("--no-psqlrc", "--quiet", "--no-align", "--tuples-only", "--set=ON_ERROR_STOP=1")
         output = self.run("psql", *options, "--field-separator=\x1f", input=statements)
         return [tuple(line.split("\x1f")) for line in output.splitlines()]
 
-    def run(self, program, *arguments, input=""):
+    def run(self, program: str, *arguments: str, input: str = "") -> str:
         command = [_program(program), *arguments]
         done = subprocess.run(command, env=self.environment, input=input, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
         return done.stdout
 
     @contextmanager
-    def new_database(self, name):
+    def new_database(self, name: str) -> Iterator[None]:
         """Its slots go with it."""
         self.sql(f"CREATE DATABASE {name}")
         self.database = name
         try:
-            yield self
+            yield
         finally:
             self.database = "postgres"
             self.sql(f"SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = '{name}'")
             self.sql(f"DROP DATABASE {name} WITH (FORCE)")
 
-    def create_workload_tables(self):
+    def create_workload_tables(self) -> None:
         """pgbench's tables, with 100,000 accounts, and `documents`."""
         self.run("pgbench", "--initialize", "--quiet")
         self.sql(DOCUMENTS)
 
     @contextmanager
-    def workload(self, transactions_per_second=200):
+    def workload(self, transactions_per_second: int = 200) -> Iterator[None]:
         """pgbench's transactions, mixed with changes of documents and their keys, until the block ends."""
         scripts = ["--builtin=tpcb-like@3"]
         for number, change in enumerate(DOCUMENT_CHANGES):
@@ -116,13 +118,13 @@ class Postgres:
             "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE application_name = 'pgbench'"
         )
 
-    def _administer(self, program, *arguments):
+    def _administer(self, program: str, *arguments: str) -> None:
         command = [_program(program), "--pgdata=data", *arguments]
         subprocess.run(command, cwd=self.folder, check=True, stdout=subprocess.DEVNULL, **self._owner)
 
 
 @contextmanager
-def running_postgres():
+def running_postgres() -> Iterator[Postgres]:
     server = Postgres()
     server.start()
     try:

@@ -21,6 +21,9 @@ struct Position {
   std::function<std::vector<std::string>()> seen;  // Those of all batches. Called only if needed.
   // Instead of all else: what Batch::share_out gave in another process. The source then has that one batch.
   std::optional<std::string> share;
+  // Names this stream of this flow among all others. Empty if nothing will be committed, as in a dry run: the
+  // source must then leave no trace where it reads, and its batches may lack their rows.
+  std::string reader;
 };
 
 // Rows that are committed together. It may outlive its source.
@@ -34,6 +37,7 @@ struct Batch {
 
   std::string offset;  // Outside a stream, a fingerprint: it differs whenever the rows may.
   std::vector<std::string> seen;
+  std::function<void()> committed;  // If set, is told once the batch is durable; a crash may prevent that.
 
   int64_t new_files = 0;      // For the run's summary; none for a table.
   ArrayPtr snapshot_version;  // One value, in a series of snapshots.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "lakefold/pipeline/cluster/shared_batch.h"
 #include "lakefold/pipeline/errors.h"
@@ -22,6 +23,12 @@ constexpr size_t kMaxCarriedEvents = 16;
 Evaluator EvaluatorFor(const FlowTask& task, const FlowState& state) {
   const int64_t now_us = std::max(task.update.now_us(), state.time_us + 1);
   return {task.update.workspace.engine, {now_us, task.flow.names.catalog, task.flow.names.schema}};
+}
+
+std::string ReaderName(const FlowTask& task) {
+  const std::string& path = task.table.definition().path;
+  const bool is_local = path.find("://") == std::string::npos;
+  return fmt::format("{} {}", is_local ? std::filesystem::absolute(path).lexically_normal().string() : path, task.flow.name.table);
 }
 
 bool ReplacesRows(TableKind kind) {
@@ -99,6 +106,7 @@ bool FlowBatch::Commit(FlowState& state) {
   if (!Write(rows_, {task_.flow.name.table, record, sources_.Seen()})) return false;
   if (shared) WarnOfAll(task_, shared->warnings());
   retained_.Release();
+  WarnOfAll(task_, sources_.Acknowledge());
   return true;
 }
 
@@ -136,7 +144,7 @@ std::unique_ptr<Sources> OpenSources(const FlowTask& task, const FlowState& stat
     update.listener.RowsRead(rows, fraction);
   };
   return std::make_unique<Sources>(task.opener, task.flow.source, state.sources, seen, watch,
-                                   task.flow.is_snapshot());
+                                   task.flow.is_snapshot(), task.update.dry_run ? "" : ReaderName(task));
 }
 
 void ReportBatch(const FlowTask& task, const FlowBatch& batch) {

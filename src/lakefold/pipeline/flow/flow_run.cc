@@ -7,6 +7,7 @@
 #include "lakefold/pipeline/errors.h"
 #include "lakefold/pipeline/flow/batch.h"
 #include "lakefold/pipeline/flow/snapshot_run.h"
+#include "lakefold/source/errors.h"
 #include "lakefold/sql/user_function.h"
 
 namespace lakefold::pipeline {
@@ -118,7 +119,7 @@ FlowState CommittedState(const FlowTask& task) {
   return FlowState::Parse(task.table.Offset(task.flow.name.table));
 }
 
-// A file may be missing because a run that came first has replaced it.
+// A file may be missing, or a log released, because a run that came first has moved on.
 bool TryPass(const FlowTask& task) {
   FlowState state = CommittedState(task);
   if (task.flow.once && state.finished && !task.update.repeat_once) return true;
@@ -126,7 +127,7 @@ bool TryPass(const FlowTask& task) {
     return task.flow.is_snapshot() ? RunSnapshots(task, std::move(state))
                                    : FlowPass(task, std::move(state)).Run();
   } catch (const Error& error) {
-    if (error.code() == kFileNotFound && task.table.Update()) return false;
+    if ((error.code() == kFileNotFound || error.code() == source::kDataLoss) && task.table.Update()) return false;
     throw;
   }
 }

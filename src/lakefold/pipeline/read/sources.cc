@@ -86,7 +86,7 @@ struct Sources::Reading {
 };
 
 Sources::Sources(InputOpener& opener, const LinkedQuery& query, std::vector<SourceOffset> offsets,
-                 const SeenNames& seen, Watcher watcher, bool follows_series)
+                 const SeenNames& seen, Watcher watcher, bool follows_series, const std::string& reader)
     : opener_(opener), offsets_(std::move(offsets)), watcher_(std::move(watcher)) {
   for (const Input* input : query.Leaves()) {
     auto same = std::ranges::find_if(
@@ -103,6 +103,7 @@ Sources::Sources(InputOpener& opener, const LinkedQuery& query, std::vector<Sour
     source::Position position{offsets_[reading->slot].offset,
                               [seen, slot = reading->slot] { return SeenBySlot(seen(), slot); }};
     position.share = reading->input.share;
+    if (!reader.empty()) position.reader = fmt::format("{} {}", reader, reading->key);
     reading->Open(opener, position);
   }
 }
@@ -189,6 +190,18 @@ std::vector<std::string> Sources::Seen() const {
     for (const std::string& name : reading->batch->seen) names.push_back(SeenPrefix(reading->slot) + name);
   }
   return names;
+}
+
+std::vector<Error> Sources::Acknowledge() const {
+  std::vector<Error> faults;
+  for (const auto& reading : readings_) {
+    try {
+      if (reading->batch && reading->batch->committed) reading->batch->committed();
+    } catch (const Error& error) {
+      faults.push_back(error.At(reading->span()).Note("the batch is committed, and the source is told so next time"));
+    }
+  }
+  return faults;
 }
 
 int64_t Sources::NewFiles() const {

@@ -26,9 +26,9 @@ class Sources {
   using Watcher = std::function<void(int64_t rows, double fraction)>;
 
   // `offsets` and `seen` are what the flow has committed. With `follows_series`, a series of snapshots moves
-  // on as a stream does.
+  // on as a stream does. `reader` names the flow, if it is going to commit.
   Sources(InputOpener& opener, const LinkedQuery& query, std::vector<SourceOffset> offsets = {},
-          const SeenNames& seen = {}, Watcher watcher = {}, bool follows_series = false);
+          const SeenNames& seen = {}, Watcher watcher = {}, bool follows_series = false, const std::string& reader = {});
   ~Sources();
 
   // Moves each stream to its next batch. Returns whether any has one.
@@ -47,6 +47,8 @@ class Sources {
   const std::vector<SourceOffset>& offsets() const { return offsets_; }
   std::vector<std::string> Seen() const;
   int64_t NewFiles() const;
+  // Tells the streams that the current batch is durable. Returns what went wrong, which changes nothing.
+  std::vector<Error> Acknowledge() const;
   // Of the current batch of a series.
   ArrayPtr SnapshotVersion() const;
 

@@ -1,0 +1,74 @@
+#include "lakefold/source/postgres/copy.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "lakefold/base/decoded_changes.h"
+#include "lakefold/source/postgres/change_rows.h"
+
+namespace lakefold::source::postgres {
+namespace {
+
+char UnescapedCopyByte(char letter) {
+  constexpr std::string_view kLetters = "bfnrtv";
+  const size_t found = kLetters.find(letter);
+  return found == std::string_view::npos ? letter : "\b\f\n\r\t\v"[found];
+}
+
+// A cell in COPY's text format, which is unescaped where it lies.
+Cell CopiedCell(char* begin, char* end) {
+  if (std::string_view(begin, end) == "\\N") return {};
+  char* written = std::find(begin, end, '\\');
+  for (const char* read = written; read < end; ++read) *written++ = *read == '\\' ? UnescapedCopyByte(*++read) : *read;
+  return {Cell::Kind::kText, {begin, written}};
+}
+
+class TableCopy {
+ public:
+  TableCopy(const Address& address, std::shared_ptr<const Table> table, const ExportedSnapshot& snapshot)
+      : table_(std::move(table)), connection_(address), rows_(*table_), cells_(table_->columns.size()),
+        position_{.lsn = snapshot.lsn, .changed_at_us = snapshot.time_us} {
+    std::string names;
+    for (const Column& column : table_->columns) names += (names.empty() ? "" : ", ") + QuoteName(column.name);
+    connection_.Query("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET TRANSACTION SNAPSHOT " + QuoteText(snapshot.name));
+    connection_.Query(fmt::format("COPY (SELECT {} FROM {}) TO STDOUT", names, table_->Target()));
+  }
+
+  BatchPtr Next() {
+    if (has_ended_) return nullptr;
+    while (!has_ended_ && !rows_.is_full()) {
+      const std::optional<std::span<char>> line = connection_.Receive();
+      has_ended_ = !line;
+      if (line) AddLine(line->data(), &line->back());
+    }
+    return rows_.Flush();
+  }
+
+ private:
+  void AddLine(char* begin, char* line_end) {
+    for (Cell& cell : cells_) {
+      Require(begin <= line_end, "a copied row has a cell for each column");
+      char* end = std::find(begin, line_end, '\t');
+      cell = CopiedCell(begin, end);
+      begin = end + 1;
+    }
+    rows_.Add(decoded::kUpsert, cells_, position_);
+  }
+
+  const std::shared_ptr<const Table> table_;
+  Connection connection_;
+  ChangeRows rows_;
+  std::vector<Cell> cells_;
+  const ChangePosition position_;
+  bool has_ended_ = false;
+};
+
+}  // namespace
+
+Stream CopyTable(const Address& address, std::shared_ptr<const Table> table, const ExportedSnapshot& snapshot) {
+  SchemaPtr schema = ChangeRows::SchemaOf(*table);
+  return {std::move(schema), [copy = std::make_shared<TableCopy>(address, std::move(table), snapshot)] { return copy->Next(); }};
+}
+
+}  // namespace lakefold::source::postgres

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "lakefold/base/stream.h"
+#include "lakefold/source/postgres/table.h"
+
+namespace lakefold::source::postgres {
+
+// The database as it stood at one point of its log, which other sessions can read for as long as this lives.
+struct ExportedSnapshot {
+  std::shared_ptr<Connection> holder;
+  std::string name;
+  Lsn lsn = 0;
+  int64_t time_us = 0;
+};
+
+// Every row of the table in `snapshot`, as upserts, from a session of its own.
+Stream CopyTable(const Address& address, std::shared_ptr<const Table> table, const ExportedSnapshot& snapshot);
+
+}  // namespace lakefold::source::postgres

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <functional>
+
+#include "lakefold/base/context.h"
+#include "lakefold/source/postgres/slot.h"
+
+namespace lakefold::source::postgres {
+
+// The whole transactions that committed in a stretch of the log.
+struct LogStretch {
+  Lsn end = 0;
+  int64_t changes = 0;
+  bool met_unknown_column = false;
+  std::function<Stream()> rows;  // May be called again.
+};
+
+struct LogRequest {
+  const Table& table;
+  const std::vector<ColumnIdentity>& earlier_columns;
+  const std::string& publication;
+  Lsn begin;
+  Lsn end;
+  int64_t enough_changes;  // The stretch ends early with the transaction that reaches this.
+};
+
+// The rows wait in memory, or on disk if they are many, and the server is let go before they are used.
+// If the connection is lost, it starts again a few times.
+LogStretch ReadLog(const Context& context, const Slot& slot, const LogRequest& request);
+
+}  // namespace lakefold::source::postgres

@@ -1,0 +1,14 @@
+#include "lakefold/source/postgres/offset.h"
+
+#include <nlohmann/json.hpp>
+
+namespace lakefold::source::postgres {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ColumnIdentity, number, name, declared_type)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Offset, lsn, table_id, slot, publication, membership, transactions, columns, files, needs_copy)
+
+Offset Offset::Parse(const std::string& text) { return nlohmann::json::parse(text).get<Offset>(); }
+
+std::string Offset::Format() const { return nlohmann::json(*this).dump(); }
+
+}  // namespace lakefold::source::postgres

@@ -1,0 +1,120 @@
+#include "lakefold/source/postgres/pgoutput.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "lakefold/base/decoded_changes.h"
+#include "lakefold/source/errors.h"
+
+namespace lakefold::source::postgres {
+
+std::string_view Fields::Bytes(size_t size) {
+  if (size > rest_.size()) throw Error(kMalformedRecord, "PostgreSQL sent a message that ends too soon");
+  const std::string_view bytes = rest_.substr(0, size);
+  rest_.remove_prefix(size);
+  return bytes;
+}
+
+uint64_t Fields::Number(size_t size) {
+  uint64_t number = 0;
+  for (const unsigned char byte : Bytes(size)) number = number << 8 | byte;
+  return number;
+}
+
+std::string_view Fields::Name() {
+  const std::string_view name = Bytes(rest_.find('\0'));
+  Byte();
+  return name;
+}
+
+void ChangeDecoder::Decode(char kind, Fields fields) {
+  if (kind == 'O' || kind == 'Y') return;  // A transaction's origin, or a type's name.
+  if (kind == 'T') return ReadTruncate(fields);
+  if (std::string_view("RIUD").find(kind) == std::string_view::npos) {
+    throw Error(kMalformedRecord, fmt::format("PostgreSQL sent a message of the unknown kind '{}' at LSN {}", kind,
+                                              FormatLsn(position_.lsn)));
+  }
+  if (fields.Number(4) != table_.oid) return;
+  if (kind == 'R') return ReadRelation(fields);
+  ++position_.ordinal;
+  if (kind == 'U') return ReadUpdate(fields);
+  fields.Byte();
+  ReadTuple(fields, new_cells_);
+  Add(kind == 'I' ? decoded::kUpsert : decoded::kDelete, new_cells_);
+}
+
+// The table as it was then. If its keys were not logged, deletes would hit the wrong rows.
+void ChangeDecoder::ReadRelation(Fields& fields) {
+  fields.Name();
+  fields.Name();
+  fields.Byte();
+  logged_.resize(fields.Number(2));
+  for (LoggedColumn& column : logged_) {
+    column.has_old_value = (fields.Byte() & 1) != 0;
+    column.position = ColumnCalled(fields.Name());
+    fields.Bytes(8);  // Its type and modifier.
+  }
+  for (size_t i = 0; i < table_.columns.size(); ++i) {
+    const auto is_logged = [&](const LoggedColumn& column) { return column.position == i && column.has_old_value; };
+    if (!table_.columns[i].is_key || std::ranges::any_of(logged_, is_logged)) continue;
+    throw Error(kDataLoss, fmt::format("at LSN {} the key `{}` was not in the replica identity of {}",
+                                       FormatLsn(position_.lsn), table_.columns[i].name, table_.name))
+        .Help("run a full refresh");
+  }
+}
+
+std::optional<size_t> ChangeDecoder::ColumnCalled(std::string_view name) {
+  const auto old = std::ranges::find(earlier_, name, &ColumnIdentity::name);
+  auto column = std::ranges::find(table_.columns, name, &Column::name);
+  if (column == table_.columns.end() && old != earlier_.end()) column = std::ranges::find(table_.columns, old->number, &Column::number);
+  if (column != table_.columns.end()) return column - table_.columns.begin();
+  met_unknown_column_ = met_unknown_column_ || old == earlier_.end();
+  return std::nullopt;
+}
+
+// A column that the table did not have yet is NULL, and `u` is a large value that has not changed.
+void ChangeDecoder::ReadTuple(Fields& fields, std::vector<Cell>& cells) const {
+  Require(fields.Number(2) == logged_.size(), "a row has the columns that the log announced");
+  cells.assign(table_.columns.size(), {});
+  for (const LoggedColumn& column : logged_) {
+    const char kind = fields.Byte();
+    Cell cell{kind == 'n' ? Cell::Kind::kNull : kind == 'u' ? Cell::Kind::kNotSent : Cell::Kind::kText};
+    if (cell.kind == Cell::Kind::kText) cell.text = fields.Bytes(fields.Number(4));
+    if (column.position) cells[*column.position] = cell;
+  }
+}
+
+// The old row comes only under REPLICA IDENTITY FULL, and otherwise the old key only if it changed or is large.
+void ChangeDecoder::ReadUpdate(Fields& fields) {
+  const bool has_old = fields.Byte() != 'N';
+  if (has_old) {
+    ReadTuple(fields, old_cells_);
+    fields.Byte();
+  }
+  ReadTuple(fields, new_cells_);
+  bool key_changed = false;
+  for (size_t i = 0; has_old && i < new_cells_.size(); ++i) {
+    if (new_cells_[i].kind == Cell::Kind::kNotSent && old_cells_[i].kind == Cell::Kind::kText) new_cells_[i] = old_cells_[i];
+    key_changed = key_changed || (table_.columns[i].is_key && new_cells_[i] != old_cells_[i]);
+  }
+  if (key_changed) Add(decoded::kDelete, old_cells_);
+  Add(decoded::kUpsert, new_cells_, key_changed && std::ranges::count(new_cells_, Cell::Kind::kNotSent, &Cell::kind) > 0);
+}
+
+void ChangeDecoder::ReadTruncate(Fields& fields) {
+  uint64_t tables = fields.Number(4);
+  for (fields.Byte(); tables > 0; --tables) {
+    if (fields.Number(4) != table_.oid) continue;
+    ++position_.ordinal;
+    Add(decoded::kTruncate, std::vector<Cell>(table_.columns.size()));
+  }
+}
+
+void ChangeDecoder::Add(std::string_view op, const std::vector<Cell>& cells, bool new_key) {
+  position_.new_key = new_key;
+  rows_.Add(op, cells, position_);
+  ++changes_;
+}
+
+}  // namespace lakefold::source::postgres

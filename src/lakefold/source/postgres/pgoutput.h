@@ -1,0 +1,65 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "lakefold/source/postgres/change_rows.h"
+
+namespace lakefold::source::postgres {
+
+// Reads the fields of a message in turn. Numbers are big-endian.
+class Fields {
+ public:
+  explicit Fields(std::string_view bytes) : rest_(bytes) {}
+
+  std::string_view Bytes(size_t size);
+  char Byte() { return Bytes(1).front(); }
+  uint64_t Number(size_t size);
+  std::string_view Name();
+  std::string_view rest() const { return rest_; }
+
+ private:
+  std::string_view rest_;
+};
+
+// Turns one table's messages, in version 1 of the logical replication protocol, into its changes.
+class ChangeDecoder {
+ public:
+  // The log may still call columns by their `earlier` names. The arguments must outlive the decoder.
+  ChangeDecoder(const Table& table, const std::vector<ColumnIdentity>& earlier, ChangeRows& rows)
+      : table_(table), earlier_(earlier), rows_(rows) {}
+
+  void Begin(Lsn commit_lsn, int64_t time_us) { position_ = {.lsn = commit_lsn, .changed_at_us = time_us}; }
+  // Any message but those that begin and end a transaction.
+  void Decode(char kind, Fields fields);
+
+  int64_t changes() const { return changes_; }
+  // Whether the log has had a column that is known under no name, so that its values were left out.
+  bool met_unknown_column() const { return met_unknown_column_; }
+
+ private:
+  void ReadRelation(Fields& fields);
+  std::optional<size_t> ColumnCalled(std::string_view name);
+  void ReadTuple(Fields& fields, std::vector<Cell>& cells) const;
+  void ReadUpdate(Fields& fields);
+  void ReadTruncate(Fields& fields);
+  void Add(std::string_view op, const std::vector<Cell>& cells, bool new_key = false);
+
+  struct LoggedColumn {
+    std::optional<size_t> position;  // Among the table's columns of today.
+    bool has_old_value = false;
+  };
+
+  const Table& table_;
+  const std::vector<ColumnIdentity>& earlier_;
+  ChangeRows& rows_;
+  std::vector<LoggedColumn> logged_;
+  std::vector<Cell> old_cells_;
+  std::vector<Cell> new_cells_;
+  ChangePosition position_;
+  int64_t changes_ = 0;
+  bool met_unknown_column_ = false;
+};
+
+}  // namespace lakefold::source::postgres
