@@ -30,7 +30,9 @@ def failure(lakefold, code, **options):
 
 
 def shown_line(message):
-    return next(line.split("|", 1)[1].strip() for line in message.splitlines() if line.split(" |")[0].isdigit())
+    return next(
+        line.split("|", 1)[1].strip() for line in message.splitlines() if line.split(" |")[0].isdigit()
+    )
 
 
 def is_running(process_id):
@@ -70,7 +72,11 @@ def test_output_and_input_are_harmless(lakefold):
         ("def g(): return 1 / 0\n@dlt.table\ndef f(): return g()", "def g(): return 1 / 0", "from p.py:5"),
         ("@dlt.table\ndef f():\n  return dlt.read('nope')", "return dlt.read('nope')", "NOT_FOUND"),
         ("@dlt.table\n@dlt.expect('e', 'id >')\ndef f(): ...", "@dlt.expect('e', 'id >')", "SYNTAX"),
-        ("@dlt.table\ndef f():\n  dlt.create_streaming_table('x')", "dlt.create_streaming_table('x')", "cannot"),
+        (
+            "@dlt.table\ndef f():\n  dlt.create_streaming_table('x')",
+            "dlt.create_streaming_table('x')",
+            "cannot",
+        ),
         ("for _ in 'ab':\n  dlt.create_streaming_table('x')", "dlt.create_streaming_table('x')", "at p.py:4"),
     ],
 )
@@ -172,7 +178,12 @@ def test_a_table_that_python_reads_is_updated_and_reported_once(lakefold):
 
 
 def test_the_example(lakefold):
-    lakefold.run("--spec", Path(__file__).parents[2] / "examples/rentals/spark-pipeline.yml", "--warehouse", "warehouse")
+    lakefold.run(
+        "--spec",
+        Path(__file__).parents[2] / "examples/rentals/spark-pipeline.yml",
+        "--warehouse",
+        "warehouse",
+    )
     revenue = lakefold.rows("SELECT * FROM revenue_by_district ORDER BY district")
     assert revenue == [("Harbour", 1, 7.0), ("Riverside", 2, 5.0)]
     assert lakefold.rows("SELECT count(*) FROM station_history") == [(4,)]

@@ -4,7 +4,6 @@ import json
 import random
 import signal
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -15,7 +14,8 @@ USERS = "CREATE TABLE users (id int PRIMARY KEY, name text); INSERT INTO users V
 def mirror(target, source=None, keys="id", options="", stored_as=1):
     return f"""
         CREATE STREAMING TABLE {target};
-        CREATE FLOW {target} AS AUTO CDC INTO {target} FROM STREAM read_postgres('{source or target}'{options})
+        CREATE FLOW {target} AS AUTO CDC INTO {target}
+        FROM STREAM read_postgres('{source or target}'{options})
         KEYS ({keys}) STORED AS SCD TYPE {stored_as};"""
 
 
@@ -96,19 +96,24 @@ VALUES = {
     "timestamptz": ("'2026-01-01 00:30:00+01'", "timestamp", "2025-12-31T23:30:00Z"),
     "interval": ("'1 month 90 seconds'", "string", "P1MT1M30S"),
     "jsonb": ("""'{"a": [1]}'""", "string", '{"a": [1]}'),
-    "text[]": (r"""ARRAY['a,b', NULL, 'NULL', '', '"\']""", "array<string>", ["a,b", None, "NULL", "", '"\\']),
+    "text[]": (
+        r"""ARRAY['a,b', NULL, 'NULL', '', '"\']""",
+        "array<string>",
+        ["a,b", None, "NULL", "", '"\\'],
+    ),
     "positive[]": ("'{}'", "array<decimal(4,1)>", []),
     "bytea[]": (r"ARRAY['\x01'::bytea]", "array<binary>", ["AQ=="]),
 }
 
 
 def test_types_are_exact_in_the_copy_and_the_log(lakefold, postgres):
+    columns = ", ".join(f"c{number} {kind}" for number, kind in enumerate(VALUES))
     row = ", ".join(literal for literal, _, _ in VALUES.values())
     postgres.sql(f"""
         ALTER DATABASE shop SET DateStyle = German; ALTER DATABASE shop SET TimeZone = 'Asia/Kolkata';
         ALTER DATABASE shop SET bytea_output = escape; ALTER DATABASE shop SET extra_float_digits = -3;
         CREATE DOMAIN positive AS numeric(4, 1) CHECK (VALUE > 0); CREATE SCHEMA "my shop";
-        CREATE TABLE "my shop"."T""1" (id int PRIMARY KEY, {", ".join(f"c{i} {t}" for i, t in enumerate(VALUES))},
+        CREATE TABLE "my shop"."T""1" (id int PRIMARY KEY, {columns},
                                        twice int GENERATED ALWAYS AS (id * 2) STORED);
         INSERT INTO "my shop"."T""1" VALUES (1, {row})""")
     lakefold.write("pipeline.sql", mirror("t", '"my shop"."T""1"'))
@@ -116,7 +121,11 @@ def test_types_are_exact_in_the_copy_and_the_log(lakefold, postgres):
     postgres.sql(f'INSERT INTO "my shop"."T""1" VALUES (2, {row}); INSERT INTO "my shop"."T""1" VALUES (3)')
     lakefold.run()
     expected = tuple(value for _, _, value in VALUES.values())
-    assert lakefold.rows("SELECT * EXCEPT (id) FROM t ORDER BY id") == [expected, expected, (None,) * len(VALUES)]
+    assert lakefold.rows("SELECT * EXCEPT (id) FROM t ORDER BY id") == [
+        expected,
+        expected,
+        (None,) * len(VALUES),
+    ]
     assert [row[1] for row in lakefold.rows("DESCRIBE t")[1:]] == [kind for _, kind, _ in VALUES.values()]
 
 
@@ -135,28 +144,45 @@ def test_a_value_that_does_not_fit_stops_the_flow(lakefold, postgres, users):
 def test_large_values_survive_updates_and_changes_of_key(postgres, users, identity):
     large = "(SELECT string_agg(md5(n::text), '') FROM generate_series(1, 500) n)"
     users(f"ALTER TABLE users REPLICA IDENTITY {identity}, ADD n int; UPDATE users SET name = {large}")
-    changes = """UPDATE users SET n = 1; BEGIN; UPDATE users SET id = 3 WHERE id = 1; UPDATE users SET id = 1 WHERE id = 2;
+    changes = """UPDATE users SET n = 1;
+        BEGIN; UPDATE users SET id = 3 WHERE id = 1; UPDATE users SET id = 1 WHERE id = 2;
         UPDATE users SET id = 4, name = NULL WHERE id = 1; UPDATE users SET id = 5 WHERE id = 3; COMMIT"""
     assert users(changes, "id, length(name), n") == [(4, None, 1), (5, 16000, 1)]
 
 
 def test_truncates_and_changes_of_columns(users):
-    assert users("BEGIN; TRUNCATE users; INSERT INTO users VALUES (2, 'c'), (3, 'd'); COMMIT") == [(2, "c"), (3, "d")]
-    assert users("ALTER TABLE users ADD age int; UPDATE users SET age = 9 WHERE id = 2") == [(2, "c", 9), (3, "d", None)]
-    assert users("ALTER TABLE users ADD tier text DEFAULT 'basic'", "id, tier") == [(2, "basic"), (3, "basic")]
+    assert users("BEGIN; TRUNCATE users; INSERT INTO users VALUES (2, 'c'), (3, 'd'); COMMIT") == [
+        (2, "c"),
+        (3, "d"),
+    ]
+    assert users("ALTER TABLE users ADD age int; UPDATE users SET age = 9 WHERE id = 2") == [
+        (2, "c", 9),
+        (3, "d", None),
+    ]
+    assert users("ALTER TABLE users ADD tier text DEFAULT 'basic'", "id, tier") == [
+        (2, "basic"),
+        (3, "basic"),
+    ]
     assert users("ALTER TABLE users ADD number serial", "id, number > 0") == [(2, True), (3, True)]
-    assert users("DELETE FROM users WHERE id = 3; ALTER TABLE users RENAME name TO nick", "id, nick") == [(2, "c")]
+    assert users("DELETE FROM users WHERE id = 3; ALTER TABLE users RENAME name TO nick", "id, nick") == [
+        (2, "c")
+    ]
     assert users("ALTER TABLE users ALTER age TYPE bigint USING age * 1e10", "age") == [(9 * 10**10,)]
-    assert users("ALTER TABLE users DROP tier; INSERT INTO users VALUES (4, 'e')", "id, nick") == [(2, "c"), (4, "e")]
+    assert users("ALTER TABLE users DROP tier; INSERT INTO users VALUES (4, 'e')", "id, nick") == [
+        (2, "c"),
+        (4, "e"),
+    ]
 
 
 def test_a_batch_holds_whole_transactions(lakefold, postgres):
     postgres.sql("""CREATE TABLE parts (id int PRIMARY KEY, pad text) PARTITION BY HASH (id);
         CREATE TABLE even PARTITION OF parts FOR VALUES WITH (MODULUS 2, REMAINDER 0);
-        CREATE TABLE odd PARTITION OF parts FOR VALUES WITH (MODULUS 2, REMAINDER 1); INSERT INTO parts VALUES (0)""")
+        CREATE TABLE odd PARTITION OF parts FOR VALUES WITH (MODULUS 2, REMAINDER 1);
+        INSERT INTO parts VALUES (0)""")
     lakefold.write(
         "pipeline.py",
-        "import dlt\n@dlt.table\ndef log(): return spark.readStream.format('postgres').load(table='parts', maxRowsPerTrigger=2)",
+        "import dlt\n@dlt.table\ndef log():\n"
+        "  return spark.readStream.format('postgres').load(table='parts', maxRowsPerTrigger=2)",
     )
     lakefold.run("pipeline.py")
     postgres.sql("""INSERT INTO parts SELECT n, repeat('x', 200) FROM generate_series(1, 100000) n;
@@ -164,7 +190,8 @@ def test_a_batch_holds_whole_transactions(lakefold, postgres):
     lakefold.run("pipeline.py", "--memory-limit", "64MB")
     assert lakefold.rows("""SELECT _op, count(DISTINCT _position), count(DISTINCT _position.lsn), min(_table)
         FROM table_changes('log', 0) GROUP BY _commit_version, _op ORDER BY _commit_version""") == [
-        (op, count, 1, "public.parts") for op, count in (("upsert", 1), ("upsert", 100000), ("delete", 3), ("truncate", 1))
+        (op, count, 1, "public.parts")
+        for op, count in (("upsert", 1), ("upsert", 100000), ("delete", 3), ("truncate", 1))
     ]
 
 
@@ -193,7 +220,10 @@ def test_the_slot_follows_commits_and_nothing_else(lakefold, postgres, users):
     ("damage", "words"),
     [
         ("SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots", "has been dropped"),
-        ("SELECT pg_replication_slot_advance(slot_name, pg_current_wal_lsn()) FROM pg_replication_slots", "moved on"),
+        (
+            "SELECT pg_replication_slot_advance(slot_name, pg_current_wal_lsn()) FROM pg_replication_slots",
+            "moved on",
+        ),
         ("SELECT 'DROP PUBLICATION ' || pubname FROM pg_publication \\gexec", "all along"),
         (f"DROP TABLE users; {USERS} DELETE FROM users WHERE id = 1", "SOURCE_REPLACED"),
     ],
@@ -215,7 +245,9 @@ def test_a_full_refresh_that_fails_leaves_the_stream_intact(lakefold, postgres, 
 
 
 def test_a_restart_of_the_server_is_waited_for(lakefold, postgres, users):
-    run = lakefold.start("run", "pipeline.sql", "--continuous", "--conf", "pipelines.trigger.interval=50 milliseconds")
+    run = lakefold.start(
+        "run", "pipeline.sql", "--continuous", "--conf", "pipelines.trigger.interval=50 milliseconds"
+    )
     run.stdout.readline()
     postgres.stop()
     assert any("PostgreSQL" in line for line in run.stderr)
@@ -227,14 +259,14 @@ def test_a_restart_of_the_server_is_waited_for(lakefold, postgres, users):
 
 
 def test_a_reader_that_is_cut_off_reconnects(lakefold, postgres, users):
-    postgres.sql("INSERT INTO users SELECT n, 'x' FROM generate_series(3, 300000) n")
-    cut = "SELECT pg_terminate_backend(active_pid) FROM pg_replication_slots JOIN pg_stat_replication ON pid = active_pid"
-    with ThreadPoolExecutor() as pool:
-        run = pool.submit(lakefold.run)
-        while not postgres.sql(cut):
-            assert not run.done()
-        run.result()
-    assert lakefold.rows("SELECT count(*) FROM users") == [(300000,)]
+    postgres.sql("INSERT INTO users SELECT n, 'x' FROM generate_series(3, 50000) n")
+    run = lakefold.start("run", "pipeline.sql")
+    postgres.sql("""SET statement_timeout = '60s'; DO 'BEGIN
+        WHILE NOT EXISTS (SELECT FROM pg_replication_slots WHERE pg_terminate_backend(active_pid)) LOOP
+            PERFORM pg_sleep(0.001);
+        END LOOP; END'""")
+    assert run.wait() == 0, run.stderr.read()
+    assert lakefold.rows("SELECT count(*) FROM users") == [(50000,)]
 
 
 def test_what_is_missing_is_named_and_a_dry_run_makes_nothing(lakefold, postgres):
@@ -261,8 +293,13 @@ def test_what_is_missing_is_named_and_a_dry_run_makes_nothing(lakefold, postgres
     assert "permission denied for table users" in refusal("users", options=reader)
     postgres.sql("GRANT SELECT ON users TO reader")
     lakefold.run()
-    assert (lakefold.rows("SELECT count(*) FROM users"), postgres.sql(SLOTS + " WHERE NOT temporary")) == ([(2,)], [("mine",)])
-    assert not any(b"not-shown" in (lakefold.folder / name).read_bytes() for name in lakefold.files("warehouse"))
+    assert (lakefold.rows("SELECT count(*) FROM users"), postgres.sql(SLOTS + " WHERE NOT temporary")) == (
+        [(2,)],
+        [("mine",)],
+    )
+    assert not any(
+        b"not-shown" in (lakefold.folder / name).read_bytes() for name in lakefold.files("warehouse")
+    )
     postgres.sql("""ALTER PUBLICATION "Shared" SET (publish = 'insert')""")
     assert "leaves out some changes" in refusal("users", options=reader)
 
@@ -272,7 +309,11 @@ def test_without_stream_it_is_the_table_as_it_stands(lakefold, postgres):
     assert lakefold.rows("SELECT * FROM read_postgres('names') ORDER BY 1") == [("A",), ("B",)]
     pairs = "read_postgres('users') a JOIN read_postgres('users') b"
     lakefold.write("pipeline.sql", f"CREATE MATERIALIZED VIEW n AS SELECT count(*) AS n FROM {pairs}")
-    for statements, status, count in (("", "updated", 4), ("", "current", 4), ("DELETE FROM users", "updated", 0)):
+    for statements, status, count in (
+        ("", "updated", 4),
+        ("", "current", 4),
+        ("DELETE FROM users", "updated", 0),
+    ):
         postgres.sql(statements)
         (table,) = json.loads(lakefold.run("pipeline.sql", "--format=json").stdout)["tables"]
         assert (table["status"], lakefold.rows("SELECT * FROM n")) == (status, [(count,)])

@@ -49,7 +49,9 @@ class FileSystem(_Utility):
             if error.getCondition() != "FILE_NOT_FOUND":
                 raise
             # Pipelines look for the name of Java's exception in the text.
-            raise FileNotFoundError(f"java.io.FileNotFoundException: No such file or directory {path}") from None
+            raise FileNotFoundError(
+                f"java.io.FileNotFoundException: No such file or directory {path}"
+            ) from None
         shown = f"dbfs:{path}" if str(path).startswith(("/Volumes/", "/mnt/")) else str(path)
         entries = []
         for name, is_folder, size, modified_ms in listing["entries"]:

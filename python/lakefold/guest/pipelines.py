@@ -109,7 +109,10 @@ def create_streaming_table(
     expect_all_or_fail: Rules | None = None,
     **arguments: Any,
 ) -> None:
-    place, options = places.here(), TableOptions.of("create_streaming_table", arguments | {"comment": comment})
+    place, options = (
+        places.here(),
+        TableOptions.of("create_streaming_table", arguments | {"comment": comment}),
+    )
     checks = [
         check
         for rules, action in ((expect_all, WARN), (expect_all_or_drop, DROP), (expect_all_or_fail, FAIL))
@@ -120,7 +123,9 @@ def create_streaming_table(
 
 
 def _flow(name: str, verb: str, once: bool, target: str) -> Written:
-    flow = Written(places.here()).add(f"CREATE FLOW {qualified_name(name)} AS {verb} {'ONCE ' * bool(once)}INTO")
+    flow = Written(places.here()).add(
+        f"CREATE FLOW {qualified_name(name)} AS {verb} {'ONCE ' * bool(once)}INTO"
+    )
     return statements.with_clauses(flow, {"target": qualified_name(target)})
 
 

@@ -48,7 +48,7 @@ class Instruction(NamedTuple):
 
     def place(self) -> Place:
         positions: Any = getattr(self.code, "co_positions", tuple)()  # Python 3.10 knows only the line.
-        position = next(itertools.islice(positions, self.offset // 2, None), [None])
+        position: Any = next(itertools.islice(positions, self.offset // 2, None), [None])
         if None in position:
             return line_place(self.code.co_filename, self.line)
         first, last, begin, end = position

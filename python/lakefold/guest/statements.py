@@ -90,7 +90,9 @@ def expectations(rules: Mapping[str, Name] | None, action: str, place: Place | N
     ]
 
 
-def dataset(kind: str, name: str, options: TableOptions, checks: Sequence[Element], place: Place | None) -> Written:
+def dataset(
+    kind: str, name: str, options: TableOptions, checks: Sequence[Element], place: Place | None
+) -> Written:
     """Without a query."""
     statement = Written(place).add(f"CREATE {kind} {name}")
     elements = list(checks)

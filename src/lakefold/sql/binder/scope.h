@@ -65,6 +65,10 @@ class Scope {
   Typed BindJsonPath(const Expr& expr);
   Typed BindSubquery(const Expr& expr);
 
+  // as_of.cc
+  Typed BindAsOf(const Expr& expr);
+  Typed HasCome(const Typed& bound, const Typed& value);
+
   // call.cc
   Typed BindCall(const Expr& expr, bool generates = false);
   Typed Invoke(std::string name, const Span& span, Typeds args);

@@ -1,4 +1,6 @@
+#include "lakefold/base/generated_source.h"
 #include "lakefold/base/text.h"
+#include "lakefold/sql/parse.h"
 #include "lakefold/sql/syntax/parser.h"
 
 namespace lakefold::sql {
@@ -130,12 +132,27 @@ From Parser::ReadSource() {
     return {.name = {{TextFrom(start)}, SpanFrom(start)}};
   }
   if (!IsName() || IsAny("SELECT WHERE")) Expected("a table");
-  From from{.name = ExpectName()};
-  if (Is("(")) {
+  if (Is("AS_OF (")) return ReadAsOf();
+  From from{.name = ExpectName()}; if (Is("(")) {
     from.kind = FromKind::kFunction;
     from.args = ReadCall(start, from.name)->args;
   }
   return from;
+}
+
+// It stands for `(SELECT * FROM table WHERE <operator as_of>) AS table`.
+From Parser::ReadAsOf() {
+  const size_t start = position();
+  std::vector<ExprPtr> args = ReadCall(start, ExpectName())->args;
+  const Expr* table = args.size() == 2 || args.size() == 3 ? args.front().get() : nullptr;
+  const bool is_quoted = table && table->kind == ExprKind::kLiteral && table->type.is(Kind::kString);
+  if (!is_quoted && !(table && table->kind == ExprKind::kColumn))
+    Invalid(start, "as_of takes a table's name, a sequence value, and perhaps a system value");
+  const auto origin = [span = table->span](const Span& /*in_name*/) { return InUsersText(span); };
+  const Name name{is_quoted ? ParseName(MakeGeneratedSource(table->text, origin)).parts : table->name.parts, table->span};
+  auto rows = std::make_shared<Query>(*SelectAll(std::make_shared<From>(From{.span = name.span, .name = name})));
+  rows->select.where = Operator(start, "as_of", {args.begin() + 1, args.end()});
+  return {.kind = FromKind::kSubquery, .alias = Identifier{name.parts.back(), name.span}, .query = rows};
 }
 
 From Parser::ReadValues() {

@@ -108,6 +108,7 @@ class Parser : public Cursor {
   FromNode ReadRelation();
   From ReadSource();
   From ReadValues();
+  From ReadAsOf();
   void ReadTableSuffixes(From& from);
   bool IsAlias() const;
   void AcceptAlias(From& from);
