@@ -28,13 +28,15 @@ constexpr size_t kReadableNameBytes = 36;
 // As in `lakefold_public_orders_` and a digest, within the 63 lower-case bytes of a slot's name.
 std::string NameOnServer(const Table& table, const std::string& owner) {
   std::string readable = ToLower(table.name).substr(0, kReadableNameBytes);
-  std::ranges::replace_if(readable, [](char byte) { return !sql::IsLetter(byte) && !sql::IsDigit(byte); }, '_');
+  std::ranges::replace_if(
+      readable, [](char byte) { return !sql::IsLetter(byte) && !sql::IsDigit(byte); }, '_');
   return fmt::format("lakefold_{}_{:016x}", readable, XXH64(owner.data(), owner.size(), 0));
 }
 
 std::vector<std::string> ListedNames(const std::optional<std::string>& list) {
   std::vector<std::string> names;
-  for (const std::string_view name : list ? sql::Split(*list, ",") : std::vector<std::string_view>()) names.emplace_back(Trim(name));
+  for (const std::string_view name : list ? sql::Split(*list, ",") : std::vector<std::string_view>())
+    names.emplace_back(Trim(name));
   return names;
 }
 
@@ -45,7 +47,8 @@ void ApplyColumnOptions(OptionReader& options, Table& table) {
     column.is_key = (column.is_key && column.is_logged_as_old) || ContainsIgnoreCase(keys, column.name);
   }
   for (const std::string& name : ListedNames(options.Text("asText"))) {
-    const auto column = std::ranges::find_if(table.columns, [&](const Column& own) { return EqualsIgnoreCase(own.name, name); });
+    const auto column = std::ranges::find_if(
+        table.columns, [&](const Column& own) { return EqualsIgnoreCase(own.name, name); });
     if (column == table.columns.end()) throw InvalidOption("asText", "columns of " + table.name, name);
     column->type = arrow::utf8();
   }
@@ -60,7 +63,8 @@ Batch BatchOfChanges(std::function<Stream()> rows, std::string offset) {
       positions.push_back(all.schema->GetFieldIndex(column));
       fields.push_back(all.schema->field(positions.back()));
     }
-    return Transform(all, arrow::schema(fields), [positions](const BatchPtr& batch) { return Unwrap(batch->SelectColumns(positions)); });
+    return Transform(all, arrow::schema(fields),
+                     [positions](const BatchPtr& batch) { return Unwrap(batch->SelectColumns(positions)); });
   };
   return {open, [] { return 0.0; }, [] { return std::vector<std::string>(); }, std::move(offset)};
 }
@@ -103,29 +107,39 @@ class TableRows final : public OpenedTable {
   }
 
   SchemaPtr schema() const override { return Part(0, table_->columns.size()); }
-  SchemaPtr hidden_schema() const override { return Part(table_->columns.size(), changes_schema_->num_fields()); }
+  SchemaPtr hidden_schema() const override {
+    return Part(table_->columns.size(), changes_schema_->num_fields());
+  }
 
   // A view may change with the time or with another server's rows, so only a table has a lasting fingerprint.
   std::optional<Batch> Next() override {
     if (!session_) return std::nullopt;
-    const Connection::Row row = session_->QueryRow(fmt::format(
-        "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SELECT pg_export_snapshot(), txid_current_snapshot(), {}", kServerTimeUs));
+    const Connection::Row row =
+        session_->QueryRow(fmt::format("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SELECT "
+                                       "pg_export_snapshot(), txid_current_snapshot(), {}",
+                                       kServerTimeUs));
     const std::string fingerprint = fmt::format("{} {}", table_->id, row[table_->kind == 'r' ? 1 : 2]);
     return CopyBatch({std::move(session_), row[0], 0, std::stoll(row[2])}, fingerprint);
   }
 
  private:
   SchemaPtr Part(size_t begin, size_t end) const {
-    return arrow::schema(arrow::FieldVector(changes_schema_->fields().begin() + begin, changes_schema_->fields().begin() + end));
+    return arrow::schema(arrow::FieldVector(changes_schema_->fields().begin() + begin,
+                                            changes_schema_->fields().begin() + end));
   }
 };
 
-// A copy stands at a place in the log, and the stream goes on from exactly there. When a change of columns has
-// given rows values that the log lacks, the log is read up to a new snapshot, and the table is copied again.
+// A copy stands at a place in the log, and the stream goes on from exactly there. When a change of columns
+// has given rows values that the log lacks, the log is read up to a new snapshot, and the table is copied
+// again.
 class TableChanges final : public OpenedTable {
  public:
-  TableChanges(const Context& context, const std::string& name, OptionReader& options, const Position& position)
-      : OpenedTable(name, options), context_(context), is_plan_(position.reader.empty()), has_started_(position.offset),
+  TableChanges(const Context& context, const std::string& name, OptionReader& options,
+               const Position& position)
+      : OpenedTable(name, options),
+        context_(context),
+        is_plan_(position.reader.empty()),
+        has_started_(position.offset),
         offset_(position.offset ? Offset::Parse(*position.offset) : FirstOffset(position.reader)),
         enough_changes_(options.Integer("maxRowsPerTrigger", 1).value_or(kDefaultChangesPerBatch)),
         slot_(address_, options.Text("slot").value_or(offset_.slot)) {
@@ -133,9 +147,11 @@ class TableChanges final : public OpenedTable {
     offset_.publication = options.Text("publication").value_or(offset_.publication);
     warnings_ = options.Warnings();
     CheckReplicable(*session_, *table_);
-    const Connection::Row now = session_->QueryRow("SELECT pg_current_wal_flush_lsn(), txid_current_snapshot()");
+    const Connection::Row now =
+        session_->QueryRow("SELECT pg_current_wal_flush_lsn(), txid_current_snapshot()");
     end_ = ParseLsn(now[0]);
-    has_news_ = std::exchange(offset_.transactions, now[1]) != now[1] || end_ - offset_.lsn >= kLogWorthReleasing;
+    has_news_ =
+        std::exchange(offset_.transactions, now[1]) != now[1] || end_ - offset_.lsn >= kLogWorthReleasing;
     if (has_started_) Resume();
   }
 
@@ -153,20 +169,24 @@ class TableChanges final : public OpenedTable {
 
  private:
   Offset FirstOffset(const std::string& reader) const {
-    return {.table_id = table_->id, .slot = NameOnServer(*table_, table_->id.substr(0, table_->id.rfind('/')) + reader), .publication = OurPublication()};
+    return {.table_id = table_->id,
+            .slot = NameOnServer(*table_, table_->id.substr(0, table_->id.rfind('/')) + reader),
+            .publication = OurPublication()};
   }
 
   std::string OurPublication() const { return NameOnServer(*table_, table_->name); }
 
   void Resume() {
     if (offset_.table_id != table_->id || end_ < offset_.lsn) {
-      throw Error(kSourceReplaced, fmt::format("{} is not the table that this flow has been reading", table_->name))
+      throw Error(kSourceReplaced,
+                  fmt::format("{} is not the table that this flow has been reading", table_->name))
           .Note("it has been dropped and made again, or the server is another or has been restored")
           .Help("run a full refresh");
     }
     const Lsn released = slot_.CheckKeeps(*session_, offset_.lsn);
     if (Membership(*session_, *table_, offset_.publication) != offset_.membership) {
-      throw Error(kDataLoss, fmt::format("{} has not been in the publication {} all along", table_->name, offset_.publication))
+      throw Error(kDataLoss, fmt::format("{} has not been in the publication {} all along", table_->name,
+                                         offset_.publication))
           .Help("run a full refresh, which copies the table again");
     }
     if (released < offset_.lsn && !is_plan_) slot_.Release(offset_.lsn);
@@ -175,7 +195,9 @@ class TableChanges final : public OpenedTable {
 
   // The publication comes first: the log is decoded with the catalog of its time.
   void TakeSnapshot() {
-    if (!has_started_) offset_.membership = Publish(*session_, *table_, offset_.publication, offset_.publication == OurPublication());
+    if (!has_started_)
+      offset_.membership =
+          Publish(*session_, *table_, offset_.publication, offset_.publication == OurPublication());
     snapshot_ = slot_.TakeSnapshot();
     end_ = snapshot_->lsn;
     if (!has_started_) offset_.lsn = end_;
@@ -184,7 +206,8 @@ class TableChanges final : public OpenedTable {
 
   // With no change of this table, a batch still moves the slot past the transactions of others.
   std::optional<Batch> FromLog() {
-    const LogStretch stretch = ReadLog(context_, slot_, {*table_, offset_.columns, offset_.publication, offset_.lsn, end_, enough_changes_});
+    const LogStretch stretch = ReadLog(
+        context_, slot_, {*table_, offset_.columns, offset_.publication, offset_.lsn, end_, enough_changes_});
     offset_.lsn = stretch.end;
     offset_.needs_copy = offset_.needs_copy || stretch.met_unknown_column;
     wants_copy_ = wants_copy_ || stretch.met_unknown_column;
@@ -238,7 +261,8 @@ std::string PostgresLabel(const FunctionCall& call) {
   return call.arguments.front();
 }
 
-std::unique_ptr<Source> OpenPostgres(const Context& context, const FunctionCall& call, const std::optional<Position>& position) {
+std::unique_ptr<Source> OpenPostgres(const Context& context, const FunctionCall& call,
+                                     const std::optional<Position>& position) {
   OptionReader options(call.options);
   if (!position) return std::make_unique<postgres::TableRows>(call.arguments.front(), options);
   return std::make_unique<postgres::TableChanges>(context, call.arguments.front(), options, *position);

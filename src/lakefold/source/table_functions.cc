@@ -3,8 +3,8 @@
 #include "lakefold/source/dataframe_source.h"
 #include "lakefold/source/kafka_source.h"
 #include "lakefold/source/odbc_source.h"
-#include "lakefold/source/sharing_source.h"
 #include "lakefold/source/postgres_source.h"
+#include "lakefold/source/sharing_source.h"
 
 namespace lakefold::source {
 
@@ -16,7 +16,8 @@ std::span<const TableFunction> TableFunctions() {
       {"read_odbc", "read_odbc('connection string', table => 'name')", 1, 1, OdbcLabel, OpenOdbc},
       {"read_delta_sharing", "read_delta_sharing('profile.share#share.schema.table', ...)", 1, 1,
        SharedTableLabel, OpenSharedTable},
-      {"read_postgres", "read_postgres('schema.table', connection => 'host=db dbname=shop', ...)", 1, 1, PostgresLabel, OpenPostgres, true},
+      {"read_postgres", "read_postgres('schema.table', connection => 'host=db dbname=shop', ...)", 1, 1,
+       PostgresLabel, OpenPostgres, true},
   };
   return kFunctions;
 }

@@ -28,7 +28,8 @@ Evaluator EvaluatorFor(const FlowTask& task, const FlowState& state) {
 std::string ReaderName(const FlowTask& task) {
   const std::string& path = task.table.definition().path;
   const bool is_local = path.find("://") == std::string::npos;
-  return fmt::format("{} {}", is_local ? std::filesystem::absolute(path).lexically_normal().string() : path, task.flow.name.table);
+  return fmt::format("{} {}", is_local ? std::filesystem::absolute(path).lexically_normal().string() : path,
+                     task.flow.name.table);
 }
 
 bool ReplacesRows(TableKind kind) {

@@ -127,7 +127,8 @@ bool TryPass(const FlowTask& task) {
     return task.flow.is_snapshot() ? RunSnapshots(task, std::move(state))
                                    : FlowPass(task, std::move(state)).Run();
   } catch (const Error& error) {
-    if ((error.code() == kFileNotFound || error.code() == source::kDataLoss) && task.table.Update()) return false;
+    if ((error.code() == kFileNotFound || error.code() == source::kDataLoss) && task.table.Update())
+      return false;
     throw;
   }
 }

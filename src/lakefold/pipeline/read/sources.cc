@@ -198,7 +198,8 @@ std::vector<Error> Sources::Acknowledge() const {
     try {
       if (reading->batch && reading->batch->committed) reading->batch->committed();
     } catch (const Error& error) {
-      faults.push_back(error.At(reading->span()).Note("the batch is committed, and the source is told so next time"));
+      faults.push_back(
+          error.At(reading->span()).Note("the batch is committed, and the source is told so next time"));
     }
   }
   return faults;

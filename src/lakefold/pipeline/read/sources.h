@@ -28,7 +28,8 @@ class Sources {
   // `offsets` and `seen` are what the flow has committed. With `follows_series`, a series of snapshots moves
   // on as a stream does. `reader` names the flow, if it is going to commit.
   Sources(InputOpener& opener, const LinkedQuery& query, std::vector<SourceOffset> offsets = {},
-          const SeenNames& seen = {}, Watcher watcher = {}, bool follows_series = false, const std::string& reader = {});
+          const SeenNames& seen = {}, Watcher watcher = {}, bool follows_series = false,
+          const std::string& reader = {});
   ~Sources();
 
   // Moves each stream to its next batch. Returns whether any has one.

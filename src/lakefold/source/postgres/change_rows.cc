@@ -27,10 +27,13 @@ enum DecodedColumn { kOpColumn, kPositionColumn, kSentColumn, kTableColumn };
 
 SchemaPtr ChangeRows::SchemaOf(const Table& table) {
   arrow::FieldVector fields;
-  const auto add = [&](std::string_view name, TypePtr type) { fields.push_back(arrow::field(std::string(name), std::move(type))); };
+  const auto add = [&](std::string_view name, TypePtr type) {
+    fields.push_back(arrow::field(std::string(name), std::move(type)));
+  };
   for (const Column& column : table.columns) add(column.name, column.type);
   add(decoded::kOp, arrow::utf8());
-  add(decoded::kPosition, arrow::struct_({{"lsn", arrow::int64()}, {"ordinal", arrow::int64()},
+  add(decoded::kPosition, arrow::struct_({{"lsn", arrow::int64()},
+                                          {"ordinal", arrow::int64()},
                                           {std::string(decoded::kNewKey), arrow::boolean()},
                                           {std::string(decoded::kChangedAt), TimestampType()}}));
   add(decoded::kSent, ListType(arrow::utf8()));
@@ -39,7 +42,8 @@ SchemaPtr ChangeRows::SchemaOf(const Table& table) {
 }
 
 ChangeRows::ChangeRows(const Table& table)
-    : table_(table), builder_(Unwrap(arrow::RecordBatchBuilder::Make(SchemaOf(table), arrow::default_memory_pool(), 0))) {}
+    : table_(table),
+      builder_(Unwrap(arrow::RecordBatchBuilder::Make(SchemaOf(table), arrow::default_memory_pool(), 0))) {}
 
 ChangeRows::~ChangeRows() = default;
 
@@ -90,11 +94,14 @@ BatchPtr ChangeRows::Flush() {
 Error ChangeRows::Misfit(size_t column, std::span<const Cell> cells, Lsn lsn) const {
   std::string key;
   for (size_t i = 0; i < cells.size(); ++i) {
-    if (table_.columns[i].is_key) key += fmt::format(", {} = {}", table_.columns[i].name, cells[i].text.substr(0, kShownCellBytes));
+    if (table_.columns[i].is_key)
+      key += fmt::format(", {} = {}", table_.columns[i].name, cells[i].text.substr(0, kShownCellBytes));
   }
   const Column& misfit = table_.columns[column];
-  return Error(kMalformedRecord, fmt::format("`{}` of {} holds '{}', which is no {} (at LSN {}{})", misfit.name, table_.name,
-                                             cells[column].text.substr(0, kShownCellBytes), TypeName(*misfit.type), FormatLsn(lsn), key))
+  return Error(kMalformedRecord,
+               fmt::format("`{}` of {} holds '{}', which is no {} (at LSN {}{})", misfit.name, table_.name,
+                           cells[column].text.substr(0, kShownCellBytes), TypeName(*misfit.type),
+                           FormatLsn(lsn), key))
       .Help(fmt::format("read it as text, with asText => '{}', and run a full refresh", misfit.name));
 }
 

@@ -40,7 +40,9 @@ ErrorCode CodeOfState(std::string_view state) {
   return sql::IsOneOf(state.substr(0, 2), "08 40 53 57") ? kIoError : kServerError;
 }
 
-std::string FirstLineOf(std::string_view message) { return std::string(Trim(message.substr(0, message.find('\n')))); }
+std::string FirstLineOf(std::string_view message) {
+  return std::string(Trim(message.substr(0, message.find('\n'))));
+}
 
 // libpq gives no code for a failed login.
 Error CannotConnect(const PGconn* connection) {
@@ -51,7 +53,8 @@ Error CannotConnect(const PGconn* connection) {
         .Help(fmt::format("have a superuser run: ALTER ROLE {} REPLICATION", QuoteName(PQuser(connection))));
   }
   if (PQconnectionNeedsPassword(connection) || says("authentication failed") || says("pg_hba.conf"))
-    return Error(kAccessDenied, "PostgreSQL: " + message).Help("give the password in PGPASSWORD or ~/.pgpass");
+    return Error(kAccessDenied, "PostgreSQL: " + message)
+        .Help("give the password in PGPASSWORD or ~/.pgpass");
   return {kIoError, "PostgreSQL: " + message};
 }
 
@@ -71,8 +74,12 @@ Lsn ParseLsn(std::string_view text) {
 
 Address TakeAddress(OptionReader& options) {
   // Without these, a server that has vanished would be waited for for hours.
-  Address address{{"fallback_application_name", "lakefold"}, {"connect_timeout", "15"}, {"keepalives_idle", "30"},
-                  {"keepalives_interval", "10"}, {"keepalives_count", "3"}, {"tcp_user_timeout", "60000"}};
+  Address address{{"fallback_application_name", "lakefold"},
+                  {"connect_timeout", "15"},
+                  {"keepalives_idle", "30"},
+                  {"keepalives_interval", "10"},
+                  {"keepalives_count", "3"},
+                  {"tcp_user_timeout", "60000"}};
   const ParameterList parameters = ParseParameters(options.Text("connection").value_or(""));
   for (const PQconninfoOption* parameter = parameters.get(); parameter->keyword != nullptr; ++parameter) {
     std::optional<std::string> value = options.Text(parameter->keyword);
@@ -141,13 +148,15 @@ std::optional<std::span<char>> Connection::Receive(std::optional<int> timeout_ms
 }
 
 void Connection::Send(std::string_view message) {
-  if (PQputCopyData(connection_.get(), message.data(), static_cast<int>(message.size())) != 1 || PQflush(connection_.get()) != 0)
+  if (PQputCopyData(connection_.get(), message.data(), static_cast<int>(message.size())) != 1 ||
+      PQflush(connection_.get()) != 0)
     throw Lost();
 }
 
 Connection::Result Connection::Checked(pg_result* result) const {
   Result owned(result);
-  if (PQresultStatus(result) != PGRES_FATAL_ERROR && PQresultStatus(result) != PGRES_BAD_RESPONSE) return owned;
+  if (PQresultStatus(result) != PGRES_FATAL_ERROR && PQresultStatus(result) != PGRES_BAD_RESPONSE)
+    return owned;
   const auto field = [&](int code) {
     const char* text = PQresultErrorField(result, code);
     return std::string(text ? text : "");
@@ -155,11 +164,12 @@ Connection::Result Connection::Checked(pg_result* result) const {
   if (field(PG_DIAG_SQLSTATE).empty()) throw Lost();
   const Error error(CodeOfState(field(PG_DIAG_SQLSTATE)), "PostgreSQL: " + field(PG_DIAG_MESSAGE_PRIMARY));
   const std::string detail = field(PG_DIAG_MESSAGE_DETAIL);
-  throw (detail.empty() ? error : error.Note(detail)).Help(field(PG_DIAG_MESSAGE_HINT));
+  throw(detail.empty() ? error : error.Note(detail)).Help(field(PG_DIAG_MESSAGE_HINT));
 }
 
 Error Connection::Lost() const {
-  return {kIoError, "the connection to PostgreSQL was lost: " + FirstLineOf(PQerrorMessage(connection_.get()))};
+  return {kIoError,
+          "the connection to PostgreSQL was lost: " + FirstLineOf(PQerrorMessage(connection_.get()))};
 }
 
 }  // namespace lakefold::source::postgres

@@ -28,7 +28,8 @@ Lsn ParseLsn(std::string_view text);
 // variables, its service file and its password file.
 using Address = std::vector<std::pair<std::string, std::string>>;
 
-// From the option `connection`, and those that are named like libpq's parameters. A password becomes a secret.
+// From the option `connection`, and those that are named like libpq's parameters. A password becomes a
+// secret.
 Address TakeAddress(OptionReader& options);
 
 std::string QuoteName(std::string_view name);

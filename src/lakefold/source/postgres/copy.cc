@@ -20,18 +20,24 @@ char UnescapedCopyByte(char letter) {
 Cell CopiedCell(char* begin, char* end) {
   if (std::string_view(begin, end) == "\\N") return {};
   char* written = std::find(begin, end, '\\');
-  for (const char* read = written; read < end; ++read) *written++ = *read == '\\' ? UnescapedCopyByte(*++read) : *read;
+  for (const char* read = written; read < end; ++read)
+    *written++ = *read == '\\' ? UnescapedCopyByte(*++read) : *read;
   return {Cell::Kind::kText, {begin, written}};
 }
 
 class TableCopy {
  public:
   TableCopy(const Address& address, std::shared_ptr<const Table> table, const ExportedSnapshot& snapshot)
-      : table_(std::move(table)), connection_(address), rows_(*table_), cells_(table_->columns.size()),
+      : table_(std::move(table)),
+        connection_(address),
+        rows_(*table_),
+        cells_(table_->columns.size()),
         position_{.lsn = snapshot.lsn, .changed_at_us = snapshot.time_us} {
     std::string names;
-    for (const Column& column : table_->columns) names += (names.empty() ? "" : ", ") + QuoteName(column.name);
-    connection_.Query("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET TRANSACTION SNAPSHOT " + QuoteText(snapshot.name));
+    for (const Column& column : table_->columns)
+      names += (names.empty() ? "" : ", ") + QuoteName(column.name);
+    connection_.Query("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET TRANSACTION SNAPSHOT " +
+                      QuoteText(snapshot.name));
     connection_.Query(fmt::format("COPY (SELECT {} FROM {}) TO STDOUT", names, table_->Target()));
   }
 
@@ -66,9 +72,11 @@ class TableCopy {
 
 }  // namespace
 
-Stream CopyTable(const Address& address, std::shared_ptr<const Table> table, const ExportedSnapshot& snapshot) {
+Stream CopyTable(const Address& address, std::shared_ptr<const Table> table,
+                 const ExportedSnapshot& snapshot) {
   SchemaPtr schema = ChangeRows::SchemaOf(*table);
-  return {std::move(schema), [copy = std::make_shared<TableCopy>(address, std::move(table), snapshot)] { return copy->Next(); }};
+  return {std::move(schema),
+          [copy = std::make_shared<TableCopy>(address, std::move(table), snapshot)] { return copy->Next(); }};
 }
 
 }  // namespace lakefold::source::postgres

@@ -17,6 +17,7 @@ struct ExportedSnapshot {
 };
 
 // Every row of the table in `snapshot`, as upserts, from a session of its own.
-Stream CopyTable(const Address& address, std::shared_ptr<const Table> table, const ExportedSnapshot& snapshot);
+Stream CopyTable(const Address& address, std::shared_ptr<const Table> table,
+                 const ExportedSnapshot& snapshot);
 
 }  // namespace lakefold::source::postgres

@@ -64,7 +64,8 @@ class LogSession {
       if (rows_.is_full()) held_->Add(rows_.Flush());
     }
     held_->Add(rows_.Flush());
-    return {reached_, decoder_.changes(), decoder_.met_unknown_column(), std::bind_front(HeldBatches::Rows, held_)};
+    return {reached_, decoder_.changes(), decoder_.met_unknown_column(),
+            std::bind_front(HeldBatches::Rows, held_)};
   }
 
  private:
@@ -95,7 +96,9 @@ class LogSession {
   }
 
   // It acknowledges nothing: the three places and the time are zero.
-  void SendStatus(bool wants_reply) { connection_.Send('r' + std::string(32, '\0') + static_cast<char>(wants_reply)); }
+  void SendStatus(bool wants_reply) {
+    connection_.Send('r' + std::string(32, '\0') + static_cast<char>(wants_reply));
+  }
 
   const LogRequest& request_;
   Connection connection_;

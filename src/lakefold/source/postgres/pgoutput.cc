@@ -32,8 +32,8 @@ void ChangeDecoder::Decode(char kind, Fields fields) {
   if (kind == 'O' || kind == 'Y') return;  // A transaction's origin, or a type's name.
   if (kind == 'T') return ReadTruncate(fields);
   if (std::string_view("RIUD").find(kind) == std::string_view::npos) {
-    throw Error(kMalformedRecord, fmt::format("PostgreSQL sent a message of the unknown kind '{}' at LSN {}", kind,
-                                              FormatLsn(position_.lsn)));
+    throw Error(kMalformedRecord, fmt::format("PostgreSQL sent a message of the unknown kind '{}' at LSN {}",
+                                              kind, FormatLsn(position_.lsn)));
   }
   if (fields.Number(4) != table_.oid) return;
   if (kind == 'R') return ReadRelation(fields);
@@ -56,7 +56,9 @@ void ChangeDecoder::ReadRelation(Fields& fields) {
     fields.Bytes(8);  // Its type and modifier.
   }
   for (size_t i = 0; i < table_.columns.size(); ++i) {
-    const auto is_logged = [&](const LoggedColumn& column) { return column.position == i && column.has_old_value; };
+    const auto is_logged = [&](const LoggedColumn& column) {
+      return column.position == i && column.has_old_value;
+    };
     if (!table_.columns[i].is_key || std::ranges::any_of(logged_, is_logged)) continue;
     throw Error(kDataLoss, fmt::format("at LSN {} the key `{}` was not in the replica identity of {}",
                                        FormatLsn(position_.lsn), table_.columns[i].name, table_.name))
@@ -67,7 +69,8 @@ void ChangeDecoder::ReadRelation(Fields& fields) {
 std::optional<size_t> ChangeDecoder::ColumnCalled(std::string_view name) {
   const auto old = std::ranges::find(earlier_, name, &ColumnIdentity::name);
   auto column = std::ranges::find(table_.columns, name, &Column::name);
-  if (column == table_.columns.end() && old != earlier_.end()) column = std::ranges::find(table_.columns, old->number, &Column::number);
+  if (column == table_.columns.end() && old != earlier_.end())
+    column = std::ranges::find(table_.columns, old->number, &Column::number);
   if (column != table_.columns.end()) return column - table_.columns.begin();
   met_unknown_column_ = met_unknown_column_ || old == earlier_.end();
   return std::nullopt;
@@ -85,7 +88,8 @@ void ChangeDecoder::ReadTuple(Fields& fields, std::vector<Cell>& cells) const {
   }
 }
 
-// The old row comes only under REPLICA IDENTITY FULL, and otherwise the old key only if it changed or is large.
+// The old row comes only under REPLICA IDENTITY FULL, and otherwise the old key only if it changed or is
+// large.
 void ChangeDecoder::ReadUpdate(Fields& fields) {
   const bool has_old = fields.Byte() != 'N';
   if (has_old) {
@@ -95,11 +99,13 @@ void ChangeDecoder::ReadUpdate(Fields& fields) {
   ReadTuple(fields, new_cells_);
   bool key_changed = false;
   for (size_t i = 0; has_old && i < new_cells_.size(); ++i) {
-    if (new_cells_[i].kind == Cell::Kind::kNotSent && old_cells_[i].kind == Cell::Kind::kText) new_cells_[i] = old_cells_[i];
+    if (new_cells_[i].kind == Cell::Kind::kNotSent && old_cells_[i].kind == Cell::Kind::kText)
+      new_cells_[i] = old_cells_[i];
     key_changed = key_changed || (table_.columns[i].is_key && new_cells_[i] != old_cells_[i]);
   }
   if (key_changed) Add(decoded::kDelete, old_cells_);
-  Add(decoded::kUpsert, new_cells_, key_changed && std::ranges::count(new_cells_, Cell::Kind::kNotSent, &Cell::kind) > 0);
+  Add(decoded::kUpsert, new_cells_,
+      key_changed && std::ranges::count(new_cells_, Cell::Kind::kNotSent, &Cell::kind) > 0);
 }
 
 void ChangeDecoder::ReadTruncate(Fields& fields) {

@@ -32,8 +32,10 @@ auto OnceSlotIsFree(const Action& action) {
 
 std::optional<Slot::State> Slot::Look(Connection& session) const {
   const std::vector<Connection::Row> rows = session.Query(
-      "SELECT plugin = 'pgoutput' AND database = current_database(), wal_status = 'lost', confirmed_flush_lsn "
-      "FROM pg_replication_slots WHERE slot_name = " + QuoteText(name_));
+      "SELECT plugin = 'pgoutput' AND database = current_database(), wal_status = 'lost', "
+      "confirmed_flush_lsn "
+      "FROM pg_replication_slots WHERE slot_name = " +
+      QuoteText(name_));
   if (rows.empty()) return std::nullopt;
   const Connection::Row& row = rows.front();
   if (row[0] != "t") {
@@ -46,16 +48,20 @@ std::optional<Slot::State> Slot::Look(Connection& session) const {
 ExportedSnapshot Slot::TakeSnapshot() const {
   Connection session(address_);
   const auto holder = std::make_shared<Connection>(address_, Connection::Kind::kReplication);
-  const std::string temporary = holder->QueryRow("SELECT 'lakefold_copy_' || pg_backend_pid()").front() + " TEMPORARY";
+  const std::string temporary =
+      holder->QueryRow("SELECT 'lakefold_copy_' || pg_backend_pid()").front() + " TEMPORARY";
   const Connection::Row made = OnceSlotIsFree([&] {
     const std::optional<State> state = Look(session);
-    if (state && state->is_lost) session.Query(fmt::format("SELECT pg_drop_replication_slot({})", QuoteText(name_)));
+    if (state && state->is_lost)
+      session.Query(fmt::format("SELECT pg_drop_replication_slot({})", QuoteText(name_)));
     const bool exists = state && !state->is_lost;
-    if (exists && !state->confirmed) throw Error(kInUse, fmt::format("the slot {} is still being made", name_));
+    if (exists && !state->confirmed)
+      throw Error(kInUse, fmt::format("the slot {} is still being made", name_));
     return holder->QueryRow(fmt::format("CREATE_REPLICATION_SLOT {} LOGICAL pgoutput EXPORT_SNAPSHOT",
                                         exists ? temporary : QuoteName(name_)));
   });
-  return {holder, made[2], ParseLsn(made[1]), std::stoll(session.QueryRow(fmt::format("SELECT {}", kServerTimeUs)).front())};
+  return {holder, made[2], ParseLsn(made[1]),
+          std::stoll(session.QueryRow(fmt::format("SELECT {}", kServerTimeUs)).front())};
 }
 
 Lsn Slot::CheckKeeps(Connection& session, Lsn lsn) const {
@@ -64,17 +70,20 @@ Lsn Slot::CheckKeeps(Connection& session, Lsn lsn) const {
   const std::string fate = !state           ? "has been dropped"
                            : state->is_lost ? "has lost its log to max_slot_wal_keep_size"
                                             : "has been moved on by someone else";
-  throw Error(kDataLoss, fmt::format("the replication slot {} {}, so the changes after LSN {} are gone", name_, fate, FormatLsn(lsn)))
+  throw Error(kDataLoss, fmt::format("the replication slot {} {}, so the changes after LSN {} are gone",
+                                     name_, fate, FormatLsn(lsn)))
       .Help("run a full refresh, which copies the table again");
 }
 
-// The server starts at the slot's position if that is later, without a word, so it is checked once it is ours.
+// The server starts at the slot's position if that is later, without a word, so it is checked once it is
+// ours.
 Connection Slot::StartReading(Lsn lsn, const std::string& publication) const {
   Connection session(address_);
   Connection reader(address_, Connection::Kind::kReplication);
   OnceSlotIsFree([&] {
-    return reader.Query(fmt::format("START_REPLICATION SLOT {} LOGICAL {} (proto_version '1', publication_names {})",
-                                    QuoteName(name_), FormatLsn(lsn), QuoteText(QuoteName(publication))));
+    return reader.Query(
+        fmt::format("START_REPLICATION SLOT {} LOGICAL {} (proto_version '1', publication_names {})",
+                    QuoteName(name_), FormatLsn(lsn), QuoteText(QuoteName(publication))));
   });
   CheckKeeps(session, lsn);
   return reader;
@@ -83,8 +92,10 @@ Connection Slot::StartReading(Lsn lsn, const std::string& publication) const {
 void Slot::Release(Lsn lsn) const {
   Connection session(address_);
   OnceSlotIsFree([&] {
-    return session.Query(fmt::format("SELECT pg_replication_slot_advance(slot_name, '{1}') FROM pg_replication_slots "
-                                     "WHERE slot_name = {0} AND confirmed_flush_lsn < '{1}'", QuoteText(name_), FormatLsn(lsn)));
+    return session.Query(
+        fmt::format("SELECT pg_replication_slot_advance(slot_name, '{1}') FROM pg_replication_slots "
+                    "WHERE slot_name = {0} AND confirmed_flush_lsn < '{1}'",
+                    QuoteText(name_), FormatLsn(lsn)));
   });
 }
 

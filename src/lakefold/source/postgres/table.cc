@@ -47,13 +47,18 @@ constexpr std::string_view kColumnsQuery = R"(
 void AddColumn(const Connection::Row& row, Table& table) {
   if (row[6] == "t") return table.generated_columns.push_back(row[1]);
   const TypePtr base = TypeOfOid(std::stoul(row[3]), std::stoi(row[4]));
-  table.columns.push_back({{std::stoi(row[0]), row[1], row[2]}, row[5] == "t" ? ListType(base) : base, row[7] == "t", row[8] == "t", row[9] == "t"});
+  table.columns.push_back({{std::stoi(row[0]), row[1], row[2]},
+                           row[5] == "t" ? ListType(base) : base,
+                           row[7] == "t",
+                           row[8] == "t",
+                           row[9] == "t"});
 }
 
 }  // namespace
 
 Table DescribeTable(Connection& connection, const std::string& name) {
-  const std::string oid = connection.QueryRow(fmt::format("SELECT to_regclass({})::oid", QuoteText(name))).front();
+  const std::string oid =
+      connection.QueryRow(fmt::format("SELECT to_regclass({})::oid", QuoteText(name))).front();
   if (oid.empty()) {
     throw Error(kPathNotFound, fmt::format("PostgreSQL has no table {}", name))
         .Help("write its name as in PostgreSQL: public.orders, or public.\"Orders\" if it has capitals");
@@ -62,12 +67,14 @@ Table DescribeTable(Connection& connection, const std::string& name) {
   const Connection::Row row =
       connection.QueryRow("BEGIN ISOLATION LEVEL REPEATABLE READ;" + fmt::format(kTableQuery, oid, leaves));
   Table table{row[0], static_cast<uint32_t>(std::stoul(oid)), row[1], row[2].front(), row[3] == "t", row[4]};
-  for (const Connection::Row& column : connection.Query(fmt::format(kColumnsQuery, oid, leaves))) AddColumn(column, table);
+  for (const Connection::Row& column : connection.Query(fmt::format(kColumnsQuery, oid, leaves)))
+    AddColumn(column, table);
   connection.Query("COMMIT");
   return table;
 }
 
-bool ChangedOutsideLog(const Table& table, const std::vector<ColumnIdentity>& earlier, const std::string& earlier_files) {
+bool ChangedOutsideLog(const Table& table, const std::vector<ColumnIdentity>& earlier,
+                       const std::string& earlier_files) {
   return std::ranges::any_of(table.columns, [&](const Column& column) {
     const auto related = std::ranges::find_if(earlier, [&](const ColumnIdentity& old) {
       return old.number == column.number || old.name == column.name;

@@ -18,7 +18,7 @@ struct ColumnIdentity {
 
 struct Column : ColumnIdentity {
   TypePtr type;
-  bool is_key = false;           // In the primary key or the replica identity.
+  bool is_key = false;            // In the primary key or the replica identity.
   bool is_logged_as_old = false;  // The log has its old value for a delete or a change of key.
   bool was_filled = false;        // It was added with a default, which the rows of that time have.
 };
@@ -45,6 +45,7 @@ Table DescribeTable(Connection& connection, const std::string& name);
 
 // Whether the change from the columns and files of `earlier` has given rows values that the log does not tell
 // of: a column was renamed, changed its type, or was added with a default.
-bool ChangedOutsideLog(const Table& table, const std::vector<ColumnIdentity>& earlier, const std::string& earlier_files);
+bool ChangedOutsideLog(const Table& table, const std::vector<ColumnIdentity>& earlier,
+                       const std::string& earlier_files);
 
 }  // namespace lakefold::source::postgres

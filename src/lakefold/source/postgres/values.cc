@@ -21,7 +21,8 @@ TypePtr NumericType(int32_t modifier) {
   const int precision = (modifier - 4) >> 16;
   const int scale = (((modifier - 4) & 0x7FF) ^ 0x400) - 0x400;
   const int digits = std::max({precision, precision - scale, scale});
-  return digits <= arrow::Decimal128Type::kMaxPrecision ? arrow::decimal128(digits, std::max(scale, 0)) : arrow::utf8();
+  return digits <= arrow::Decimal128Type::kMaxPrecision ? arrow::decimal128(digits, std::max(scale, 0))
+                                                        : arrow::utf8();
 }
 
 std::string_view FiniteTime(std::string_view text, const arrow::DataType& type) {
@@ -61,9 +62,9 @@ bool AppendArray(std::string_view text, const arrow::DataType& element_type, arr
 
 TypePtr TypeOfOid(uint32_t oid, int32_t modifier) {
   static const std::map<uint32_t, TypePtr> types{
-      {16, arrow::boolean()},     {17, arrow::binary()},  {20, arrow::int64()},    {21, arrow::int16()},
-      {23, arrow::int32()},       {26, arrow::int64()},   {700, arrow::float32()}, {701, arrow::float64()},
-      {1082, arrow::date32()},    {1114, TimestampNtzType()}, {1184, TimestampType()}};
+      {16, arrow::boolean()},  {17, arrow::binary()},      {20, arrow::int64()},    {21, arrow::int16()},
+      {23, arrow::int32()},    {26, arrow::int64()},       {700, arrow::float32()}, {701, arrow::float64()},
+      {1082, arrow::date32()}, {1114, TimestampNtzType()}, {1184, TimestampType()}};
   if (oid == kNumericOid) return NumericType(modifier);
   const auto found = types.find(oid);
   return found == types.end() ? arrow::utf8() : found->second;

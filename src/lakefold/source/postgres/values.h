@@ -13,6 +13,7 @@ TypePtr TypeOfOid(uint32_t oid, int32_t modifier);
 
 // Appends a value to a builder of `type`, or returns false if it does not fit. An infinite date or time
 // becomes the first or last of the years 1 to 9999.
-[[nodiscard]] bool AppendValue(std::string_view text, const arrow::DataType& type, arrow::ArrayBuilder& builder);
+[[nodiscard]] bool AppendValue(std::string_view text, const arrow::DataType& type,
+                               arrow::ArrayBuilder& builder);
 
 }  // namespace lakefold::source::postgres

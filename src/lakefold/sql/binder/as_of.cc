@@ -23,40 +23,51 @@ const std::string& FieldFor(const Type& sequence, const Type& value) {
 // The values see the queries around the table and not the table, whose columns may have the same names.
 Typed Scope::BindAsOf(const Expr& expr) {
   const auto column = [&](const std::string& name) { return FindColumn({{name}, expr.span}); };
-  const auto call = [&](std::string name, Typeds args) { return Invoke(std::move(name), expr.span, std::move(args)); };
+  const auto call = [&](std::string name, Typeds args) {
+    return Invoke(std::move(name), expr.span, std::move(args));
+  };
   const auto holds = [&](const Typed& start, const Typed& end, const Expr& written) {
     const Columns none;
     const Typed value = Scope(environment_, none).Bind(written);
-    return call("and", {call("isnotnull", {value}), HasCome(start, value), call("not", {HasCome(end, value)})});
+    return call("and",
+                {call("isnotnull", {value}), HasCome(start, value), call("not", {HasCome(end, value)})});
   };
   const std::optional<Typed> start = column("__START_AT");
   const std::optional<Typed> end = column("__END_AT");
   if (!start || !end) {
     throw Error(kInvalidQuery, "as_of needs a history, and this table lacks __START_AT or __END_AT")
         .At(expr.span)
-        .Help("store it as SCD TYPE 2; for a table's own earlier state, write VERSION AS OF or TIMESTAMP AS OF");
+        .Help(
+            "store it as SCD TYPE 2; for a table's own earlier state, write VERSION AS OF or TIMESTAMP AS "
+            "OF");
   }
   const Typed was_true = holds(*start, *end, *expr.args[0]);
   const std::optional<Typed> known = column("__SYSTEM_START_AT");
   const std::optional<Typed> corrected = column("__SYSTEM_END_AT");
-  if (expr.args.size() == 1) return corrected ? call("and", {was_true, call("isnull", {*corrected})}) : was_true;
+  if (expr.args.size() == 1)
+    return corrected ? call("and", {was_true, call("isnull", {*corrected})}) : was_true;
   if (!known || !corrected) {
-    throw Error(kInvalidQuery, "as_of takes a system value only for a table that is STORED AS BITEMPORAL").At(expr.args[1]->span);
+    throw Error(kInvalidQuery, "as_of takes a system value only for a table that is STORED AS BITEMPORAL")
+        .At(expr.args[1]->span);
   }
   return call("and", {was_true, holds(*known, *corrected, *expr.args[1])});
 }
 
 // Whether there is a `bound`, at or before `value`. As in the order of sequences, a NULL field comes first.
 Typed Scope::HasCome(const Typed& bound, const Typed& value) {
-  const auto call = [&](std::string name, Typeds args) { return Invoke(std::move(name), value.span, std::move(args)); };
+  const auto call = [&](std::string name, Typeds args) {
+    return Invoke(std::move(name), value.span, std::move(args));
+  };
   Typed part = bound;
   while (part.type.is(Kind::kStruct) && !value.type.is(Kind::kStruct))
     part = BindField(part, FieldFor(part.type, value.type), value.span);
   try {
-    return call("and", {call("isnotnull", {bound}), call("or", {call("isnull", {part}), call("<=", {part, value})})});
+    return call(
+        "and", {call("isnotnull", {bound}), call("or", {call("isnull", {part}), call("<=", {part, value})})});
   } catch (const Error& error) {
     if (error.code() != kTypeMismatch) throw;
-    throw Error(kTypeMismatch, fmt::format("the table is sequenced by {}, and this is {}", bound.type.Name(), value.type.Name()))
+    throw Error(kTypeMismatch, fmt::format("the table is sequenced by {}, and this is {}", bound.type.Name(),
+                                           value.type.Name()))
         .At(value.span);
   }
 }

@@ -52,8 +52,9 @@ Typed Scope::BindNode(const Expr& expr) {
     case ExprKind::kColumn:
       return BindColumn(expr.name);
     case ExprKind::kOperator:
- return expr.text == "as_of" ? BindAsOf(expr) : BindCall(expr);
- case ExprKind::kCall: return BindCall(expr);
+      return expr.text == "as_of" ? BindAsOf(expr) : BindCall(expr);
+    case ExprKind::kCall:
+      return BindCall(expr);
     case ExprKind::kCase:
       return BindCase(expr);
     case ExprKind::kCast:

@@ -133,7 +133,8 @@ From Parser::ReadSource() {
   }
   if (!IsName() || IsAny("SELECT WHERE")) Expected("a table");
   if (Is("AS_OF (")) return ReadAsOf();
-  From from{.name = ExpectName()}; if (Is("(")) {
+  From from{.name = ExpectName()};
+  if (Is("(")) {
     from.kind = FromKind::kFunction;
     from.args = ReadCall(start, from.name)->args;
   }
@@ -149,8 +150,10 @@ From Parser::ReadAsOf() {
   if (!is_quoted && !(table && table->kind == ExprKind::kColumn))
     Invalid(start, "as_of takes a table's name, a sequence value, and perhaps a system value");
   const auto origin = [span = table->span](const Span& /*in_name*/) { return InUsersText(span); };
-  const Name name{is_quoted ? ParseName(MakeGeneratedSource(table->text, origin)).parts : table->name.parts, table->span};
-  auto rows = std::make_shared<Query>(*SelectAll(std::make_shared<From>(From{.span = name.span, .name = name})));
+  const Name name{is_quoted ? ParseName(MakeGeneratedSource(table->text, origin)).parts : table->name.parts,
+                  table->span};
+  auto rows =
+      std::make_shared<Query>(*SelectAll(std::make_shared<From>(From{.span = name.span, .name = name})));
   rows->select.where = Operator(start, "as_of", {args.begin() + 1, args.end()});
   return {.kind = FromKind::kSubquery, .alias = Identifier{name.parts.back(), name.span}, .query = rows};
 }
