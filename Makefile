@@ -129,8 +129,8 @@ format: $(DEPS)/lint.installed
 	$(BIN)/ruff check --fix --quiet
 	$(BIN)/ruff format --quiet
 
-bench: all $(DEPS)/test.installed $(DEPS)/postgres.installed
-	$(BIN)/python -m bench $(BUILD)/lakefold $(BUILD)/bench $(BENCH_FLAGS)
+bench: all $(DEPS)/interop.installed $(DEPS)/delta-jars $(DEPS)/postgres.installed
+	PYTHONPATH=python DELTA_JARS=$(DEPS)/delta-jars $(BIN)/python -m bench $(BUILD)/lakefold $(BUILD)/bench $(BENCH_FLAGS)
 
 clean:
 	rm -rf $(BUILD)

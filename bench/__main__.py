@@ -9,6 +9,7 @@ from bench.changes import changes
 from bench.postgres import postgres
 from bench.report import Comparison, chart, table
 from bench.snapshots import snapshots
+from bench.spark import slices, spark
 from bench.suite import Suite
 
 GROUPS: dict[str, Callable[[Suite], Iterator[Comparison]]] = {
@@ -20,6 +21,8 @@ GROUPS: dict[str, Callable[[Suite], Iterator[Comparison]]] = {
     "snapshots": snapshots,
     "changes": changes,
     "postgres": postgres,
+    "spark": spark,
+    "slices": slices,
 }
 
 

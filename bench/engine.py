@@ -17,6 +17,8 @@ from bench.workload import Feed
 class Engine(ABC):
     """Keeps one table in a folder of its own, which starts empty."""
 
+    drops_late_events = False
+
     def __init__(self, folder: Path, feed: Feed, mode: Mode) -> None:
         self.folder, self.feed, self.mode = folder, feed, mode
         shutil.rmtree(folder, ignore_errors=True)

@@ -36,6 +36,8 @@ class Peer(Engine):
 class DeltalakeMerge(Peer):
     """The usual MERGE statements, with the change feed on. They get late events wrong."""
 
+    drops_late_events = True
+
     def merge(self, events: str) -> None:
         with connect() as connection:
             if not (self.folder / "_delta_log").exists():

@@ -24,9 +24,9 @@ JSON_SCHEMA = (
 )
 
 
-def measure_run(command: list[str], folder: Path) -> Usage:
+def measure_run(command: list[str], folder: Path, *flags: str) -> Usage:
     """Run the pipeline.sql in `folder`."""
-    measured = [sys.executable, "-I", "-S", measure.__file__, *command, "run", "pipeline.sql"]
+    measured = [sys.executable, "-I", "-S", measure.__file__, *command, "run", "pipeline.sql", *flags]
     done = subprocess.run(measured, cwd=folder, check=True, stdout=subprocess.PIPE)
     return Usage(**json.loads(done.stdout))
 
@@ -35,6 +35,7 @@ class Lakefold(Engine):
     def __init__(self, command: list[str], folder: Path, feed: Feed, mode: Mode) -> None:
         super().__init__(folder, feed, mode)
         self.command = command
+        self.run_flags: list[str] = []
         self.table = folder / "warehouse/main/default/t"
         options = (
             f"format => 'json', schema => '{JSON_SCHEMA}'" if feed.workload.as_json else "format => 'parquet'"
@@ -52,7 +53,7 @@ class Lakefold(Engine):
         return self.run()
 
     def run(self) -> Usage:
-        return measure_run(self.command, self.folder)
+        return measure_run(self.command, self.folder, *self.run_flags)
 
     def open(self, connection: Connection) -> str:
         return open_delta(connection, self.table)

@@ -37,7 +37,12 @@ class Comparison:
     def verdict(self) -> str:
         if self.most_ratio is None:
             return ""
-        return f"≤ {self.most_ratio:g}: {'met' if self.ratio <= self.most_ratio else '**missed**'}"
+        return f"≤ {self.most_ratio:.3g}: {'met' if self.ratio <= self.most_ratio else '**missed**'}"
+
+
+def _megabytes(size: int, decimals: int) -> str:
+    """Nothing for what was not measured."""
+    return f"{size / MB:,.{decimals}f} MB" if size else ""
 
 
 def table(comparisons: Sequence[Comparison]) -> str:
@@ -47,8 +52,8 @@ def table(comparisons: Sequence[Comparison]) -> str:
     ]
     lines += [
         f"| {row.case} | {row.ours.seconds:.3f} s | {row.baseline}, {row.baseline_seconds:.3f} s "
-        f"| {row.ratio:.2f} | {row.verdict} | {row.ours.peak_bytes / MB:,.0f} MB "
-        f"| {row.ours.written_bytes / MB:,.1f} MB |"
+        f"| {row.ratio:.2f} | {row.verdict} | {_megabytes(row.ours.peak_bytes, 0)} "
+        f"| {_megabytes(row.ours.written_bytes, 1)} |"
         for row in comparisons
     ]
     return "\n".join(lines)

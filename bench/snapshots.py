@@ -27,7 +27,11 @@ def _export(folder: Path, number: int, query: str) -> Path:
 def _check(folder: Path, export: Path, scd_type: int) -> None:
     with connect() as connection:
         table = open_delta(connection, folder / "warehouse/main/default/t")
-        current = "* EXCLUDE (__START_AT, __END_AT) FROM {} WHERE __END_AT IS NULL" if scd_type == 2 else "* FROM {}"
+        current = (
+            "* EXCLUDE (__START_AT, __END_AT) FROM {} WHERE __END_AT IS NULL"
+            if scd_type == 2
+            else "* FROM {}"
+        )
         ours, theirs = (
             connection.execute(f"SELECT count(*), sum(hash(r)) FROM ({rows}) AS r").fetchall()
             for rows in (f"SELECT {current.format(table)}", f"FROM {scan([export])}")

@@ -62,9 +62,9 @@ class Suite:
         steps = [[engine.measure(step) for engine in engines] for step in engines[0].feed.steps]
         for engine in engines:
             wrong = engine.wrong_rows()
-            if isinstance(engine, DeltalakeMerge):
+            if engine.drops_late_events:
                 self.notes.append(
-                    f"deltalake's {engine.mode.value} table had {wrong:,} wrong or missing rows."
+                    f"{type(engine).__name__}'s {engine.mode.value} table had {wrong:,} wrong rows."
                 )
             elif wrong:
                 raise WrongResult(f"{type(engine).__name__}, {engine.mode.value}: {wrong} rows are wrong")
@@ -179,5 +179,5 @@ class Suite:
             yield Comparison(f"{name}: growth", ours[0], "a quarter of the load", small.seconds, 5)
 
     def remove_tables(self) -> None:
-        for name in ("lakefold", "duckdb", "deltalake"):
+        for name in ("lakefold", "duckdb", "deltalake", "spark"):
             shutil.rmtree(self.root / name, ignore_errors=True)

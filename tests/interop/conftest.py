@@ -1,6 +1,7 @@
 """Real systems as fixtures, on the loopback address only. Spark with Delta runs in this process."""
 
 import os
+import sys
 import time
 from pathlib import Path
 
@@ -16,6 +17,7 @@ DELTA_JARS = Path(os.environ.get("DELTA_JARS", Path(__file__).parents[2] / "buil
 @pytest.fixture(scope="session")
 def spark(tmp_path_factory):
     os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
+    os.environ["PYSPARK_PYTHON"] = sys.executable
     os.environ["TZ"] = "UTC"  # PySpark gives timestamps in the local zone.
     time.tzset()
     settings = {

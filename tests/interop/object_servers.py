@@ -141,7 +141,7 @@ class S3(Server):
         ports = [f"-{name}={port}" for name, port in zip(names, [self.port, *others], strict=True)]
         options = """-dir=. -ip=127.0.0.1 -ip.bind=127.0.0.1 -master.telemetry=false -volume.max=100
             -master.volumeSizeLimitMB=256 -s3 -s3.config=s3.json -s3.port.iceberg=0 -s3.localSocket=s3.sock
-            -filer.localSocket=filer.sock -master.electionTimeout=1s -master.heartbeatInterval=100ms"""
+            -filer.localSocket=filer.sock -master.peers=none"""
         return [DEPS / "seaweedfs/bin/weed", "server", *options.split(), *ports], {}
 
     def connect(self, address):

@@ -8,11 +8,12 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, TypedDict
 
 from lakefold.api.command import PathLike, call
+from lakefold.api.dataframes import DataFrame, dataframe_source, flow_name, is_dataframe, run_with
 from lakefold.api.frames import Data, staged
 from lakefold.api.results import TableResult, read_summary
 from lakefold.api.warehouse import STAGED, STAGED_ROWS, Warehouse
 from lakefold.auto_cdc import Name, Names, feed_clauses, snapshot_clauses
-from lakefold.spark.literals import literal, quote_text
+from lakefold.spark.literals import literal, quote_name, quote_text
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -44,30 +45,47 @@ class ChangeOptions(SnapshotOptions, total=False):
 
 
 def apply_changes(
-    target: PathLike, data: Data, *, keys: Names, sequence_by: Names, **options: Unpack[ChangeOptions]
+    target: PathLike,
+    data: Data | DataFrame,
+    *,
+    keys: Names,
+    sequence_by: Names,
+    batch_id: int | None = None,
+    app_id: str | None = None,
+    **options: Unpack[ChangeOptions],
 ) -> TableResult:
-    """Applies events to the Delta table at `target`, as `create_auto_cdc_flow` would. Raises RunError."""
+    """Applies events to the Delta table at `target`, as `create_auto_cdc_flow` would. Raises RunError.
+
+    A PySpark DataFrame is applied by its executors. It is skipped if `batch_id` is no higher than the last of
+    `app_id`, which within `foreachBatch` is by default the query's id.
+    """
+    if is_dataframe(data):
+        flow = f"{quote_name(flow_name(data, batch_id, app_id))} AS AUTO CDC INTO target"
+        source = f"STREAM {dataframe_source(data, batch_id)}"
+    elif batch_id is not None or app_id is not None:
+        raise ValueError("batch_id and app_id go with a PySpark DataFrame")
+    else:
+        flow, source = "apply_changes AS AUTO CDC ONCE INTO target", f"({STAGED_ROWS})"
     clauses = feed_clauses(keys, sequence_by, **_of_flow(options))
-    flow = f"AUTO CDC ONCE INTO target FROM ({STAGED_ROWS})"
-    return _apply(target, data, "apply_changes", [flow, *clauses.values()], options)
+    return _apply(target, data, [f"{flow} FROM {source}", *clauses.values()], options)
 
 
 def apply_snapshot(
     target: PathLike,
-    data: Data,
+    data: Data | DataFrame,
     *,
     keys: Names,
     version: Version | None = None,
     **options: Unpack[SnapshotOptions],
 ) -> TableResult:
     """Makes `data` the current rows of the Delta table at `target`, as of `version` or else of now."""
-    clauses = snapshot_clauses(keys, **_of_flow(options))
-    flow = [f"AUTO CDC INTO target FROM SNAPSHOT ({STAGED_ROWS})"]
+    rows = f"SELECT * FROM {dataframe_source(data)}" if is_dataframe(data) else STAGED_ROWS
+    flow = [f"apply_snapshot AS AUTO CDC INTO target FROM SNAPSHOT ({rows})"]
     if version is not None:
         # As a BIGINT, so that later versions may be larger.
         text = f"CAST({version} AS BIGINT)" if isinstance(version, int) else literal(version)
         flow.append(f"WITH VERSION (SELECT {text} AS version)")
-    return _apply(target, data, "apply_snapshot", [*flow, *clauses.values()], options)
+    return _apply(target, data, [*flow, *snapshot_clauses(keys, **_of_flow(options)).values()], options)
 
 
 def _of_flow(options: SnapshotOptions) -> dict[str, Any]:
@@ -75,20 +93,27 @@ def _of_flow(options: SnapshotOptions) -> dict[str, Any]:
     return {name: value for name, value in options.items() if name not in others}
 
 
-def _apply(target: PathLike, data: Data, name: str, flow: list[str], options: SnapshotOptions) -> TableResult:
-    """The flow always has the same name and reads no stream, so what the table stores of it does not grow."""
+def _apply(target: PathLike, data: Any, flow: list[str], options: SnapshotOptions) -> TableResult:
+    """The flow keeps its name and remembers no files, so what the table stores of it does not grow."""
     table = f"CREATE STREAMING TABLE target LOCATION '{_TARGET}'"
     if properties := options.get("table_properties"):
         pairs = (f"{quote_text(key)} = {quote_text(str(value))}" for key, value in properties.items())
         table += f" TBLPROPERTIES ({', '.join(pairs)})"
-    with staged(data) as folder:
-        pipeline = folder / f"{name}.sql"
-        pipeline.write_text("\n".join([f"{table};", f"CREATE FLOW {name} AS", *flow]), encoding="utf-8")
+    with staged(None if is_dataframe(data) else data) as folder:
+        pipeline = folder / "apply.sql"
+        pipeline.write_text("\n".join([f"{table};", "CREATE FLOW", *flow]), encoding="utf-8")
         warehouse = Warehouse(
             folder / "warehouse",
             mounts={STAGED: folder, _TARGET: target},
             memory_limit=options.get("memory_limit"),
             threads=options.get("threads"),
         )
-        arguments = ["run", "--triggered", "--repeat-once", "--format=json", *warehouse.options()]
-        return read_summary(call([*arguments, str(pipeline)]))["target"]
+        arguments = [
+            "run",
+            "--triggered",
+            "--repeat-once",
+            "--format=json",
+            *warehouse.options(),
+            str(pipeline),
+        ]
+        return (run_with(data, arguments) if is_dataframe(data) else read_summary(call(arguments)))["target"]

@@ -2,10 +2,12 @@
 
 import os
 import re
+import socket
 import subprocess
 import sys
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from lakefold.__main__ import PACKAGE, environment, program
@@ -47,11 +49,20 @@ class Reply:
     error: LakefoldError | None
 
 
-def call(arguments: Sequence[str], script: str = "") -> Reply:
-    """Raises ValueError for wrong arguments. What a pipeline prints goes on to `sys.stderr`."""
-    done = subprocess.run(
-        [program(), *arguments], input=script.encode(), capture_output=True, env=environment(), check=False
-    )
+def call(
+    arguments: Sequence[str], script: str = "", spark: Callable[[socket.socket], None] | None = None
+) -> Reply:
+    """Raises ValueError for wrong arguments. What a pipeline prints goes on to `sys.stderr`.
+
+    `spark` serves the command's calls to a cluster, in this thread, until it hangs up.
+    """
+    command = [program(), *arguments]
+    if spark:
+        done = _run_served(command, spark)
+    else:
+        done = subprocess.run(
+            command, input=script.encode(), capture_output=True, env=environment(), check=False
+        )
     messages = done.stderr.decode(errors="replace")
     if done.returncode == _WRONG_ARGUMENTS:
         raise ValueError(messages.partition("\n")[0].removeprefix("error: "))
@@ -71,6 +82,24 @@ def flag(name: str, value: object) -> list[str]:
     if isinstance(value, Mapping):
         return [f"--{name}={key}={_setting(item)}" for key, item in value.items()]
     return [] if value is None else [f"--{name}={value}"]
+
+
+def _run_served(
+    command: list[str], serve: Callable[[socket.socket], None]
+) -> subprocess.CompletedProcess[bytes]:
+    ours, theirs = socket.socketpair()
+
+    def run() -> subprocess.CompletedProcess[bytes]:
+        with theirs:
+            served = [*command[:2], f"--spark-socket={theirs.fileno()}", *command[2:]]
+            return subprocess.run(
+                served, input=b"", capture_output=True, pass_fds=[theirs.fileno()], check=False
+            )
+
+    with ThreadPoolExecutor(1) as pool, ours:
+        running = pool.submit(run)
+        serve(ours)
+    return running.result()
 
 
 def _setting(value: object) -> str:

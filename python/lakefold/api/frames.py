@@ -58,10 +58,11 @@ class Rows:
 
 
 @contextmanager
-def staged(data: Data) -> Iterator[Path]:
-    """A temporary folder that has `data` as rows.parquet."""
+def staged(data: Data | None) -> Iterator[Path]:
+    """A temporary folder that has any `data` as rows.parquet."""
     with TemporaryDirectory(prefix="lakefold-") as folder:
-        _write_parquet(_batches(data), Path(folder, "rows.parquet"))
+        if data is not None:
+            _write_parquet(_batches(data), Path(folder, "rows.parquet"))
         yield Path(folder)
 
 

@@ -35,6 +35,9 @@ class TableResult:
     expectations: list[ExpectationResult]
     error: LakefoldError | None
     seconds: float
+    tasks: int
+    executors: int
+    driver_flows: dict[str, str]
 
 
 @dataclass(frozen=True)

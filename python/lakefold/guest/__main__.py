@@ -14,19 +14,20 @@ def _import_package(folder: str) -> None:
     spec.loader.exec_module(sys.modules["lakefold"])
 
 
-def _main() -> None:
+def bootstrap() -> None:
+    """Makes the package importable for one of its scripts."""
     if sys.version_info < (3, 10):  # noqa: UP036
         sys.exit("lakefold needs Python 3.10 or later; set LAKEFOLD_PYTHON to its path")
-    here = os.path.dirname(os.path.realpath(__file__))
+    here = os.path.dirname(os.path.realpath(sys.modules["__main__"].__file__ or ""))
     sys.path[:] = [folder for folder in sys.path if os.path.realpath(folder) != here]
     os.environ["TZ"] = "UTC"
     time.tzset()
     _import_package(os.path.dirname(here))
+
+
+if __name__ == "__main__":
+    bootstrap()
     from lakefold.guest.serve import serve
 
     sys.dont_write_bytecode = True  # From here on, what is imported is the user's.
     serve(descriptor=3)
-
-
-if __name__ == "__main__":
-    _main()

@@ -22,12 +22,20 @@ class Message(NamedTuple):
 Handler = Callable[[Message], Message]
 
 
+def inherited_socket(descriptor: int) -> socket.socket:
+    """If a process that this one starts kept it open, lakefold would not see this one die."""
+    connection = socket.socket(fileno=descriptor)
+    connection.set_inheritable(False)
+    os.register_at_fork(after_in_child=connection.close)
+    return connection
+
+
 class Channel:
     """Serves lakefold's requests, and makes requests of its own while it does."""
 
     def __init__(
         self,
-        descriptor: int,
+        connection: socket.socket,
         describe: Callable[[BaseException], dict[str, Any]],
         recognise: Callable[[dict[str, Any]], BaseException],
     ) -> None:
@@ -35,12 +43,9 @@ class Channel:
         self.handlers: dict[str, Handler] = {}
         self._describe = describe
         self._recognise = recognise
-        self._socket = socket.socket(fileno=descriptor)
+        self._socket = connection
         self._socket.settimeout(None)
         self._turn = threading.RLock()  # The user's own threads may ask the engine too.
-        # If a process that the user starts kept the socket open, lakefold would not see this one die.
-        os.set_inheritable(descriptor, False)
-        os.register_at_fork(after_in_child=self._socket.close)
 
     def serve(self) -> None:
         """Returns when lakefold hangs up."""

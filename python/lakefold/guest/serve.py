@@ -6,7 +6,7 @@ import io
 import sys
 
 from lakefold.guest import failures, pipelines, places
-from lakefold.guest.channel import Channel, Message
+from lakefold.guest.channel import Channel, Message, inherited_socket
 from lakefold.guest.dbutils import DBUtils
 from lakefold.guest.declarations import Declarations
 from lakefold.guest.engine import GuestEngine
@@ -18,7 +18,7 @@ from lakefold.spark.session import SparkSession
 def serve(descriptor: int) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(line_buffering=True, errors="backslashreplace")
-    channel = Channel(descriptor, failures.describe, failures.recognise)
+    channel = Channel(inherited_socket(descriptor), failures.describe, failures.recognise)
     channel.handlers["start"] = lambda request: _start(channel, request)
     channel.serve()
 
