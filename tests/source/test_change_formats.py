@@ -168,6 +168,7 @@ TYPES = [
         f"-{10**49}.0",
     ),
     (named("int32", "time.Date"), -1, "date", "1969-12-31"),
+    (named("int32", "time.Date"), -622191234, "date", "9999-12-31"),
     (named("string", "time.IsoDate"), "2024-02-29Z", "date", "2024-02-29"),
     (named("int32", "time.Year"), 2024, "int", "2024"),
     (named("int32", "time.Time"), 3_723_500, "string", "01:02:03.5"),

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "lakefold/base/base64.h"
 #include "lakefold/base/text.h"
@@ -69,6 +70,10 @@ std::optional<int64_t> EpochTimeUs(int64_t count, Encoding unit) {
   constexpr int64_t kInfiniteDays = 2'140'000'000;
   const int64_t infinite = unit == Encoding::kDays ? kInfiniteDays : kInfinite;
   if (count >= infinite || count <= -infinite) return count > 0 ? kLastTimeUs : kFirstTimeUs;
+  // In a snapshot, an infinite date has overflowed, to a day that depends on the connector's time zone.
+  const auto is_day_near = [&](int64_t day) { return unit == Encoding::kDays && std::abs(count - day) <= 1; };
+  if (is_day_near(-622'191'234)) return kLastTimeUs;
+  if (is_day_near(-625'821'272)) return kFirstTimeUs;
   if (unit == Encoding::kNanos) return sql::FloorDivide(count, 1000);
   const int64_t factor = unit == Encoding::kDays ? sql::kDayUs : unit == Encoding::kMillis ? 1000 : 1;
   int64_t time_us = 0;
