@@ -5,6 +5,7 @@
 
 #include "lakefold/base/absolute_path.h"
 #include "lakefold/base/ipc_text.h"
+#include "lakefold/source/files/change_files.h"
 #include "lakefold/source/shares.h"
 
 namespace lakefold::source {
@@ -13,8 +14,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(InputFile, path, size_bytes, modified_us, nam
 
 namespace {
 
-FileTable TableOfShare(const Context&, const FileRead& read, const nlohmann::json& share) {
+FileTable TableOfShare(const Context& context, const FileRead& read, const nlohmann::json& share) {
   const ReaderOptions options = ParseReaderOptions(read);
+  if (options.feed) return SurveyChangeFiles(context, options, share.at("feed"), read.path, {});
   return {&FormatCalled(share.at("format").get<std::string>()),
           std::make_shared<const ReaderOptions>(options),
           FromIpcText(share.at("columns").get<std::string>())->schema()};
@@ -41,6 +43,7 @@ class FileShare final : public Source {
 std::vector<std::string> ShareOutFiles(const FileTable& table, const std::vector<InputFile>& files,
                                        int slots) {
   nlohmann::json share = {{"format", table.format->name}, {"columns", ToIpcText(table.columns)}};
+  if (table.options->feed) share["feed"] = table.options->feed->state();
   std::vector<std::string> shares;
   for (const auto some : CutIntoShares(files, slots)) {
     share["files"] = std::vector(some.begin(), some.end());
