@@ -83,6 +83,10 @@ $(DEPS)/mysql/bin/mysqld:
 	@command -v micromamba >/dev/null || { echo "These tests need micromamba, for conda-forge's MySQL" >&2; exit 1; }
 	micromamba create --quiet --yes --prefix $(DEPS)/mysql --channel conda-forge mysql-server=9.6.0 mysql-client=9.6.0
 
+$(DEPS)/chromium.installed: | $(DEPS)/system.installed
+	command -v chromium >/dev/null || scripts/install-system-packages chromium
+	@touch $@
+
 $(DEPS)/odbc.installed: | $(DEPS)/system.installed
 	scripts/install-system-packages odbc-mariadb odbc-postgresql
 	@touch $@
@@ -98,7 +102,7 @@ $(DEPS)/azurite/node_modules/.bin/azurite-blob:
 	npm install --silent --ignore-scripts --no-audit --no-fund --prefix $(DEPS)/azurite azurite@3.35.0
 
 test-interop: $(DEPS)/seaweedfs/bin/weed $(DEPS)/azurite/node_modules/.bin/azurite-blob
-test-interop: $(DEPS)/mysql/bin/mysqld $(DEPS)/odbc.installed $(DEPS)/sharing-client/installed
+test-interop: $(DEPS)/chromium.installed $(DEPS)/mysql/bin/mysqld $(DEPS)/odbc.installed $(DEPS)/sharing-client/installed
 test-interop: export LAKEFOLD_DEPS := $(DEPS)
 test-interop: all $(DEPS)/interop.installed $(DEPS)/delta-jars $(DEPS)/kafka-jars $(DEPS)/postgres.installed
 	LAKEFOLD=$(abspath $(BUILD))/lakefold DELTA_JARS=$(DEPS)/delta-jars KAFKA_JARS=$(DEPS)/kafka-jars \

@@ -62,21 +62,25 @@ void AddTextOptions(CLI::App& app, Arguments& arguments) {
                  "Reads a path such as /Volumes/shop/raw from DIR");
 }
 
-void AddPipelineOptions(CLI::App& app, Arguments& arguments) {
+void AddProjectOptions(CLI::App& app, Arguments& arguments) {
   pipeline::ProjectOptions& project = arguments.project;
   app.add_option("PATH", project.paths,
                  "Files or folders; without any, the spec file in this folder or above");
   app.add_option("--spec", project.spec, "A spark-pipeline.yml or databricks.yml")->type_name("FILE");
   AddTextOptions(app, arguments);
+  app.add_option("--pipeline", project.bundle_pipeline, "Which of a bundle's pipelines")->type_name("KEY");
+  app.add_option("--target", project.bundle_target, "Which of a bundle's targets")->type_name("NAME");
+  AddPairsOption(app, "--var", project.bundle_variables, "NAME=VALUE", "Sets a bundle's variable");
+}
+
+void AddPipelineOptions(CLI::App& app, Arguments& arguments) {
+  AddProjectOptions(app, arguments);
   CLI::Option* refresh = AddTablesOption(app, "--refresh", arguments.refresh, "Updates only these tables");
   CLI::Option* full =
       AddTablesOption(app, "--full-refresh", arguments.full_refresh, "Rebuilds only these tables");
   app.add_flag("--full-refresh-all", arguments.full_refresh_all, "Rebuilds every table")
       ->excludes(refresh, full);
   AddFormatOption(app, arguments.format, {"table", "json"}, "The form of the summary");
-  app.add_option("--pipeline", project.bundle_pipeline, "Which of a bundle's pipelines")->type_name("KEY");
-  app.add_option("--target", project.bundle_target, "Which of a bundle's targets")->type_name("NAME");
-  AddPairsOption(app, "--var", project.bundle_variables, "NAME=VALUE", "Sets a bundle's variable");
 }
 
 CLI::App& AddVerb(CLI::App& app, Verb verb, const std::string& name, const std::string& description,
@@ -132,6 +136,16 @@ void AddVerbs(CLI::App& app, Arguments& arguments) {
   check.add_option("TABLE", arguments.tables, "Without any, all of the warehouse");
   AddFormatOption(check, arguments.format, {"table", "json"}, "The form of the findings");
 
+  CLI::App& report =
+      AddVerb(app, Verb::kReport, "report", "Draw a pipeline and its runs as an HTML page", arguments);
+  AddProjectOptions(report, arguments);
+  report.add_option("--history", arguments.histories, "Also draws this key's versions")
+      ->type_name("TABLE KEY");
+  report
+      .add_option("-o,--output", arguments.output,
+                  "The page to write (report.html), or - for standard output")
+      ->type_name("FILE");
+
   AddVerb(app, Verb::kInit, "init", "Start a project", arguments)
       .add_option("NAME,--name", arguments.new_project, "The folder to make")
       ->required();
@@ -154,7 +168,7 @@ std::variant<Arguments, ExitStatus> ParseArguments(int argc, const char* const* 
   try {
     app.parse(argc, argv);
     if (app.get_subcommands().empty())
-      throw CLI::RequiredError("a command (run, dry-run, sql, history, check or init)");
+      throw CLI::RequiredError("a command (run, dry-run, sql, history, check, report or init)");
     if (arguments.memory_limit_bytes != 0 && arguments.memory_limit_bytes < kMinMemoryBytes) {
       throw CLI::ValidationError("--memory-limit",
                                  fmt::format("expected at least {}MB", kMinMemoryBytes >> 20));

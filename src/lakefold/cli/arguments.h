@@ -13,7 +13,7 @@ namespace lakefold::cli {
 
 enum class ExitStatus { kDone = 0, kFailed = 1, kWrongArguments = 2 };
 
-enum class Verb { kRun, kDryRun, kSql, kHistory, kCheck, kInit, kTask };
+enum class Verb { kRun, kDryRun, kSql, kHistory, kCheck, kReport, kInit, kTask };
 
 // The command line. What is empty or zero was not given.
 struct Arguments {
@@ -37,6 +37,8 @@ struct Arguments {
   std::string new_project;
   std::vector<std::string> tables;
   std::vector<std::string> key;
+  std::vector<std::vector<std::string>> histories;  // Each a table and a key.
+  std::string output = "report.html";
 };
 
 // Gives an exit status instead once it has printed help, the version, or what is wrong with the arguments.

@@ -11,6 +11,7 @@
 #include "lakefold/cli/diagnostic.h"
 #include "lakefold/cli/inspect.h"
 #include "lakefold/cli/machine.h"
+#include "lakefold/cli/report/page.h"
 #include "lakefold/cli/stop_signal.h"
 #include "lakefold/cli/summary.h"
 #include "lakefold/cli/terminal.h"
@@ -60,6 +61,18 @@ bool RunOrPlan(const Context& context, const std::string& warehouse, const Argum
   return pipeline::RunProject(workspace, project, options, console);
 }
 
+void WriteReport(const Context& context, const std::string& warehouse, const Arguments& arguments) {
+  const pipeline::Project project = pipeline::LoadProject(*context.storage, arguments.project);
+  Console console({project.name});
+  pipeline::Workspace workspace(context, warehouse, MakeMounts(arguments, project.folder));
+  pipeline::InspectProject(workspace, project, console, [&](const pipeline::Pipeline& pipeline) {
+    const std::string page = ReportPage(workspace, pipeline, arguments.histories);
+    if (arguments.output == "-") return WriteResult(page);
+    context.storage->Replace(arguments.output, page);
+    WriteResult(fmt::format("Wrote {}\n", arguments.output));
+  });
+}
+
 sql::SourcePtr ReadScript(const Arguments& arguments) {
   if (arguments.statement) return sql::MakeSource("statement", *arguments.statement);
   if (isatty(STDIN_FILENO) != 0) WriteMessage("Type SQL statements, and end with Ctrl-D.\n");
@@ -98,6 +111,10 @@ bool Dispatch(const Arguments& arguments) {
   const Context& context = machine.context();
   if (arguments.verb == Verb::kRun || arguments.verb == Verb::kDryRun)
     return RunOrPlan(context, warehouse, arguments);
+  if (arguments.verb == Verb::kReport) {
+    WriteReport(context, warehouse, arguments);
+    return true;
+  }
   pipeline::Workspace workspace(context, warehouse, MakeMounts(arguments, ""));
   if (arguments.verb == Verb::kCheck) return CheckTables(workspace, NamespaceOf(arguments), arguments);
   if (arguments.verb == Verb::kHistory) PrintHistory(workspace, NamespaceOf(arguments), arguments);

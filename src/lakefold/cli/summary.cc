@@ -32,7 +32,6 @@ constexpr std::array<std::string_view, 7> kKindNames{
     "streaming table", "streaming aggregate", "materialized view", "SCD 1", "SCD 2", "bitemporal", "view"};
 
 const OutcomeWords& WordsFor(Outcome outcome) { return kOutcomeWords.at(static_cast<size_t>(outcome)); }
-std::string_view KindName(TableKind kind) { return kKindNames.at(static_cast<size_t>(kind)); }
 double Seconds(int64_t microseconds) { return static_cast<double>(microseconds) / 1e6; }
 
 using Phrases = std::vector<std::string>;
@@ -130,6 +129,8 @@ Json TableJson(const TableReport& report) {
 }
 
 }  // namespace
+
+std::string_view KindName(TableKind kind) { return kKindNames.at(static_cast<size_t>(kind)); }
 
 std::string TableLine(const TableReport& report, size_t name_width) {
   const std::string start =

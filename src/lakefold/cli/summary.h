@@ -2,11 +2,15 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "lakefold/pipeline/report.h"
 
 namespace lakefold::cli {
+
+// As in "SCD 2".
+std::string_view KindName(pipeline::TableKind kind);
 
 // What happened to a table and why, on one line. Its name is padded to `name_width`.
 std::string TableLine(const pipeline::TableReport& report, size_t name_width);

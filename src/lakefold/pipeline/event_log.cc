@@ -106,8 +106,8 @@ std::map<std::string, Event> AllEventsById(const Workspace& workspace) {
 
 }  // namespace
 
-Events BatchEvents(const Origin& origin, int64_t batch_id, int64_t time_us, TableKind kind,
-                   const Metrics& metrics) {
+Events BatchEvents(const Origin& origin, int64_t batch_id, int64_t started_us, int64_t time_us,
+                   TableKind kind, const Metrics& metrics) {
   std::vector<Event> events;
   if (kind == TableKind::kMaterializedView) {
     const Event technique = {{"maintenance_type", "MAINTENANCE_TYPE_COMPLETE_RECOMPUTE"},
@@ -117,6 +117,7 @@ Events BatchEvents(const Origin& origin, int64_t batch_id, int64_t time_us, Tabl
         fmt::format("Flow '{}' has been planned to be executed as COMPLETE_RECOMPUTE.", origin.flow)));
   }
   const Event details = {{"status", "RUNNING"},
+                         {"duration_ms", std::max<int64_t>((time_us - started_us) / 1000, 1)},
                          {"metrics", MetricsDetails(kind, metrics.counts)},
                          {"data_quality", QualityDetails(metrics)}};
   events.push_back(MakeEvent(origin, time_us, "flow_progress", details,
@@ -169,6 +170,15 @@ void StoreStatusEvents(const Workspace& workspace, const Events& events) {
   } catch (const Error& error) {
     if (error.code() == kInternal) throw;
   }
+}
+
+Events ReadAllEvents(const Workspace& workspace) {
+  std::multimap<int64_t, std::string> by_time;
+  for (const auto& [id, event] : AllEventsById(workspace))
+    by_time.emplace(event.at("timestamp"), JsonText(event));
+  Events events;
+  for (auto& [time_us, text] : by_time) events.push_back(std::move(text));
+  return events;
 }
 
 BatchPtr ReadEventLog(const Workspace& workspace, const TableName& table) {

@@ -24,8 +24,8 @@ struct Origin {
   std::string dataset;
 };
 
-Events BatchEvents(const Origin& origin, int64_t batch_id, int64_t time_us, TableKind kind,
-                   const Metrics& metrics);
+Events BatchEvents(const Origin& origin, int64_t batch_id, int64_t started_us, int64_t time_us,
+                   TableKind kind, const Metrics& metrics);
 // `status` and `state` are as in "COMPLETED". Of an error, the code and the message are kept.
 std::string FlowEvent(const Origin& origin, int64_t time_us, std::string_view status,
                       const Error* error = nullptr);
@@ -38,6 +38,8 @@ void StoreBatchEvents(const Workspace& workspace, const TableName& table);
 // As far as possible: these hold no counts, and no run should fail or wait for them.
 void StoreStatusEvents(const Workspace& workspace, const Events& events);
 
+// Oldest first.
+Events ReadAllEvents(const Workspace& workspace);
 // The events of the pipelines that have kept the table, oldest first.
 BatchPtr ReadEventLog(const Workspace& workspace, const TableName& table);
 

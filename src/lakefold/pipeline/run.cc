@@ -196,6 +196,19 @@ class Run {
   bool has_failed_ = false;
 };
 
+// `guest` is started if the project has Python files.
+Definitions DefineProject(Workspace& workspace, const Project& project, const RunOptions& options,
+                          Listener& listener, std::optional<python::Guest>& guest) {
+  Definitions definitions = ReadDefinitions(project);
+  if (project.python_files.empty()) return definitions;
+  return guest.emplace(workspace, project, definitions, options, listener).Define();
+}
+
+void CheckDefined(const Pipeline& pipeline, Listener& listener) {
+  if (pipeline.datasets().empty()) throw Error(kInvalidDefinition, "the pipeline defines no table or view");
+  for (const Error& warning : pipeline.warnings()) listener.Warn(warning);
+}
+
 }  // namespace
 
 Refresh RefreshOf(const Pipeline& pipeline, const Dataset& dataset, const RunOptions& options) {
@@ -217,15 +230,22 @@ Refresh RefreshOf(const Pipeline& pipeline, const Dataset& dataset, const RunOpt
 }
 
 bool RunProject(Workspace& workspace, const Project& project, const RunOptions& options, Listener& listener) {
-  Definitions definitions = ReadDefinitions(project);
   std::optional<python::Guest> guest;
-  if (!project.python_files.empty())
-    definitions = guest.emplace(workspace, project, definitions, options, listener).Define();
-  const Pipeline pipeline(project, std::move(definitions), workspace.catalog, workspace.context.now_us());
-  if (pipeline.datasets().empty()) throw Error(kInvalidDefinition, "the pipeline defines no table or view");
-  for (const Error& warning : pipeline.warnings()) listener.Warn(warning);
+  const Pipeline pipeline(project, DefineProject(workspace, project, options, listener, guest),
+                          workspace.catalog, workspace.context.now_us());
+  CheckDefined(pipeline, listener);
   Run run(workspace, pipeline, options, listener, guest ? guest->StartRun(pipeline) : EarlyReports());
   return options.wait_for_stop ? run.Continuously() : run.Once();
+}
+
+void InspectProject(Workspace& workspace, const Project& project, Listener& listener,
+                    const std::function<void(const Pipeline&)>& inspect) {
+  const RunOptions options{.dry_run = true};
+  std::optional<python::Guest> guest;
+  const Pipeline pipeline(project, DefineProject(workspace, project, options, listener, guest),
+                          workspace.catalog, workspace.context.now_us());
+  CheckDefined(pipeline, listener);
+  inspect(pipeline);
 }
 
 }  // namespace lakefold::pipeline

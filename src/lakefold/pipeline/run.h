@@ -37,4 +37,8 @@ using EarlyReports = std::map<TableName, TableReport>;
 // fault that will not pass. Returns false if it ends in failure.
 bool RunProject(Workspace& workspace, const Project& project, const RunOptions& options, Listener& listener);
 
+// Reads the definitions as a dry run does, and shows them to `inspect`.
+void InspectProject(Workspace& workspace, const Project& project, Listener& listener,
+                    const std::function<void(const Pipeline&)>& inspect);
+
 }  // namespace lakefold::pipeline

@@ -126,8 +126,9 @@ std::string FlowBatch::Record(FlowState& state, const fold::Counts& counts, cons
   metrics_ = {sources_.NewFiles(), counts};
   binder_.expectations().AddTo(*metrics_);
   if (shared) *metrics_ += shared->metrics();
-  for (std::string& event : BatchEvents(task_.update.origin(task_.dataset, task_.flow), state.batches++,
-                                        task_.update.now_us(), kind_, *metrics_)) {
+  for (std::string& event :
+       BatchEvents(task_.update.origin(task_.dataset, task_.flow), state.batches++,
+                   binder_.evaluator().session.now_us, task_.update.now_us(), kind_, *metrics_)) {
     state.events.push_back(std::move(event));
   }
   state.time_us = binder_.evaluator().session.now_us;

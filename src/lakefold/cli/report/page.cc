@@ -1,0 +1,61 @@
+#include "lakefold/cli/report/page.h"
+
+#include <span>
+
+#include "lakefold/base/text.h"
+#include "lakefold/cli/report/parts.h"
+#include "lakefold/pipeline/inspect.h"
+
+namespace lakefold::cli {
+namespace {
+
+Html PageHeader(const pipeline::Overview& overview, int64_t now_us) {
+  int64_t tables = 0;
+  int64_t rows = 0;
+  int64_t failing = 0;
+  for (const pipeline::GraphNode& node : overview.nodes) {
+    tables += node.kind && node.kind != pipeline::TableKind::kView ? 1 : 0;
+    rows += node.rows.value_or(0);
+    failing += LastStatus(node) == "failed" ? 1 : 0;
+  }
+  const auto figure = [](int64_t count, const char* label, const char* tone = "") {
+    return Html(R"(<div><b class="{}">{}</b><small>{}</small></div>)", tone, WithCommas(count), label);
+  };
+  return Html(
+      "<header><div><h1>{}</h1><small>A lakefold pipeline, as of {} UTC</small></div>{}{}{}{}</header>",
+      overview.name, ToTheSecond(now_us), figure(tables, "Tables"), figure(rows, "Rows"),
+      figure(static_cast<int64_t>(overview.runs), "Runs"),
+      figure(failing, "Failing", failing > 0 ? "failed" : ""));
+}
+
+}  // namespace
+
+std::string ReportPage(const pipeline::Workspace& workspace, const pipeline::Pipeline& pipeline,
+                       const std::vector<std::vector<std::string>>& histories) {
+  const pipeline::Namespace& names = pipeline.defaults();
+  Html timelines;
+  for (const std::vector<std::string>& words : histories) {
+    const pipeline::TableName table = names.Parse(words.front());
+    timelines += KeyTimeline(names.Abbreviate(table),
+                             pipeline::HistoryOfKey(workspace, names, table, std::span(words).subspan(1)));
+  }
+  const pipeline::Overview overview = pipeline::ReadOverview(workspace, pipeline);
+  return Html(R"(<!DOCTYPE html>
+<html lang="en">
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<meta name="viewport" content="width=device-width">
+<title>{} · lakefold</title>
+<style>{}</style>
+{}
+<section>{}</section>
+<section>{}</section>
+{}
+</html>
+)",
+              overview.name, StyleSheet(), PageHeader(overview, workspace.context.now_us()),
+              GraphPicture(overview), FlowsTable(overview), timelines)
+      .text();
+}
+
+}  // namespace lakefold::cli

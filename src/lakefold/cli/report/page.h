@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "lakefold/pipeline/pipeline.h"
+#include "lakefold/pipeline/workspace.h"
+
+namespace lakefold::cli {
+
+// One HTML page that needs no other file and runs no script. Each of `histories` is a table and then a key.
+std::string ReportPage(const pipeline::Workspace& workspace, const pipeline::Pipeline& pipeline,
+                       const std::vector<std::vector<std::string>>& histories);
+
+}  // namespace lakefold::cli
