@@ -187,3 +187,16 @@ def test_the_example(lakefold):
     revenue = lakefold.rows("SELECT * FROM revenue_by_district ORDER BY district")
     assert revenue == [("Harbour", 1, 7.0), ("Riverside", 2, 5.0)]
     assert lakefold.rows("SELECT count(*) FROM station_history") == [(4,)]
+
+
+def test_functions_wait_for_later_ones_up_to_a_limit(lakefold):
+    chain = """
+for n in range(int(spark.conf.get("length")), 0, -1):
+    @dlt.view(name=f"v{n}")
+    def link(n=n):
+        return spark.range(1).toDF(*dlt.read(f"v{n - 1}").columns)
+dlt.table(lambda: spark.range(1), name="v0")
+"""
+    lakefold.write("p.py", HEAD + chain)
+    assert "1 updated" in lakefold.run("p.py", "--conf", "length=199").stdout
+    assert "over 200 functions" in lakefold.run("p.py", "--conf", "length=200", status=1).stderr

@@ -8,6 +8,10 @@ import time
 import pytest
 
 SLOTS = "SELECT slot_name FROM pg_replication_slots"
+OUTGROW_THE_SLOT = f"""
+    ALTER SYSTEM SET max_slot_wal_keep_size = 0; SELECT pg_reload_conf(), pg_sleep(0.2);
+    {"CREATE TABLE filler (); SELECT pg_switch_wal(); DROP TABLE filler; CHECKPOINT;" * 3}
+    ALTER SYSTEM RESET max_slot_wal_keep_size; SELECT pg_reload_conf()"""
 USERS = "CREATE TABLE users (id int PRIMARY KEY, name text); INSERT INTO users VALUES (1, 'a'), (2, 'b');"
 
 
@@ -220,6 +224,7 @@ def test_the_slot_follows_commits_and_nothing_else(lakefold, postgres, users):
     ("damage", "words"),
     [
         ("SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots", "has been dropped"),
+        (OUTGROW_THE_SLOT, "max_slot_wal_keep_size"),
         (
             "SELECT pg_replication_slot_advance(slot_name, pg_current_wal_lsn()) FROM pg_replication_slots",
             "moved on",

@@ -23,6 +23,7 @@ _NOT_THE_USERS = tuple(
     os.path.join(folder, "")
     for folder in (str(Path(__file__).parents[1]), *map(sysconfig.get_path, ("stdlib", "purelib", "platlib")))
 )
+_BRACKET = re.compile(rb"[()]")
 _START_FOLDER = os.path.join(os.getcwd(), "")
 
 
@@ -50,7 +51,7 @@ class Instruction(NamedTuple):
         positions: Any = getattr(self.code, "co_positions", tuple)()  # Python 3.10 knows only the line.
         position: Any = next(itertools.islice(positions, self.offset // 2, None), [None])
         if None in position:
-            return line_place(self.code.co_filename, self.line)
+            return _with_arguments(line_place(self.code.co_filename, self.line))
         first, last, begin, end = position
         return place_between(self.code.co_filename, (first, begin), (last, end))
 
@@ -116,6 +117,17 @@ def line_place(file: str, line: int) -> Place:
     whole = place_between(file, (line, 0), (line + 1, 0))
     text = text_of(file)[whole.begin : whole.end]
     return whole._replace(begin=whole.end - len(text.lstrip()), end=whole.begin + len(text.rstrip()))
+
+
+def _with_arguments(line: Place) -> Place:
+    """On to where the brackets that the line opens are closed."""
+    depth = 0
+    for bracket in _BRACKET.finditer(text_of(line.file), line.begin):
+        if depth <= 0 and bracket.start() >= line.end:
+            break
+        depth = max(depth + (1 if bracket[0] == b"(" else -1), 0)
+        line = line._replace(end=max(line.end, bracket.end()))
+    return line
 
 
 @functools.cache

@@ -14,8 +14,12 @@ from lakefold.guest.files import Files
 from lakefold.guest.lend import lend
 from lakefold.spark.session import SparkSession
 
+# A function that asks about a dataset declared after it waits on the stack, under some ten calls of ours.
+_MAX_CALLS = 4000
+
 
 def serve(descriptor: int) -> None:
+    sys.setrecursionlimit(_MAX_CALLS)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(line_buffering=True, errors="backslashreplace")
     channel = Channel(inherited_socket(descriptor), failures.describe, failures.recognise)

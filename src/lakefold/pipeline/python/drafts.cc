@@ -9,7 +9,7 @@
 namespace lakefold::pipeline::python {
 namespace {
 
-// Each level takes some of Python's stack, which by default holds 1,000 calls.
+// Each takes some of the stacks of both processes.
 constexpr size_t kMaxNestedFunctions = 200;
 
 }  // namespace
