@@ -1,5 +1,6 @@
 #include "lakefold/target/apply_changes.h"
 
+#include <arrow/array/array_base.h>
 #include <arrow/array/concatenate.h>
 #include <arrow/record_batch.h>
 

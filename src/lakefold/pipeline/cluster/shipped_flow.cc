@@ -1,8 +1,11 @@
 #include "lakefold/pipeline/cluster/shipped_flow.h"
 
+#include <arrow/record_batch.h>
+#include <arrow/type.h>
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <concepts>
 
 #include "lakefold/base/absolute_path.h"
 #include "lakefold/base/ipc_text.h"
@@ -32,6 +35,8 @@ struct nlohmann::adl_serializer<lakefold::TypePtr> {
 };
 
 template <typename T>
+  requires std::same_as<T, lakefold::sql::ColumnList> || std::same_as<T, lakefold::sql::Name> ||
+           std::same_as<T, lakefold::sql::Identity>
 struct nlohmann::adl_serializer<std::optional<T>> {
   static void to_json(json& shipped, const std::optional<T>& value) {
     shipped = value ? json(*value) : json();
