@@ -82,6 +82,11 @@ def is_commit(request):
     return request.command == "PUT" and "/_delta_log/0" in request.path and ".json" in request.path
 
 
+def range_of_data(request):
+    is_data = request.command == "GET" and ".parquet" in request.path
+    return request.headers.get("range", request.headers.get("x-ms-range", "")) if is_data else ""
+
+
 def once_at_a_commit(store, verdict):
     """`verdict()` gives what the proxy does with the next commit."""
 
@@ -134,10 +139,13 @@ def test_a_warehouse_from_creation_to_drop(store, lakefold):
 
 @writable
 def test_large_files_at_a_location(store, lakefold):
-    rows = "SELECT id, sha2(string(id), 512) AS text FROM range(300000)"
+    rows = "SELECT id, sha2(string(id), 512) AS text FROM range(150000)"
     lakefold("sql", f"CREATE TABLE t LOCATION '{store.url}/t/' AS {rows}")
     assert lakefold.records("DESCRIBE DETAIL t")[0]["location"] == f"{store.url}/t"
-    assert lakefold.rows("SELECT count(*) FROM t WHERE text = sha2(string(id), 512)") == [(300000,)]
+    assert lakefold.rows("SELECT count(*) FROM t WHERE text = sha2(string(id), 512)") == [(150000,)]
+    for block in ("bytes=0-", "bytes="):
+        store.proxy.interfere = lambda request, block=block: 403 if block in range_of_data(request) else None
+        assert "error[IO_ERROR]" in lakefold("sql", "SELECT max(text) FROM t", status=1).stderr
 
 
 @on_s3

@@ -41,8 +41,9 @@ Error CurrentError() {
   } catch (const Error& error) {
     return error;
   } catch (const parquet::ParquetStatusException& error) {
-    const bool is_missing = arrow::internal::ErrnoFromStatus(error.status()) == ENOENT;
-    return {is_missing ? kFileNotFound : kInvalidData, error.what()};
+    const int number = arrow::internal::ErrnoFromStatus(error.status());
+    if (number == 0 || number == EISDIR || number == EINVAL) return {kInvalidData, error.status().message()};
+    return {number == ENOENT ? kFileNotFound : kIoError, error.status().message()};
   } catch (const std::bad_alloc&) {
     return Error(kLimitExceeded, "out of memory").Help("set a lower --memory-limit");
   } catch (const std::exception& error) {

@@ -4,6 +4,7 @@
 #include <arrow/record_batch.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
+#include <parquet/exception.h>
 #include <parquet/file_reader.h>
 #include <parquet/metadata.h>
 
@@ -59,6 +60,13 @@ void CollectColumns(const parquet::arrow::SchemaField& field, std::vector<int>& 
   for (const auto& child : field.children) CollectColumns(child, columns);
 }
 
+// Parquet calls damage an I/O error. CurrentError() tells the two apart, where Unwrap() would not.
+template <typename T>
+T Decoded(arrow::Result<T> result) {
+  if (!result.ok()) throw parquet::ParquetStatusException(result.status());
+  return std::move(result).MoveValueUnsafe();
+}
+
 // Throws what `action` throws, naming the file.
 template <typename Action>
 auto Reading(const std::string& path, const Action& action) {
@@ -66,7 +74,7 @@ auto Reading(const std::string& path, const Action& action) {
     return action();
   } catch (...) {
     const Error error = CurrentError();
-    if (error.code() == kFileNotFound) throw Error(error);
+    if (error.code() == kFileNotFound || error.code() == kIoError) throw Error(error);
     throw Error(kInvalidData, error.message()).While("reading " + path);
   }
 }
@@ -82,8 +90,8 @@ ParquetFile::ParquetFile(Storage& storage, std::string path) : storage_(&storage
   Reading(path_, [&] {
     metadata_ = parquet::ReadMetaData(storage.Open(path_));
     SchemaPtr schema;
-    Check(parquet::arrow::FromParquetSchema(metadata_->schema(), ArrowSettings(),
-                                            metadata_->key_value_metadata(), &schema));
+    PARQUET_THROW_NOT_OK(parquet::arrow::FromParquetSchema(metadata_->schema(), ArrowSettings(),
+                                                           metadata_->key_value_metadata(), &schema));
     arrow::FieldVector fields;
     int leaf = 0;
     for (const FieldPtr& field : schema->fields())
@@ -111,21 +119,21 @@ Stream ParquetFile::Read(const std::vector<int>& fields, int begin, int end) con
     parquet::ArrowReaderProperties settings = ArrowSettings();
     settings.set_batch_size(BatchRows(*metadata_, begin, end));
     parquet::arrow::FileReaderBuilder builder;
-    Check(builder.Open(storage_->Open(path_), buffered, metadata_));
-    reader->file = Unwrap(builder.properties(settings)->Build());
+    PARQUET_THROW_NOT_OK(builder.Open(storage_->Open(path_), buffered, metadata_));
+    reader->file = Decoded(builder.properties(settings)->Build());
 
     std::vector<int> columns;
     for (const int field : fields) CollectColumns(reader->file->manifest().schema_fields[field], columns);
     std::vector<int> groups(end - begin);
     std::iota(groups.begin(), groups.end(), begin);
-    reader->batches = Unwrap(reader->file->GetRecordBatchReader(groups, columns));
+    reader->batches = Decoded(reader->file->GetRecordBatchReader(groups, columns));
   });
   arrow::FieldVector read;
   for (const int field : fields) read.push_back(schema_->field(field));
   const SchemaPtr schema = arrow::schema(read);
   return {schema, [reader, schema, path = path_] {
             return Reading(path, [&]() -> BatchPtr {
-              const BatchPtr batch = Unwrap(reader->batches->Next());
+              const BatchPtr batch = Decoded(reader->batches->Next());
               return batch ? Conform(batch, schema) : nullptr;
             });
           }};
