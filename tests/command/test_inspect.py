@@ -4,6 +4,7 @@ import json
 
 import deltalake
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 PIPELINE = """
@@ -118,7 +119,11 @@ def test_a_sound_warehouse_passes_and_is_not_written_to(warehouse):
 
 def flip_a_byte(path):
     content = bytearray(path.read_bytes())
-    content[30 if path.suffix == ".parquet" else -1] ^= 1
+    at = -2 if path.suffix == ".json" else -1
+    if path.suffix == ".parquet":  # The last of its first column's values.
+        column = pq.read_metadata(path).row_group(0).column(0)
+        at = (column.dictionary_page_offset or column.data_page_offset) + column.total_compressed_size - 1
+    content[at] ^= 1
     path.write_bytes(content)
 
 

@@ -32,6 +32,13 @@ void CheckNoGapInLog(const delta::Snapshot& snapshot) {
                           snapshot.log().CommitPath(snapshot.version() + 1), commits.rbegin()->first));
 }
 
+void CheckManifestIsOfThisLog(const Table& table) {
+  const Manifest& manifest = table.manifest();
+  if (!manifest.id || manifest.table_version <= table.snapshot()->version()) return;
+  throw Error(kDamagedState, fmt::format("{} is of version {}, which the log does not have",
+                                         Manifest::FileName(*manifest.id), manifest.table_version));
+}
+
 void CheckFileSize(Storage& storage, const std::string& path, int64_t size_bytes) {
   const auto found = storage.Stat(path);
   if (!found) throw Error(kFileNotFound, "the file is missing");
@@ -74,6 +81,7 @@ class TableChecker {
       Attempt([&] { CheckNoGapInLog(*table.snapshot()); });
       bool is_target = false;
       Attempt([&] {
+        CheckManifestIsOfThisLog(table);
         for (const auto& flow : table.manifest().flows) {
           Attempt([&] { table.Seen(flow.first); });
           for (const std::string& path : files_of_flow(flow.first, flow.second.offset)) CheckFlowFile(path);

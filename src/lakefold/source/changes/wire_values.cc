@@ -4,7 +4,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "lakefold/base/base64.h"
 #include "lakefold/base/text.h"
@@ -64,16 +63,20 @@ std::optional<std::string> Base64DecimalText(std::string_view base64, std::optio
   return negative ? "-" + text : text;
 }
 
-// Debezium writes an infinity as a count near the end of its range.
-std::optional<int64_t> EpochTimeUs(int64_t count, Encoding unit) {
+// Debezium writes an infinite time as a count near the end of its range. An infinite date has overflowed: in
+// the log to one day, and in a snapshot to another, which depends on the connector's time zone.
+std::optional<int64_t> InfinityUs(int64_t count, Encoding unit) {
   constexpr int64_t kInfinite = 9'223'372'036'825'200'000;
-  constexpr int64_t kInfiniteDays = 2'140'000'000;
-  const int64_t infinite = unit == Encoding::kDays ? kInfiniteDays : kInfinite;
-  if (count >= infinite || count <= -infinite) return count > 0 ? kLastTimeUs : kFirstTimeUs;
-  // In a snapshot, an infinite date has overflowed, to a day that depends on the connector's time zone.
-  const auto is_day_near = [&](int64_t day) { return unit == Encoding::kDays && std::abs(count - day) <= 1; };
-  if (is_day_near(-622'191'234)) return kLastTimeUs;
-  if (is_day_near(-625'821'272)) return kFirstTimeUs;
+  const auto is_day = [&](int64_t logged, int64_t read) {
+    return unit == Encoding::kDays && (count == logged || (count >= read - 1 && count <= read + 1));
+  };
+  if (count >= kInfinite || is_day(-2'147'472'692, -622'191'234)) return kLastTimeUs;
+  if (count <= -kInfinite || is_day(-2'147'472'691, -625'821'272)) return kFirstTimeUs;
+  return std::nullopt;
+}
+
+std::optional<int64_t> EpochTimeUs(int64_t count, Encoding unit) {
+  if (const auto infinity = InfinityUs(count, unit)) return infinity;
   if (unit == Encoding::kNanos) return sql::FloorDivide(count, 1000);
   const int64_t factor = unit == Encoding::kDays ? sql::kDayUs : unit == Encoding::kMillis ? 1000 : 1;
   int64_t time_us = 0;

@@ -10,6 +10,8 @@
 namespace lakefold::sql {
 namespace {
 
+bool IsSubscript(const Expr& expr) { return expr.kind == ExprKind::kOperator && expr.text == "[]"; }
+
 bool IsCallOf(const Expr& expr, std::string_view name) {
   return expr.kind == ExprKind::kCall && expr.text == name;
 }
@@ -128,10 +130,19 @@ class SelectBinder {
     if (item.kind == ExprKind::kAlias)
       scope_.aliases.push_back({items_.back(), program_.volatile_calls > volatile_before});
     if (IsCallOf(item, "window")) items_.back().name = "window";
+    if (IsSubscript(item) && items_.back().named) items_.back().name = NameWithPath(item);
     const Expr* cast = &item;
     while (cast->kind == ExprKind::kCast) cast = cast->args[0].get();
     if (cast != &item && cast->kind == ExprKind::kColumn) items_.back().name = cast->name.parts.back();
     if (cast != &item && cast->kind == ExprKind::kJsonPath) items_.back().name = scope_.Bind(*cast).name;
+  }
+
+  // `s['a']` is called `s.a`, although `s.a` is called `a`.
+  std::string NameWithPath(const Expr& expr) {
+    const size_t ungrouped = scope_.ungrouped.size();
+    const Typed value = scope_.Bind(expr);
+    scope_.ungrouped.resize(ungrouped);
+    return IsSubscript(expr) && value.named ? NameWithPath(*expr.args[0]) + "." + value.name : value.name;
   }
 
   std::string BindLateFilters() {
