@@ -79,6 +79,11 @@ $(DEPS)/seaweedfs/bin/weed:
 	@command -v micromamba >/dev/null || { echo "These tests need micromamba, for conda-forge's SeaweedFS" >&2; exit 1; }
 	micromamba create --quiet --yes --prefix $(DEPS)/seaweedfs --channel conda-forge seaweedfs=4.18
 
+$(DEPS)/debezium-jars: tests/interop/debezium/pom.xml | $(DEPS)/delta-jars
+	command -v javac >/dev/null || scripts/install-system-packages default-jdk-headless
+	rm -rf $@
+	mvn --quiet --batch-mode --file $< dependency:copy-dependencies -DoutputDirectory=$@
+
 $(DEPS)/mysql/bin/mysqld:
 	@command -v micromamba >/dev/null || { echo "These tests need micromamba, for conda-forge's MySQL" >&2; exit 1; }
 	micromamba create --quiet --yes --prefix $(DEPS)/mysql --channel conda-forge mysql-server=9.6.0 mysql-client=9.6.0
@@ -103,6 +108,7 @@ $(DEPS)/azurite/node_modules/.bin/azurite-blob:
 
 test-interop: $(DEPS)/seaweedfs/bin/weed $(DEPS)/azurite/node_modules/.bin/azurite-blob
 test-interop: $(DEPS)/chromium.installed $(DEPS)/mysql/bin/mysqld $(DEPS)/odbc.installed $(DEPS)/sharing-client/installed
+test-interop: $(DEPS)/debezium-jars
 test-interop: export LAKEFOLD_DEPS := $(DEPS)
 test-interop: all $(DEPS)/interop.installed $(DEPS)/delta-jars $(DEPS)/kafka-jars $(DEPS)/postgres.installed
 	LAKEFOLD=$(abspath $(BUILD))/lakefold DELTA_JARS=$(DEPS)/delta-jars KAFKA_JARS=$(DEPS)/kafka-jars \

@@ -1,0 +1,184 @@
+"""Real databases, mirrored through Debezium's embedded engine."""
+
+import os
+import subprocess
+from contextlib import contextmanager
+from pathlib import Path
+
+from kafka_broker import wait_until
+
+JARS = Path(os.environ.get("LAKEFOLD_DEPS", Path(__file__).parents[2] / "build" / "deps")) / "debezium-jars"
+JAVA = ["java", "-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", str(JARS / "*")]
+SETTINGS = {
+    "offset.storage": "org.apache.kafka.connect.storage.MemoryOffsetBackingStore",
+    "schema.history.internal": "io.debezium.relational.history.MemorySchemaHistory",
+    "skipped.operations": "none",
+    "poll.interval.ms": 20,
+    "provide.transaction.metadata": "true",
+    "heartbeat.interval.ms": 500,
+}
+WITHOUT_SCHEMAS = {"key.converter.schemas.enable": "false", "value.converter.schemas.enable": "false"}
+
+
+@contextmanager
+def relaying(folder, **connectors):
+    """Gives a function that waits for a condition, and fails if Debezium does."""
+    for name, settings in connectors.items():
+        settings = {
+            **SETTINGS,
+            "name": name,
+            "topic.prefix": name,
+            "slot.name": name,
+            "relay.file": f"{name}.log",
+            **settings,
+        }
+        (folder / f"{name}.properties").write_text(
+            "".join(f"{key}={value}\n" for key, value in settings.items())
+        )
+    command = [
+        *JAVA,
+        Path(__file__).with_name("debezium") / "Relay.java",
+        *(f"{name}.properties" for name in connectors),
+    ]
+
+    def wait(condition):
+        wait_until(lambda: relay.poll() is not None or condition())
+        assert relay.poll() is None
+
+    with subprocess.Popen(command, cwd=folder) as relay:
+        try:
+            yield wait
+        finally:
+            relay.kill()
+
+
+def from_postgres(postgres, tables):
+    return {
+        "connector.class": "io.debezium.connector.postgresql.PostgresConnector",
+        "plugin.name": "pgoutput",
+        "publication.name": "everything",
+        "table.include.list": tables,
+        **{f"database.{name}": getattr(postgres, name) for name in ("port", "user", "password")},
+        "database.hostname": postgres.host,
+        "database.dbname": postgres.database,
+    }
+
+
+def has_logged(lakefold, name, text):
+    path = lakefold.folder / f"{name}.log"
+    return path.exists() and text in path.read_text(errors="ignore").rpartition("\n")[0]
+
+
+def deliver(lakefold, name):
+    """The whole lines so far, as a new file. So those of earlier deliveries come again."""
+    lines = (lakefold.folder / f"{name}.log").read_bytes().rpartition(b"\n")[0]
+    lakefold.write(f"{name}/{len(lines)}.json", lines)
+
+
+def flow(table, source, keys="id", scd_type=1):
+    return f"""CREATE STREAMING TABLE {table};
+        CREATE FLOW into_{table} AS AUTO CDC INTO {table} FROM STREAM {source}
+        KEYS ({keys}) STORED AS SCD TYPE {scd_type};"""
+
+
+# A column's type, a value, and that as lakefold's type and text.
+POSTGRES_TYPES = [
+    ("numeric(12, 2)", "-1234.5", "decimal(12,2) -1234.50"),
+    ("numeric", "-1e40 - 0.25", f"string -{10**40}.25"),
+    ("real", "'NaN'", "float NaN"),
+    ("date", "'1969-12-31'", "date 1969-12-31"),
+    ("date", "'infinity'", "date 9999-12-31"),
+    ("date", "'-infinity'", "date 0001-01-01"),
+    ("time", "'01:02:03.5'", "string 01:02:03.5"),
+    ("timestamp(3)", "'2024-02-29 01:02:03.456'", "timestamp_ntz 2024-02-29 01:02:03.456"),
+    ("timestamp", "'1900-01-01 00:00:00.000001'", "timestamp_ntz 1900-01-01 00:00:00.000001"),
+    ("timestamp", "'infinity'", "timestamp_ntz 9999-12-31 23:59:59.999999"),
+    ("timestamptz", "'2024-02-29 01:00+02'", "timestamp 2024-02-28 23:00:00"),
+    ("timestamptz", "'-infinity'", "timestamp 0001-01-01 00:00:00"),
+    ("interval", "'1 second'", "bigint 1000000"),
+    ("bytea", "'bytes'", "binary bytes"),
+    ("jsonb", """'{"a": "é"}'""", 'string {"a": "é"}'),
+    ("numeric(3, 1)[]", "'{1.5,NULL}'", "array<decimal(3,1)> [1.5, null]"),
+]
+MYSQL_TYPES = [
+    ("decimal(40, 3)", "-1234.5", "decimal(38,3) -1234.500"),
+    ("int unsigned", "4294967295", "bigint 4294967295"),
+    ("datetime", "'2024-02-29 01:02:03'", "timestamp_ntz 2024-02-29 01:02:03"),
+    ("datetime(6)", "'1969-12-31 23:59:59.5'", "timestamp_ntz 1969-12-31 23:59:59.5"),
+    ("timestamp", "'2024-02-29 01:02:03'", "timestamp 2024-02-29 01:02:03"),
+    ("time", "'100:00:01'", "string 100:00:01"),
+    ("year", "2024", "int 2024"),
+    ("enum('a', 'é')", "'é'", "string é"),
+    ("bit(8)", "65", "binary A"),
+    ("blob", "'bytes'", "binary bytes"),
+]
+
+
+def create_typed(types):
+    columns = ", ".join(f"c{n} {kind}" for n, (kind, _, _) in enumerate(types))
+    return f"CREATE TABLE typed (id int PRIMARY KEY, {columns}); {insert_typed(types, 1)}"
+
+
+def insert_typed(types, id):
+    return f"INSERT INTO typed VALUES ({id}, {', '.join(value for _, value, _ in types)});"
+
+
+def assert_typed(lakefold, table, types):
+    """One row comes from the snapshot, and one from the log."""
+    columns = ", ".join(f"typeof(c{n}) || ' ' || string(c{n}) AS c{n}" for n in range(len(types)))
+    assert lakefold.rows(f"SELECT {columns} FROM {table}") == [tuple(text for *_, text in types)] * 2
+
+
+ITEMS = """CREATE TABLE items (id int PRIMARY KEY, price decimal(9, 2), day date);
+    INSERT INTO items VALUES (1, 1.5, '2024-01-01'), (2, 2.5, NULL);"""
+ITEM_CHANGES = """TRUNCATE items;
+    INSERT INTO items VALUES (2, 0.5, '2024-01-02'), (3, -3.5, NULL), (4, 4.5, NULL), (5, 5.5, NULL);
+    BEGIN; UPDATE items SET price = price * 2; UPDATE items SET price = price + 1 WHERE id < 4; COMMIT;
+    UPDATE items SET id = 9 WHERE id = 3;
+    DELETE FROM items WHERE id = 4;
+    ALTER TABLE items ADD note varchar(20);
+    UPDATE items SET note = 'the last change' WHERE id = 5;"""
+LAST_ITEMS = [(2, 2, "2024-01-02", None), (5, 11, None, "the last change"), (9, -6, None, None)]
+
+
+def test_postgres_and_mysql_through_files(lakefold, postgres, mysql):
+    postgres.sql(create_typed(POSTGRES_TYPES) + ITEMS + "CREATE PUBLICATION everything FOR ALL TABLES;")
+    mysql.sql("CREATE DATABASE shop; USE shop;" + create_typed(MYSQL_TYPES) + ITEMS)
+    connectors = {
+        "pg": from_postgres(postgres, "public.typed,public.items"),
+        "bare": from_postgres(postgres, "public.items") | WITHOUT_SCHEMAS,
+        "my": {
+            "connector.class": "io.debezium.connector.mysql.MySqlConnector",
+            "database.hostname": mysql.host,
+            "database.port": mysql.port,
+            "database.user": "root",
+            "database.server.id": 2,
+            "database.include.list": "shop",
+        },
+    }
+    tables = {
+        f"{name}_{table}": f"'{name}', table => '{table}'"
+        for name in ("pg", "my")
+        for table in ("typed", "items")
+    }
+    tables["bare_items"] = "'bare', schemaHints => 'price DECIMAL(9, 2), day DATE'"
+    flows = (flow(table, f"read_files({source}, format => 'debezium')") for table, source in tables.items())
+    lakefold.write("pipeline.sql", "".join(flows))
+    with relaying(lakefold.folder, **connectors) as wait:
+
+        def run_after(text):
+            for name in connectors:
+                wait(lambda name=name: has_logged(lakefold, name, text))
+                deliver(lakefold, name)
+            lakefold.run()
+
+        run_after('"snapshot":"last"')
+        postgres.sql(insert_typed(POSTGRES_TYPES, 2) + ITEM_CHANGES)
+        mysql.sql(
+            "USE shop;" + insert_typed(MYSQL_TYPES, 2) + ITEM_CHANGES.replace("DELETE", "FLUSH LOGS; DELETE")
+        )
+        run_after("the last change")
+    assert_typed(lakefold, "pg_typed", POSTGRES_TYPES)
+    assert_typed(lakefold, "my_typed", MYSQL_TYPES)
+    for name in connectors:
+        assert lakefold.rows(f"SELECT * FROM {name}_items ORDER BY id") == LAST_ITEMS
