@@ -49,7 +49,10 @@ void CheckFileSize(Storage& storage, const std::string& path, int64_t size_bytes
 
 int64_t CountValidRows(const Stream& records) {
   int64_t rows = 0;
-  for (; const BatchPtr batch = records.next(); rows += batch->num_rows()) Check(batch->ValidateFull());
+  while (const BatchPtr batch = records.next()) {
+    Check(batch->ValidateFull());
+    rows += batch->num_rows();
+  }
   return rows;
 }
 

@@ -22,6 +22,12 @@ class SilentListener final : public Listener {
   void RoundEnded(const std::vector<TableReport>& /*reports*/) override {}
 };
 
+Update PartialUpdate(Workspace& workspace, const Pipeline& part, Listener& listener, bool dry_run) {
+  return {workspace, part, listener, Uuid::Random().ToString(), dry_run, false, false, [] { return false; }};
+}
+
+}  // namespace
+
 class ColumnsOnlySource final : public source::Source {
  public:
   explicit ColumnsOnlySource(const Source& source)
@@ -36,12 +42,6 @@ class ColumnsOnlySource final : public source::Source {
   SchemaPtr schema_;
   SchemaPtr hidden_;
 };
-
-Update PartialUpdate(Workspace& workspace, const Pipeline& part, Listener& listener, bool dry_run) {
-  return {workspace, part, listener, Uuid::Random().ToString(), dry_run, false, false, [] { return false; }};
-}
-
-}  // namespace
 
 // Opens inputs for their columns alone, and works out those of each source outside the warehouse only once.
 class Preview::ColumnOpener final : public InputOpener {
