@@ -392,6 +392,11 @@ def test_goldengate_declares_its_keys(feed):
     assert rows == [(1, "x", "delete", None, "S.T", at), (2, "x", "upsert", None, "S.T", at)]
 
 
+def test_goldengates_time_is_not_guessed(feed):
+    doubtful = operation("I", 1, after={"ID": 1}, op_ts="01/02/2025 10:00:00")
+    assert "`op_ts` is '01/02/2025 10:00:00'" in feed.refusal([doubtful], format="goldengate")
+
+
 def test_goldengate_with_other_names_and_strings(feed):
     row = {"ID": "1", "AT": "2025-03-01:10:00:00", "SUM": "1234"}
     events = [{"kind": "NEW", "position": n, "after": {**row, "ID": str(n)}} for n in (1, 3)]

@@ -46,7 +46,7 @@ const JsonNode* PayloadParser::Parse(std::string_view text) {
   }
   if (const std::string_view problem = ParseCopy(text); !problem.empty()) {
     throw Error(kMalformedRecord, fmt::format("{}: {}", problem, Excerpt(text)))
-        .Help("change events must be JSON; Avro and Protobuf are not supported");
+        .Help("each change event must be a JSON object; Avro and Protobuf are not read");
   }
   return TakePayload(text);
 }

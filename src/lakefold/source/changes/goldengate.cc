@@ -6,6 +6,7 @@
 #include "lakefold/source/changes/change.h"
 #include "lakefold/source/errors.h"
 #include "lakefold/source/files/tally.h"
+#include "lakefold/source/files/values.h"
 
 namespace lakefold::source {
 namespace {
@@ -27,6 +28,15 @@ Change::Kind GoldenGateKind(const JsonNode& event, const GoldenGateNames& names)
       .Help("give the words for insert, update, delete and truncate, as in opTypes => 'I,U,D,T'");
 }
 
+std::optional<int64_t> GoldenGateTimeUs(const JsonNode& event, std::string_view field) {
+  const std::string_view text = event.TextOf(field);
+  if (text.empty()) return std::nullopt;
+  if (const auto time_us = ParseTimestamp(text)) return time_us;
+  if (const auto time_us = ParseSpeltTime(text)) return time_us;
+  throw Error(kMalformedRecord, fmt::format("`{}` is '{}', which is not a time such as '2026-01-31 08:00:00'",
+                                            field, Excerpt(text)));
+}
+
 }  // namespace
 
 Change ReadGoldenGate(const JsonNode& event, const Message& message, const GoldenGateNames& names) {
@@ -35,7 +45,7 @@ Change ReadGoldenGate(const JsonNode& event, const Message& message, const Golde
                 .after = event.Find("after"),
                 .primary_keys = event.Find(names.primary_keys),
                 .table = event.Find(names.table) != nullptr ? event.TextOf(names.table) : message.topic,
-                .changed_at_us = ParseTimestamp(event.TextOf(names.op_ts))};
+                .changed_at_us = GoldenGateTimeUs(event, names.op_ts)};
   const JsonNode* pos = event.Find(names.pos);
   if (pos == nullptr) throw MissingGoldenGateField(names.pos, "pos");
   change.position.major = PositionNumber(names.pos, pos->text);
