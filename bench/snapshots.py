@@ -12,6 +12,7 @@ from bench.suite import Suite, WrongResult
 from bench.workload import Workload
 
 ROWS = 5_000_000
+WORKLOAD = Workload(ROWS, ROWS)
 # Of every 1,000 keys, 8 are updated, 1 is deleted and 1 is new.
 CHANGED = f"""
     SELECT * REPLACE (if(id % 1000 < 8, 'moved', city) AS city, if(id % 1000 = 8, id + {ROWS}, id) AS id)"""
@@ -27,21 +28,18 @@ def _export(folder: Path, number: int, query: str) -> Path:
 def _check(folder: Path, export: Path, scd_type: int) -> None:
     with connect() as connection:
         table = open_delta(connection, folder / "warehouse/main/default/t")
-        current = (
-            "* EXCLUDE (__START_AT, __END_AT) FROM {} WHERE __END_AT IS NULL"
-            if scd_type == 2
-            else "* FROM {}"
-        )
+        current = f"{table} WHERE __END_AT IS NULL" if scd_type == 2 else table
+        columns = ", ".join(WORKLOAD.key_names + WORKLOAD.value_names)
         ours, theirs = (
-            connection.execute(f"SELECT count(*), sum(hash(r)) FROM ({rows}) AS r").fetchall()
-            for rows in (f"SELECT {current.format(table)}", f"FROM {scan([export])}")
+            connection.execute(f"SELECT count(*), sum(hash({columns})) FROM {rows}").fetchall()
+            for rows in (current, scan([export]))
         )
     if ours != theirs:
         raise WrongResult(f"the type {scd_type} table differs from its last snapshot")
 
 
 def snapshots(suite: Suite) -> Iterator[Comparison]:
-    rows = f"SELECT * EXCLUDE (op, seq) FROM {scan(suite.feed(Workload(ROWS, ROWS)).steps)}"
+    rows = f"SELECT * EXCLUDE (op, seq) FROM {scan(suite.feed(WORKLOAD).steps)}"
     folder = suite.root / "lakefold"
     for scd_type, limit in ((1, "4GB"), (2, "4GB"), (2, "400MB")):
         shutil.rmtree(folder, ignore_errors=True)
