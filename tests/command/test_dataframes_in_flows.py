@@ -100,6 +100,16 @@ def test_readers(lakefold):
     ]
 
 
+def test_sql_takes_arguments_as_values(lakefold):
+    query = "SELECT :s AS s, ':s' AS t, 1-:n AS n FROM IDENTIFIER(:v)"
+    arguments = {"s": "'?", "n": -1, "v": "v"}
+    named = f"spark.sql({query!r}, {arguments})"
+    unnamed = """spark.sql("SELECT ?, '?', ? -- ?", [None, 3])"""
+    define(lakefold, v="return spark.range(1)", t=f"return {named}.union({unnamed})")
+    lakefold.run("p.py")
+    assert lakefold.rows("SELECT * FROM t ORDER BY n") == [("'?", ":s", 2), (None, "?", 3)]
+
+
 def test_pandas_both_ways(lakefold):
     rows = "spark.createDataFrame([(1, 'a', 0.5), (2, None, None)], 'k long, s string, d double')"
     define(lakefold, t=f"return spark.createDataFrame({rows}.toPandas())")

@@ -18,7 +18,7 @@ from lakefold.spark.errors import (
     PySparkValueError,
 )
 from lakefold.spark.expression import Expression, Reference, listed, reference
-from lakefold.spark.grouped import GroupedData, is_position, select_list
+from lakefold.spark.grouped import GroupedData, select_list
 from lakefold.spark.literals import quote_name
 from lakefold.spark.plan import Plan, user_sql
 
@@ -132,7 +132,7 @@ class DataFrame(Actions):
         if ascending is not None:
             flags = ascending if isinstance(ascending, list) else [ascending] * len(columns)
             columns = [col if flag else col.desc() for col, flag in zip(columns, flags, strict=True)]
-        keys = [key.with_direction() for key in map(expression_of, columns) if not is_position(key)]
+        keys = [self._plan.sort_key(key) for key in map(expression_of, columns)]
         return self._then("ORDER BY ", listed(keys)) if keys else self
 
     sort = sortWithinPartitions = orderBy

@@ -35,7 +35,10 @@ class GroupedData(RefusesTheRest):
         if self.pivot_column is not None:
             return self._pivoted(self.pivot_column, select_list(exprs), keys)
         grouping = Expression.of(f"{self.sets} (", listed(keys), ")") if self.sets and keys else listed(keys)
-        return self.frame._then("AGGREGATE ", select_list(exprs), " GROUP BY " * bool(keys), grouping)
+        grouped = self.frame._then("AGGREGATE ", select_list(exprs), " GROUP BY " * bool(keys), grouping)
+        columns: list[Any] = [*self.keys, *exprs]
+        grouped._plan.aggregated = [expression_of(column) for column in columns]
+        return grouped
 
     def count(self) -> DataFrame:
         return self.agg(_aggregate("count", "*").alias("count"))
@@ -93,14 +96,16 @@ def select_list(columns: Iterable[Any]) -> Expression:
     return listed(items)
 
 
-def is_position(value: Expression) -> bool:
-    """Whether it is a constant that GROUP BY or ORDER BY would take for a column's position."""
+def _is_position(value: Expression) -> bool:
+    """Whether it is a constant that GROUP BY would take for a column's position."""
     return re.fullmatch(r"[-\d()]+", value.text()) is not None
 
 
 def _key(column: Column) -> Expression:
     key = expression_of(column)
-    return (replace(key, aliases=(key.text(),)) if is_position(key) and not key.aliases else key).with_alias()
+    return (
+        replace(key, aliases=(key.text(),)) if _is_position(key) and not key.aliases else key
+    ).with_alias()
 
 
 def _aggregate(function: str, name: str) -> Column:

@@ -25,6 +25,9 @@ class DataFrameNaFunctions:
 
 
 def fill(frame: DataFrame, value: Any, subset: Subset = None) -> DataFrame:
+    names = frame.columns
+    if subset is None and not isinstance(value, Mapping) and len(set(map(str.lower, names))) < len(names):
+        return fill(frame.toDF(*(f"c{i}" for i in range(len(names)))), value).toDF(*names)
     if isinstance(value, Mapping):
         fills = list(zip(_fields(frame, list(value)), value.values(), strict=True))
     else:

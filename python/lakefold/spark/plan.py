@@ -35,6 +35,7 @@ class Plan:
         self.size: int = sum(map(_size, pieces))
         self.place = _caller()
         self.alias = ""
+        self.aggregated: Sequence[Expression] = ()  # Its columns, if its last step groups.
         self.side_for: Plan | None = None
         if self.size > _MAX_CHARACTERS:
             raise AnalysisException(f"the SQL of this DataFrame is longer than {_MAX_CHARACTERS >> 20} MiB")
@@ -54,6 +55,13 @@ class Plan:
         left, right = self._as_side(), other._as_side()
         joined = Plan(left, f"\n|> {kind} JOIN (", right, ")", inputs=[left, right])
         return Plan(joined, *map(joined._adopt, condition.pieces), inputs=[left, right])
+
+    def sort_key(self, key: Expression) -> Expression:
+        """An aggregate that has just been worked out is sorted by its position."""
+        shapes = [_shape(column) for column in self.aggregated]
+        if _shape(key) in shapes:
+            key = replace(key, pieces=(str(shapes.index(_shape(key)) + 1),))
+        return key.with_direction()
 
     def has(self, origin: object) -> bool:
         return any(plan is origin for plan in self._lineage())
@@ -125,6 +133,10 @@ Piece = str | Reference | Plan
 
 def _pieces(part: str | Expression | Plan) -> Sequence[Piece]:
     return part.pieces if isinstance(part, Expression) else [part]
+
+
+def _shape(value: Expression) -> list[object]:
+    return [piece if isinstance(piece, str) else vars(piece) for piece in value.pieces]
 
 
 def _spelling(piece: Piece, marks: dict[object, str]) -> str:

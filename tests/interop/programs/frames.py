@@ -180,15 +180,24 @@ def in_order_before_a_limit(spark):
 
 def in_order_of_a_position_and_a_window(spark):
     rank = F.row_number().over(Window.partitionBy("team").orderBy(F.desc("id")))
-    return _people(spark).withColumn("r", rank).filter("r = 1").drop("r").orderBy(F.lit(1), -1)
+    return _people(spark).withColumn("r", rank).filter("r = 1").drop("r").orderBy(-3, F.lit(1))
 
 
 def missing_values(spark):
     people = _people(spark)
     filled = [people.fillna(7.9), people.fillna("-", "NAME"), people.na.fill({"pay": 1, "name": 2})]
     dropped = [people.dropna(), people.na.drop("all", subset=["name", "pay"]), people.dropna(thresh=4)]
-    replaced = [people.replace([1, 10], [5, None]), people.na.replace({"Bo": "Cy"}, subset="name")]
+    replaced = [people.replace([1, 10], [5, None]), people.na.replace({"Bo": "Cy"}, subset="Name")]
     return _united(part.withColumn("n", F.lit(n)) for n, part in enumerate(filled + dropped + replaced))
+
+
+def missing_values_under_one_name_twice(spark):
+    people, teams = _people(spark), _teams(spark)
+    return people.join(teams, people.team == teams.team, "full").fillna(0)
+
+
+def in_order_of_an_aggregate(spark):
+    return _people(spark).groupBy("team").agg(F.sum("id").alias("n")).orderBy(F.sum("id").desc(), "team")
 
 
 def actions(spark):
@@ -225,7 +234,7 @@ def inferred_rows_in_order(spark):
 
 
 def rows_with_names_or_schemas(spark):
-    schema = T.StructType().add("k", "int", False).add(T.StructField("v", T.ArrayType(T.FloatType())))
+    schema = T.StructType().add("k", "integer", False).add(T.StructField("v", T.ArrayType(T.FloatType())))
     make = spark.createDataFrame
     frames = [
         make([(1, "a")]),
@@ -246,21 +255,18 @@ def values_of_two_types_fails(spark):
     return spark.createDataFrame([(1,), (1.5,)])
 
 
-def sql_with_parameters(spark):
-    people = _people(spark)
-    named = spark.sql(
-        "SELECT {c} AS id, 1-{n} AS v, :s AS s, ':s' AS t FROM {p};", {"s": "'?"}, p=people, c=people.id, n=-1
+def sql_with_frames(spark):
+    numbers = spark.range(2)
+    return spark.sql(
+        "SELECT {c} AS id, 1 - {n} AS v, {s} AS s FROM {p};", p=numbers, c=numbers.id, n=-1, s="'"
     )
-    return named.union(spark.sql("SELECT ?, ?, '?', ? -- ?", [1, 2, None]))
 
 
 def temporary_views(spark):
     _teams(spark).createOrReplaceTempView("crews")
     spark.table("crews").filter("crews.team > 10").createOrReplaceTempView("Crews")
     spark.sql("CREATE OR REPLACE TEMP VIEW few AS SELECT * FROM crews WHERE team < 30")
-    rows = spark.sql(
-        "WITH x AS (SELECT * FROM few) SELECT * FROM x JOIN IDENTIFIER(:t) USING (team)", {"t": "crews"}
-    )
+    rows = spark.sql("WITH x AS (SELECT * FROM few) SELECT * FROM x JOIN crews USING (team)")
     return [
         rows.collect(),
         spark.catalog.dropTempView("few"),
