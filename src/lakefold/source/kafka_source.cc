@@ -1,5 +1,6 @@
 #include "lakefold/source/kafka_source.h"
 
+#include <arrow/record_batch.h>
 #include <arrow/type.h>
 #include <fmt/core.h>
 
@@ -8,62 +9,76 @@
 #include <limits>
 #include <utility>
 
+#include "lakefold/base/types.h"
 #include "lakefold/source/errors.h"
 #include "lakefold/source/kafka/backlog.h"
+#include "lakefold/source/kafka/change_messages.h"
 #include "lakefold/source/kafka/message_rows.h"
 
 namespace lakefold::source {
 namespace kafka {
 namespace {
 
-// What reading a range needs, for as long as any batch lives.
+// A stream that starts at the end learns its columns from so many offsets before that.
+constexpr int64_t kOffsetsToLookBack = 100;
+
+using OpenReader = std::function<std::shared_ptr<PartitionReader>()>;
+
+// What reading needs, for as long as any batch lives.
 struct Cluster {
-  // Each stream has its own, so that two can read one partition.
   std::shared_ptr<Client> Connect() const {
     constexpr int64_t kLeastBytes = int64_t{1} << 20;
-    constexpr int64_t kMostBytes = int64_t{64} << 20;
+    constexpr int64_t kMostBytes = int64_t{32} << 20;
     return std::make_shared<Client>(
         properties, std::clamp(context.memory_limit_bytes / 16 / context.threads, kLeastBytes, kMostBytes));
   }
 
+  // One for each range that is not empty. Each pass has its own client, so that two can read one partition.
+  std::vector<OpenReader> Readers(const Ranges& ranges) const {
+    std::shared_ptr<Client> client;
+    std::vector<OpenReader> readers;
+    for (const auto& entry : ranges) {
+      if (entry.second.begin == entry.second.end) continue;
+      if (!client) client = Connect();
+      readers.emplace_back(
+          [=] { return std::make_shared<PartitionReader>(client, entry.first, entry.second); });
+    }
+    return readers;
+  }
+
+  Stream Read(const Ranges& ranges, const SchemaPtr& schema,
+              const std::shared_ptr<std::atomic<int64_t>>& passed) const {
+    std::vector<Piece> pieces;
+    for (const OpenReader& open : Readers(ranges)) {
+      pieces.emplace_back([=, feed = feed] {
+        const std::shared_ptr<PartitionReader> reader = open();
+        const Stream rows = feed ? feed->Decode(ChangeMessages(reader)) : MessageRows(reader, schema);
+        return Transform(rows, schema, [=, counted = int64_t{0}](const BatchPtr& batch) mutable {
+          *passed += reader->passed() - std::exchange(counted, reader->passed());
+          return Conform(batch, schema);
+        });
+      });
+    }
+    return ReadAhead(schema, std::move(pieces), context.threads);
+  }
+
   const Context& context;
   Properties properties;
+  std::optional<ChangeFeed> feed;  // If the messages are decoded.
 };
 
-using Passed = std::shared_ptr<std::atomic<int64_t>>;
-
-Stream ReadRanges(const Cluster& cluster, const Ranges& ranges, const SchemaPtr& schema,
-                  const Passed& passed) {
-  std::shared_ptr<Client> client;
-  std::vector<Piece> pieces;
-  for (const auto& entry : ranges) {
-    if (entry.second.begin == entry.second.end) continue;
-    if (!client) client = cluster.Connect();
-    pieces.emplace_back([=] {
-      const auto reader = std::make_shared<PartitionReader>(client, entry.first, entry.second);
-      return Transform(MessageRows(reader, schema), schema,
-                       [=, counted = int64_t{0}](const BatchPtr& batch) mutable {
-                         *passed += reader->passed() - std::exchange(counted, reader->passed());
-                         return batch;
-                       });
-    });
-  }
-  return ReadAhead(schema, std::move(pieces), cluster.context.threads);
+std::optional<ChangeFeed> ReadFeedOptions(OptionReader& options) {
+  const std::optional<std::string> format = options.Text("format");
+  if (format && !ChangeFeed::IsFormat(*format))
+    throw InvalidOption("format", "debezium or goldengate", *format);
+  return format ? std::optional(ChangeFeed(*format, options)) : std::nullopt;
 }
 
-std::optional<Offsets> CommittedOffsets(const std::optional<Position>& position) {
-  if (!position || !position->offset) return std::nullopt;
-  std::optional<Offsets> offsets = ParseOffsets(*position->offset);
-  if (!offsets)
-    throw Error(kInvalidData, "the stream's offsets are damaged")
-        .Help("rebuild the table with --full-refresh");
-  return offsets;
-}
-
-void SettleBounds(ReadOptions& options, bool is_stream) {
+// A copy of a database needs all of its changes.
+void SettleBounds(ReadOptions& options, bool is_stream, bool is_decoded) {
   if (is_stream && options.end)
     throw Error(kInvalidOption, fmt::format("a stream has no {}", options.end->option));
-  if (!options.start) options.start = Bound{.everywhere = is_stream ? kLatest : kEarliest};
+  if (!options.start) options.start = Bound{.everywhere = is_stream && !is_decoded ? kLatest : kEarliest};
   if (is_stream) return;
   if (options.start->everywhere == kLatest)
     throw Error(kInvalidOption, "only a stream can start at the latest offsets")
@@ -71,28 +86,34 @@ void SettleBounds(ReadOptions& options, bool is_stream) {
   options.max_offsets.reset();
 }
 
+// A batch's offset is a line of Offsets, and then the state of the feed, if there is one.
 class KafkaSource final : public Source {
  public:
-  KafkaSource(const Context& context, const FunctionCall& call, const std::optional<Position>& position)
-      : reached_(CommittedOffsets(position)) {
+  KafkaSource(const Context& context, const FunctionCall& call, const std::optional<Position>& position) {
     OptionReader reader(call.options);
     options_ = ReadKafkaOptions(reader, *context.storage, call.resolve_path);
-    SettleBounds(options_, position.has_value());
+    cluster_ = std::make_shared<Cluster>(Cluster{context, options_.properties, ReadFeedOptions(reader)});
+    SettleBounds(options_, position.has_value(), cluster_->feed.has_value());
     warnings_ = reader.Warnings();
-    cluster_ = std::make_shared<Cluster>(Cluster{context, options_.properties});
+    if (position && position->offset) Resume(*position->offset);
     const std::shared_ptr<Client> client = cluster_->Connect();
     for (const std::string& name : client->unknown_properties())
       warnings_.push_back(fmt::format("the Kafka setting `{}` is unknown and has no effect", name));
     backlog_ = FindBacklog(*client, options_, reached_);
+    if (cluster_->feed) Survey(position.has_value());
   }
 
-  SchemaPtr schema() const override { return MessageSchema(options_.include_headers); }
+  SchemaPtr schema() const override {
+    return cluster_->feed ? cluster_->feed->Schema(options_.subscription.ToString())
+                          : MessageSchema(options_.include_headers);
+  }
   SchemaPtr hidden_schema() const override { return arrow::schema(arrow::FieldVector()); }
   std::vector<std::string> warnings() const override { return warnings_; }
 
   std::optional<Batch> Next() override {
-    const Ranges ranges =
+    Ranges ranges =
         Limited(backlog_.unread, options_.max_offsets.value_or(std::numeric_limits<int64_t>::max()));
+    key_changes_.Complete(ranges);
     Offsets ends = reached_.value_or(Offsets());
     std::erase_if(ends, [&](const auto& entry) { return options_.subscription.Covers(entry.first); });
     int64_t count = 0;
@@ -105,6 +126,31 @@ class KafkaSource final : public Source {
   }
 
  private:
+  void Resume(std::string_view offset) {
+    const size_t line_end = offset.find('\n');
+    reached_ = ParseOffsets(offset.substr(0, line_end));
+    if (!reached_)
+      throw Error(kInvalidData, "the stream's offsets are damaged")
+          .Help("rebuild the table with --full-refresh");
+    if (cluster_->feed && line_end != std::string_view::npos)
+      cluster_->feed->Resume(offset.substr(line_end + 1));
+  }
+
+  void Survey(bool is_stream) {
+    Ranges ranges = backlog_.unread;
+    const bool looks_back = !reached_ && options_.start->everywhere == kLatest;
+    for (auto& [partition, range] : ranges) {
+      if (looks_back)
+        range.begin = std::max(backlog_.held.at(partition).begin, range.begin - kOffsetsToLookBack);
+    }
+    std::vector<std::function<Messages()>> parts;
+    KeyChanges* const key_changes = is_stream && !looks_back ? &key_changes_ : nullptr;
+    for (const OpenReader& open : cluster_->Readers(ranges))
+      parts.emplace_back([=] { return ChangeMessages(open(), key_changes); });
+    cluster_->feed->Survey(parts, cluster_->context.threads);
+    std::ranges::move(key_changes_.HoldBack(backlog_.unread), std::back_inserter(warnings_));
+  }
+
   Batch MakeBatch(const Ranges& ranges, int64_t count) {
     const auto passed = std::make_shared<std::atomic<int64_t>>();
     const auto open = [cluster = cluster_, all = schema(), ranges,
@@ -112,20 +158,22 @@ class KafkaSource final : public Source {
       arrow::FieldVector fields;
       for (const std::string& column : columns) fields.push_back(all->GetFieldByName(column));
       *passed = 0;
-      return ReadRanges(*cluster, ranges, arrow::schema(fields), passed);
+      return cluster->Read(ranges, arrow::schema(fields), passed);
     };
     return {open,
             [passed, count] {
               return count == 0 ? 1 : static_cast<double>(*passed) / static_cast<double>(count);
             },
-            [losses = std::exchange(backlog_.losses, {})] { return losses; }, FormatOffsets(*reached_)};
+            [losses = std::exchange(backlog_.losses, {})] { return losses; },
+            FormatOffsets(*reached_) + (cluster_->feed ? "\n" + cluster_->feed->state() : "")};
   }
 
   ReadOptions options_;
   std::vector<std::string> warnings_;
-  std::shared_ptr<const Cluster> cluster_;
+  std::shared_ptr<Cluster> cluster_;
   std::optional<Offsets> reached_;  // Also of partitions that are no longer subscribed to.
   Backlog backlog_;
+  KeyChanges key_changes_;
 };
 
 }  // namespace
