@@ -139,8 +139,9 @@ format: $(DEPS)/lint.installed
 	$(BIN)/ruff check --fix --quiet
 	$(BIN)/ruff format --quiet
 
-bench: all $(DEPS)/interop.installed $(DEPS)/delta-jars $(DEPS)/postgres.installed
-	PYTHONPATH=python DELTA_JARS=$(DEPS)/delta-jars $(BIN)/python -m bench $(BUILD)/lakefold $(BUILD)/bench $(BENCH_FLAGS)
+bench: all $(DEPS)/interop.installed $(DEPS)/delta-jars $(DEPS)/kafka-jars $(DEPS)/postgres.installed
+	PYTHONPATH=python DELTA_JARS=$(DEPS)/delta-jars KAFKA_JARS=$(DEPS)/kafka-jars \
+		$(BIN)/python -m bench $(BUILD)/lakefold $(BUILD)/bench $(BENCH_FLAGS)
 
 clean:
 	rm -rf $(BUILD)

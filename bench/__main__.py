@@ -6,11 +6,13 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from bench.changes import changes
+from bench.kafka import kafka
 from bench.postgres import postgres
 from bench.report import Comparison, chart, table
 from bench.snapshots import snapshots
 from bench.spark import slices, spark
 from bench.suite import Suite
+from bench.views import views
 
 GROUPS: dict[str, Callable[[Suite], Iterator[Comparison]]] = {
     "peers": Suite.peers,
@@ -20,9 +22,11 @@ GROUPS: dict[str, Callable[[Suite], Iterator[Comparison]]] = {
     "shapes": Suite.shapes,
     "snapshots": snapshots,
     "changes": changes,
+    "kafka": kafka,
     "postgres": postgres,
     "spark": spark,
     "slices": slices,
+    "views": views,
 }
 
 

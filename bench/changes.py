@@ -63,7 +63,7 @@ EVENT = f"""to_json({{
     op: if(deletes, 'd', if(n < {KEYS}, 'c', 'u')), ts_ms: updated // 1000, transaction: NULL}})"""
 
 
-def _write_events(folder: Path, with_schema: bool) -> None:
+def write_events(folder: Path, with_schema: bool) -> None:
     start = '{"schema":' + json.dumps(SCHEMA, separators=(",", ":")) + ',"payload":'
     line = f"'{start}' || {EVENT} || '}}'" if with_schema else EVENT
     (folder / "in").mkdir(parents=True)
@@ -75,7 +75,7 @@ def _write_events(folder: Path, with_schema: bool) -> None:
             )
 
 
-def _check(folder: Path, scd_type: int) -> None:
+def check_table(folder: Path, scd_type: int) -> None:
     digest = "SELECT count(*), sum(hash(id, name, email, city, {}::BIGINT, {}))"
     latest = f"FROM ({ROWS}) QUALIFY n = max(n) OVER (PARTITION BY id)"
     with connect() as connection:
@@ -95,7 +95,7 @@ def changes(suite: Suite) -> Iterator[Comparison]:
     folder = suite.root / "lakefold"
     for with_schema in (False, True):
         shutil.rmtree(folder, ignore_errors=True)
-        _write_events(folder, with_schema)
+        write_events(folder, with_schema)
         hints = "" if with_schema else ", schemaHints => 'amount DECIMAL(12, 2), updated TIMESTAMP_NTZ'"
         for scd_type in (1, 2):
             shutil.rmtree(folder / "warehouse", ignore_errors=True)
@@ -104,7 +104,7 @@ def changes(suite: Suite) -> Iterator[Comparison]:
                 CREATE FLOW f AS AUTO CDC INTO t FROM STREAM read_files('in', format => 'debezium'{hints})
                 KEYS (id) STORED AS SCD TYPE {scd_type};""")
             usage = measure_run([str(suite.binary)], folder)
-            _check(folder, scd_type)
+            check_table(folder, scd_type)
             case = f"1M Debezium events {'with' if with_schema else 'without'} schemas, type {scd_type}"
             suite.notes.append(f"{case}: {EVENTS / usage.seconds:,.0f} a second.")
             yield Comparison(case, usage, "200,000 a second", EVENTS / LEAST_EVENTS_PER_SECOND, 1)

@@ -43,7 +43,7 @@ def test_a_line_for_each_table(project):
     project.write("in/2.json", [{"id": 1, "city": "Lima", "seq": 2}])
     assert lines(project.run())[1:3] == [
         "  ok       users   SCD 2: 1 version opened, 1 closed",
-        "  ok       cities  1 row added, 2 deleted",
+        "  ok       cities  1 row added, 2 deleted; incremental (GROUP_AGGREGATE): 3 changes in `users`",
     ]
 
 

@@ -59,6 +59,11 @@ std::string ChangePhrase(TableKind kind, const target::CdcCounts& counts) {
   return is_history || kind == TableKind::kScd1 ? fmt::format("{}: {}", KindName(kind), changes) : changes;
 }
 
+std::string RefreshPhrase(const pipeline::RefreshWay& refresh) {
+  if (refresh.technique == "COMPLETE_RECOMPUTE") return "recomputed: " + refresh.reason;
+  return fmt::format("incremental ({}): {}", refresh.technique, refresh.reason);
+}
+
 std::string WorkPhrase(const TableReport& report) {
   const pipeline::Metrics& metrics = report.metrics;
   Phrases phrases;
@@ -77,6 +82,7 @@ std::string WorkPhrase(const TableReport& report) {
     if (count.failed > 0)
       phrases.push_back(fmt::format("{} {} by {}", WithCommas(count.failed), verb, count.name));
   }
+  if (metrics.refresh && !metrics.refresh->is_first) phrases.back() += "; " + RefreshPhrase(*metrics.refresh);
   const pipeline::ClusterUse& cluster = report.cluster;
   if (cluster.tasks > 0)
     phrases.push_back(fmt::format("{} on {}", CountOf(cluster.tasks, "task"),
@@ -100,6 +106,7 @@ Json ErrorJson(const Error& error) {
 
 Json TableJson(const TableReport& report) {
   const target::CdcCounts& counts = report.metrics.counts;
+  const std::optional<pipeline::RefreshWay>& refresh = report.metrics.refresh;
   Json expectations = Json::array();
   for (const pipeline::ExpectationCount& count : report.metrics.expectations) {
     expectations.push_back({{"name", count.name},
@@ -107,25 +114,27 @@ Json TableJson(const TableReport& report) {
                             {"passed_records", count.passed},
                             {"failed_records", count.failed}});
   }
-  return {{"name", report.full_name},
-          {"kind", KindName(report.kind)},
-          {"status", WordsFor(report.outcome).name},
-          {"inputs", report.inputs},
-          {"full_refresh", report.full_refresh},
-          {"batches", report.batches},
-          {"new_files", report.metrics.new_files},
-          {"inserted_rows", counts.inserted_rows},
-          {"updated_rows", counts.updated_rows},
-          {"deleted_rows", counts.deleted_rows},
-          {"stale_events", counts.stale_events},
-          {"tied_events", counts.tied_events},
-          {"dropped_rows", report.metrics.dropped_rows},
-          {"expectations", expectations},
-          {"tasks", report.cluster.tasks},
-          {"executors", report.cluster.executors.size()},
-          {"driver_flows", report.cluster.driver_flows},
-          {"error", report.errors.empty() ? Json() : ErrorJson(report.errors.front())},
-          {"seconds", Seconds(report.elapsed_us)}};
+  return {
+      {"name", report.full_name},
+      {"kind", KindName(report.kind)},
+      {"status", WordsFor(report.outcome).name},
+      {"inputs", report.inputs},
+      {"full_refresh", report.full_refresh},
+      {"batches", report.batches},
+      {"new_files", report.metrics.new_files},
+      {"inserted_rows", counts.inserted_rows},
+      {"updated_rows", counts.updated_rows},
+      {"deleted_rows", counts.deleted_rows},
+      {"stale_events", counts.stale_events},
+      {"tied_events", counts.tied_events},
+      {"dropped_rows", report.metrics.dropped_rows},
+      {"expectations", expectations},
+      {"refresh", refresh ? Json{{"technique", refresh->technique}, {"reason", refresh->reason}} : Json()},
+      {"tasks", report.cluster.tasks},
+      {"executors", report.cluster.executors.size()},
+      {"driver_flows", report.cluster.driver_flows},
+      {"error", report.errors.empty() ? Json() : ErrorJson(report.errors.front())},
+      {"seconds", Seconds(report.elapsed_us)}};
 }
 
 }  // namespace

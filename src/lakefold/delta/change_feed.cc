@@ -23,6 +23,11 @@ Error FeedOff(const std::string& root, int64_t version) {
           fmt::format("start at a version from which the table property {} is true", kEnableChangeDataFeed));
 }
 
+const Snapshot& WithFeedOn(const Snapshot& table) {
+  if (!table.config().IsEnabled(kEnableChangeDataFeed)) throw FeedOff(table.root(), table.version());
+  return table;
+}
+
 // Spark logs the rewritten files of a MERGE that changed nothing as changes.
 bool IsEmptyMerge(const CommitInfo& info) {
   const auto is_zero = [&](const char* metric) {
@@ -52,8 +57,7 @@ BatchPtr WithDirection(const BatchPtr& changes, bool removals) {
   const auto& types = static_cast<const arrow::StringArray&>(*changes->columns().back());
   std::vector<int32_t> rows;
   for (int32_t row = 0; row < types.length(); ++row) {
-    const std::string_view type = types.GetView(row);
-    if ((type == kDeleteChange || type == kPreimageChange) == removals) rows.push_back(row);
+    if (IsRemoval(types.GetView(row)) == removals) rows.push_back(row);
   }
   return std::ssize(rows) == changes->num_rows() ? changes : Take(changes, rows);
 }
@@ -176,18 +180,24 @@ ChangeFeed::ChangeFeed(const Context& context, std::string root, TableConfig con
                        std::vector<LoggedCommit> commits)
     : context_(&context), root_(std::move(root)), config_(std::move(config)), commits_(std::move(commits)) {}
 
-ChangeFeed::ChangeFeed(const Snapshot& last) : ChangeFeed(last.context(), last.root(), last.config(), {}) {
-  if (!config_.IsEnabled(kEnableChangeDataFeed)) throw FeedOff(root_, last.version());
+ChangeFeed::ChangeFeed(const Snapshot& last) : ChangeFeed(last.context(), last.root(), last.config(), {}) {}
+
+ChangeFeed ChangeFeed::OfAnyTable(const Snapshot& last, int64_t first) {
+  ChangeFeed feed(last);
+  for (int64_t version = first; version <= last.version(); ++version) {
+    LoggedCommit& commit = feed.commits_.emplace_back(ReadLoggedCommit(last, version));
+    if (!feed.config_.partition_fields().empty()) CompleteRemovals(last, commit);
+  }
+  return feed;
 }
 
-ChangeFeed::ChangeFeed(const Snapshot& last, int64_t first) : ChangeFeed(last) {
+ChangeFeed::ChangeFeed(const Snapshot& last, int64_t first)
+    : ChangeFeed(OfAnyTable(WithFeedOn(last), first)) {
   bool same_metadata = true;
-  for (int64_t version = first; version <= last.version(); ++version) {
-    LoggedCommit& commit = commits_.emplace_back(ReadLoggedCommit(last, version));
-    if (!config_.partition_fields().empty()) CompleteRemovals(last, commit);
+  for (const LoggedCommit& commit : commits_) {
     if (!commit.actions.metadata) continue;
     if (!TableConfig(config_.protocol(), *commit.actions.metadata).IsEnabled(kEnableChangeDataFeed)) {
-      throw FeedOff(root_, version);
+      throw FeedOff(root_, commit.version);
     }
     same_metadata = false;
   }
@@ -198,7 +208,7 @@ ChangeFeed::ChangeFeed(const Snapshot& last, int64_t first) : ChangeFeed(last) {
 }
 
 ChangeFeed ChangeFeed::OfRows(const Snapshot& table) {
-  ChangeFeed feed(table);
+  ChangeFeed feed(WithFeedOn(table));
   Actions& actions = feed.commits_.emplace_back(ReadLoggedCommit(table, table.version())).actions;
   actions = {.adds = table.files()};
   for (AddFile& file : actions.adds) file.data_change = true;

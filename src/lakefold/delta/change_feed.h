@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "lakefold/base/change_types.h"
 #include "lakefold/base/stream.h"
 #include "lakefold/delta/history.h"
 #include "lakefold/delta/scan.h"
@@ -13,6 +14,10 @@ namespace lakefold::delta {
 // `table_schema` and then kChangeTypeColumn, kCommitVersionColumn and kCommitTimestampColumn.
 SchemaPtr ChangeFeedSchema(const arrow::Schema& table_schema);
 
+inline bool IsRemoval(std::string_view change_type) {
+  return change_type == kDeleteChange || change_type == kPreimageChange;
+}
+
 // The changes that a range of a table's commits made.
 class ChangeFeed {
  public:
@@ -22,6 +27,10 @@ class ChangeFeed {
 
   // Of commits that did not come from a log, in order.
   ChangeFeed(const Context& context, std::string root, TableConfig config, std::vector<LoggedCommit> commits);
+
+  // The same whether or not the feed was on. Where it was not, a row that was only moved to another file
+  // shows as a delete and an insert.
+  static ChangeFeed OfAnyTable(const Snapshot& last, int64_t first);
 
   // The rows of `table`, as if its version had inserted them.
   static ChangeFeed OfRows(const Snapshot& table);

@@ -18,6 +18,13 @@ Stream ScanFiles(const Context& context, const std::string& root, const TableCon
   return ReadAhead(reader.schema(), std::move(pieces), context.threads);
 }
 
+int64_t LiveRowCount(const std::vector<AddFile>& files) {
+  int64_t rows = 0;
+  for (const AddFile& file : files)
+    rows += file.num_records.value_or(file.num_deleted()) - file.num_deleted();
+  return rows;
+}
+
 Stream Scan(const Snapshot& snapshot, const ScanOptions& options) {
   return ScanFiles(snapshot.context(), snapshot.root(), snapshot.config(), snapshot.files(), options);
 }

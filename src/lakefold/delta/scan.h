@@ -27,6 +27,9 @@ Stream ScanFile(const Context& context, const std::string& root, const TableConf
 Stream ScanFiles(const Context& context, const std::string& root, const TableConfig& config,
                  const std::vector<AddFile>& files, const ScanOptions& options = {});
 
+// How many live rows `files` have, as far as the log tells.
+int64_t LiveRowCount(const std::vector<AddFile>& files);
+
 // All rows, in the order in which they were appended.
 Stream Scan(const Snapshot& snapshot, const ScanOptions& options = {});
 

@@ -145,11 +145,6 @@ std::optional<Error> IgnoredSetting(const std::string& key, const std::string& v
 }
 
 void CheckSupported(const sql::CreateDataset& syntax) {
-  if (syntax.refresh_policy == sql::RefreshPolicy::kIncrementalStrict) {
-    throw Error(kUnsupported,
-                "REFRESH POLICY INCREMENTAL STRICT is not supported: materialized views are recomputed")
-        .At(syntax.name.span);
-  }
   for (const sql::ColumnDefinition& column : syntax.columns) {
     if (!column.identity ||
         (syntax.kind != sql::DatasetKind::kView && syntax.kind != sql::DatasetKind::kMaterializedView))

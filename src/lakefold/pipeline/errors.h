@@ -16,6 +16,7 @@ inline constexpr ErrorCode kCircularDependency{"CIRCULAR_DEPENDENCY"};
 inline constexpr ErrorCode kInvalidCdcClause{"INVALID_CDC_CLAUSE"};
 inline constexpr ErrorCode kExpectationViolation{"EXPECTATION_VIOLATION"};
 inline constexpr ErrorCode kResetNotAllowed{"RESET_NOT_ALLOWED"};
+inline constexpr ErrorCode kRecomputeRefused{"MATERIALIZED_VIEW_NOT_INCREMENTALIZABLE"};
 inline constexpr ErrorCode kFlowChanged{"FLOW_CHANGED"};
 inline constexpr ErrorCode kInvalidStatement{"INVALID_STATEMENT"};
 inline constexpr ErrorCode kConcurrentWrites{"CONCURRENT_WRITES"};

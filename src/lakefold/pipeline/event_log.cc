@@ -109,12 +109,14 @@ std::map<std::string, Event> AllEventsById(const Workspace& workspace) {
 Events BatchEvents(const Origin& origin, int64_t batch_id, int64_t started_us, int64_t time_us,
                    TableKind kind, const Metrics& metrics) {
   std::vector<Event> events;
-  if (kind == TableKind::kMaterializedView) {
-    const Event technique = {{"maintenance_type", "MAINTENANCE_TYPE_COMPLETE_RECOMPUTE"},
-                             {"is_chosen", true}};
-    events.push_back(MakeEvent(
-        origin, time_us - 1, "planning_information", {{"technique_information", Event::array({technique})}},
-        fmt::format("Flow '{}' has been planned to be executed as COMPLETE_RECOMPUTE.", origin.flow)));
+  if (const std::optional<RefreshWay>& refresh = metrics.refresh) {
+    const Event technique = {{"maintenance_type", "MAINTENANCE_TYPE_" + refresh->technique},
+                             {"is_chosen", true},
+                             {"reason", refresh->reason}};
+    events.push_back(MakeEvent(origin, time_us - 1, "planning_information",
+                               {{"technique_information", Event::array({technique})}},
+                               fmt::format("Flow '{}' has been planned to be executed as {}: {}.",
+                                           origin.flow, refresh->technique, refresh->reason)));
   }
   const Event details = {{"status", "RUNNING"},
                          {"duration_ms", std::max<int64_t>((time_us - started_us) / 1000, 1)},

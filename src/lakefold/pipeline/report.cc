@@ -7,6 +7,7 @@ namespace lakefold::pipeline {
 Metrics& Metrics::operator+=(const Metrics& other) {
   new_files += other.new_files;
   counts += other.counts;
+  if (other.refresh) refresh = other.refresh;
   dropped_rows += other.dropped_rows;
   for (const ExpectationCount& added : other.expectations) {
     const auto known = std::ranges::find_if(expectations, [&](const ExpectationCount& count) {

@@ -23,12 +23,20 @@ struct ExpectationCount {
   int64_t failed = 0;
 };
 
+// How a view got its rows.
+struct RefreshWay {
+  std::string technique;  // As in "ROW_BASED" and "COMPLETE_RECOMPUTE".
+  std::string reason;
+  bool is_first = false;
+};
+
 // What one batch did, or several together.
 struct Metrics {
   int64_t new_files = 0;
   target::CdcCounts counts;
   int64_t dropped_rows = 0;
   std::vector<ExpectationCount> expectations;
+  std::optional<RefreshWay> refresh;  // The last batch's.
 
   Metrics& operator+=(const Metrics& other);
 };

@@ -175,7 +175,9 @@ class TableSource final : public Source {
 
   Batch RowBatch() const {
     int64_t skipped = 0;
-    const std::vector<delta::AddFile> files = share_ ? *share_ : first_ ? AppendedFiles(skipped) : table_->FilesAt(last_);
+    const std::vector<delta::AddFile> files = share_   ? *share_
+                                              : first_ ? AppendedFiles(skipped)
+                                                       : table_->FilesAt(last_);
     const auto read = [table = table_, config = config_, files](const delta::ScanOptions& scan) {
       return delta::ScanFiles(table->context(), table->root(), config, files, scan);
     };
@@ -221,10 +223,7 @@ class TableSource final : public Source {
   // `files` tell about how many rows to expect.
   Batch BatchOf(const Reader& read, const std::vector<delta::AddFile>& files) const {
     Batch batch;
-    int64_t rows = 1;
-    for (const delta::AddFile& file : files) {
-      rows += file.num_records.value_or(file.num_deleted()) - file.num_deleted();
-    }
+    const int64_t rows = 1 + delta::LiveRowCount(files);
     const auto rows_read = std::make_shared<std::atomic<int64_t>>();
     batch.open = [read, rows_read, schema = schema_, table = table_,
                   stored = config_.schema()](const std::vector<std::string>& columns) {

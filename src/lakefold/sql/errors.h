@@ -15,6 +15,8 @@ inline constexpr ErrorCode kWrongArgumentCount{"WRONG_NUM_ARGS"};
 inline constexpr ErrorCode kMissingAggregation{"MISSING_AGGREGATION"};
 inline constexpr ErrorCode kInvalidQuery{"INVALID_QUERY"};
 
+inline constexpr ErrorCode kNotIncremental{"NOT_INCREMENTAL"};
+
 // Found while a query runs.
 inline constexpr ErrorCode kCastInvalidInput{"CAST_INVALID_INPUT"};
 inline constexpr ErrorCode kArithmeticOverflow{"ARITHMETIC_OVERFLOW"};

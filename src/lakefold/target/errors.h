@@ -16,6 +16,7 @@ inline constexpr ErrorCode kTableKindChanged{"TABLE_KIND_CHANGED"};
 inline constexpr ErrorCode kIdentityChanged{"IDENTITY_CHANGED"};
 inline constexpr ErrorCode kIdentityGiven{"IDENTITY_VALUE_GIVEN"};
 inline constexpr ErrorCode kUndeclaredColumn{"UNDECLARED_COLUMN"};
+inline constexpr ErrorCode kRowNotInView{"ROW_NOT_IN_VIEW"};
 inline constexpr ErrorCode kReadOnlyTable{"READ_ONLY_TABLE"};
 inline constexpr ErrorCode kTableRestored{"TABLE_RESTORED"};
 inline constexpr ErrorCode kDamagedState{"DAMAGED_STATE"};

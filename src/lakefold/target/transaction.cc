@@ -37,6 +37,11 @@ delta::TableConfig ConfigFor(const Table& table, TableKind kind, const SchemaPtr
   };
   const bool has_feed = kind == TableKind::kAutoCdc || kind == TableKind::kMaterializedView;
   if (has_feed && !delta::ClashesWithChangeFeed(*schema)) by_default(delta::kEnableChangeDataFeed);
+  // A small view is rewritten instead, and so stays open to the oldest readers.
+  constexpr int64_t kRowsOfLargeView = 100'000;
+  if (kind == TableKind::kMaterializedView && current &&
+      delta::LiveRowCount(table.snapshot()->files()) >= kRowsOfLargeView)
+    by_default(delta::kEnableDeletionVectors);
   if (kind == TableKind::kAutoCdc) {
     by_default(delta::kEnableDeletionVectors);
     if (!spec.partition_columns.empty()) {

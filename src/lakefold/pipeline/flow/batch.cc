@@ -51,6 +51,7 @@ FlowBatch::FlowBatch(const FlowTask& task, const Sources& sources, const FlowSta
                 state.retained, state.batches == 0) {
   const BoundQuery source = BindSource();
   deterministic_ = source.deterministic;
+  if (ReplacesRows(kind_)) view_.emplace(task, sources, before_, binder_, retained_, source);
   const sql::CreateDataset& syntax = task.dataset.syntax;
   const std::string name = task.dataset.name.ToString();
   if (task.flow.auto_cdc) {
@@ -104,7 +105,9 @@ bool FlowBatch::Commit(FlowState& state) {
   const std::unique_ptr<SharedBatch> shared =
       SharedBatch::Start(task_, sources_, binder_.evaluator().session);
   const auto record = [&](const fold::Counts& counts) { return Record(state, counts, shared.get()); };
-  if (!Write(rows_, {task_.flow.name.table, record, sources_.Seen()})) return false;
+  const target::Progress progress{task_.flow.name.table, record, sources_.Seen()};
+  const bool is_redefined = state.definition != before_.definition;
+  if (!(view_ ? view_->Write(rows_, is_redefined, progress) : Write(rows_, progress))) return false;
   if (shared) WarnOfAll(task_, shared->warnings());
   retained_.Release();
   WarnOfAll(task_, sources_.Acknowledge());
@@ -126,6 +129,7 @@ std::string FlowBatch::Record(FlowState& state, const fold::Counts& counts, cons
   metrics_ = {sources_.NewFiles(), counts};
   binder_.expectations().AddTo(*metrics_);
   if (shared) *metrics_ += shared->metrics();
+  if (view_) metrics_->refresh = view_->Record(state);
   for (std::string& event :
        BatchEvents(task_.update.origin(task_.dataset, task_.flow), state.batches++,
                    binder_.evaluator().session.now_us, task_.update.now_us(), kind_, *metrics_)) {

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "lakefold/pipeline/flow/flow_run.h"
+#include "lakefold/pipeline/flow/view_refresh.h"
 #include "lakefold/pipeline/read/binder.h"
 #include "lakefold/target/apply_snapshot.h"
 
@@ -48,6 +49,7 @@ class FlowBatch {
   bool deterministic_ = true;
   std::optional<target::CdcFlow> cdc_;
   Stream rows_;
+  std::optional<ViewRefresh> view_;  // If the batch replaces the rows.
   std::optional<Metrics> metrics_;
 };
 

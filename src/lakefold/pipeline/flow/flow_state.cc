@@ -20,8 +20,9 @@ void from_json(const nlohmann::json& json, SourceOffset& source) {
   if (json.contains("offset")) source.offset = json["offset"];
 }
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FlowState, batches, time_us, finished, replaces_rows, deterministic,
-                                   definition, inputs, sources, retained, events)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(FlowState, batches, time_us, finished, replaces_rows,
+                                                deterministic, definition, inputs, sources, retained,
+                                                versions, sums, events)
 
 FlowState FlowState::Parse(const std::optional<std::string>& text) {
   if (!text) return {};

@@ -37,6 +37,9 @@ struct FlowState {
   std::string inputs;
   std::vector<SourceOffset> sources;  // A stream keeps its place here for good.
   RetainedFiles retained;
+  // Of a table that is replaced: how each input stood when it was last refreshed, and its partial sums.
+  std::vector<std::string> versions;
+  RetainedFiles sums;
   std::vector<std::string> events;  // Of the last batches, on their way to the event log.
 };
 

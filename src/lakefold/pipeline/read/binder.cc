@@ -6,6 +6,7 @@
 
 #include "lakefold/base/text.h"
 #include "lakefold/pipeline/pipeline.h"
+#include "lakefold/sql/errors.h"
 #include "lakefold/sql/parse.h"
 
 namespace lakefold::pipeline {
@@ -124,6 +125,11 @@ sql::Resolver Binder::ResolverFor(const LinkedQuery& query) {
   return ResolverFor(query, {}, statement_facts_);
 }
 
+sql::Resolver Binder::ChangeResolverFor(const LinkedQuery& query, RetainedRows& retained,
+                                        Describer describe) {
+  return ResolverFor(query, {.retained = &retained, .describe = std::move(describe)}, statement_facts_);
+}
+
 BoundQuery Binder::Bind(const LinkedQuery& query, const Scope& scope) {
   QueryFacts facts;
   const auto compile = [&](const sql::QueryPtr& text) {
@@ -146,25 +152,26 @@ sql::Resolver Binder::ResolverFor(const LinkedQuery& query, const Scope& scope, 
 // arrival.
 sql::Table Binder::Resolve(const Input& input, const Scope& scope, QueryFacts& facts) {
   const bool is_view = input.kind == Input::Kind::kView;
-  if (scope.retained && !input.stream && late_lookup_ == nullptr) late_lookup_ = &input;
+  if (scope.retained && !scope.describe && !input.stream && late_lookup_ == nullptr) late_lookup_ = &input;
   if (scope.retained && input.stream) {
-    if (!is_view)
-      return scope.retained->Substitute(sources_.StreamName(input), sources_.TableFor(input),
-                                        scope.with_batch);
+    if (!is_view) return scope.Substitute(sources_.StreamName(input), sources_.TableFor(input));
     if (const BoundQuery view = BindView(input, {}); !view.state) {
-      return scope.retained->Substitute("view " + input.name->ToString(), AsTable(view, true),
-                                        scope.with_batch);
+      return scope.Substitute("view " + input.name->ToString(), AsTable(view, true));
     }
   }
   if (!is_view) {
     sql::Table table = sources_.TableFor(input);
     table.stream = table.stream || &input == scope.as_stream;
-    return table;
+    return scope.describe ? scope.describe(input, table) : table;
   }
   if (!IsEvaluatedAlone(input)) {
     return {.view = input.view.query,
             .view_columns = input.view_columns,
             .view_resolver = ResolverFor(input.view, scope, facts)};
+  }
+  if (scope.describe) {
+    throw Error(sql::kNotIncremental, "it reads a view with expectations or declared columns")
+        .At(input.reference.span);
   }
   const BoundQuery view = BindView(input, scope);
   facts.Include(view);

@@ -45,12 +45,22 @@ class Binder {
   // For a statement that reads the inputs of `query`.
   sql::Resolver ResolverFor(const LinkedQuery& query);
 
+  // For an IncrementalQuery. A stream is all its rows so far, changed by the current batch; `describe` adds
+  // what is known of any other input.
+  using Describer = std::function<sql::Table(const Input&, sql::Table)>;
+  sql::Resolver ChangeResolverFor(const LinkedQuery& query, RetainedRows& retained, Describer describe);
+
  private:
   // What streams stand for: without `retained`, the current batch.
   struct Scope {
     RetainedRows* retained = nullptr;
     bool with_batch = true;
     const Input* as_stream = nullptr;
+    Describer describe;  // Only for an IncrementalQuery.
+
+    sql::Table Substitute(const std::string& stream, const sql::Table& batch) const {
+      return describe ? retained->Changing(stream, batch) : retained->Substitute(stream, batch, with_batch);
+    }
   };
 
   BoundQuery Bind(const LinkedQuery& query, const Scope& scope);

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "lakefold/base/describe_row.h"
+#include "lakefold/base/text.h"
 #include "lakefold/pipeline/errors.h"
 #include "lakefold/pipeline/event_log.h"
 #include "lakefold/pipeline/flow/columns.h"
@@ -50,6 +51,13 @@ std::string VersionOf(const delta::Snapshot& snapshot) {
 
 }  // namespace
 
+std::optional<int64_t> EarlierVersion(const delta::Snapshot& table, std::string_view version) {
+  const std::string prefix = table.config().metadata().id + "@";
+  if (!version.starts_with(prefix)) return std::nullopt;
+  const std::optional<int64_t> number = ParseInteger(version.substr(prefix.size()));
+  return number <= table.version() ? number : std::nullopt;
+}
+
 OpenedInput InputOpener::Open(const Input& input, const std::optional<source::Position>& position) {
   if (input.kind == Input::Kind::kFiles) {
     return {source::OpenFiles(workspace_.context, {input.syntax, input.path, PathOf(input), input.options},
@@ -81,7 +89,8 @@ OpenedInput InputOpener::Open(const Input& input, const std::optional<source::Po
     return {std::make_unique<FixedSource>(source::PlannedSchema(planned->second, read))};
   }
   const delta::Snapshot& snapshot = Newest(input);
-  return {source::OpenTable(snapshot, read, position), VersionOf(snapshot)};
+  return {source::OpenTable(snapshot, read, position), VersionOf(snapshot),
+          position || !input.options.empty() ? std::nullopt : std::optional(snapshot)};
 }
 
 std::string InputOpener::PathOf(const Input& input) const {

@@ -15,8 +15,12 @@ namespace lakefold::pipeline {
 // An input that is not a view, ready to be read.
 struct OpenedInput {
   std::unique_ptr<source::Source> source;
-  std::string version;  // With its batch's offset, differs whenever its rows may.
+  std::string version;                         // With its batch's offset, differs whenever its rows may.
+  std::optional<delta::Snapshot> whole_table;  // If it is all rows of a Delta table as that is now.
 };
+
+// The version of `table` that an OpenedInput's `version` names; nothing if that is another table's.
+std::optional<int64_t> EarlierVersion(const delta::Snapshot& table, std::string_view version);
 
 // Opens inputs, and reads each table's log only once.
 class InputOpener {

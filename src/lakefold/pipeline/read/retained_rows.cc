@@ -11,6 +11,7 @@
 #include "lakefold/delta/data_file_writer.h"
 #include "lakefold/delta/parquet_file.h"
 #include "lakefold/pipeline/errors.h"
+#include "lakefold/sql/incremental_query.h"
 #include "lakefold/target/errors.h"
 
 namespace lakefold::pipeline {
@@ -44,32 +45,46 @@ RetainedRows::~RetainedRows() {
   }
 }
 
-sql::Table RetainedRows::Substitute(const std::string& stream, const sql::Table& batch, bool with_batch) {
+sql::Table RetainedRows::Unchanged(const std::string& stream, const SchemaPtr& schema) {
   if (!is_first_batch_ && !earlier_.contains(stream)) {
     throw Error(kFlowChanged, "the flow now needs the earlier rows of a stream, which were not kept")
         .Help(target::kFullRefreshHelp);
   }
-  batches_.emplace(stream, batch);
-  files_.emplace(stream, is_first_batch_ ? std::vector<std::string>() : earlier_.at(stream));
-  sql::Table table = batch;
-  table.open = [this, stream, with_batch, schema = batch.schema](const std::vector<int>& positions) {
-    arrow::FieldVector wanted;
-    for (const int position : positions) wanted.push_back(schema->field(position));
-    return Read((with_batch ? files_ : earlier_).at(stream), arrow::schema(wanted));
-  };
+  files_.emplace(stream, earlier_[stream]);
+  return Over(earlier_[stream], {schema});
+}
+
+sql::Table RetainedRows::Substitute(const std::string& stream, const sql::Table& batch, bool with_batch) {
+  Unchanged(stream, batch.schema);
+  arrivals_.emplace(stream, Arrival{batch});
+  return Over((with_batch ? files_ : earlier_).at(stream), batch);
+}
+
+sql::Table RetainedRows::Changing(const std::string& stream, const sql::Table& batch, Merge merge) {
+  // As a rule, a batch is the smaller side of a join.
+  constexpr int64_t kGuessedBatchRows = 1'000;
+  sql::Table table = Substitute(stream, batch, true);
+  Arrival& arrival = arrivals_.at(stream);
+  arrival.merge = std::move(merge);
+  sql::Table added = Over(arrival.files, batch);
+  added.rows = kGuessedBatchRows;
+  table.change =
+      std::make_shared<sql::TableChange>(sql::TableChange{Substitute(stream, batch, false), added});
   return table;
 }
 
 void RetainedRows::Store() {
-  for (const auto& [stream, batch] : batches_) {
-    std::vector<int> positions(batch.schema->num_fields());
-    std::iota(positions.begin(), positions.end(), 0);
+  for (auto& [stream, arrival] : arrivals_) {
+    if (!arrival.files.empty()) continue;
+    std::vector<int> all(arrival.rows.schema->num_fields());
+    std::iota(all.begin(), all.end(), 0);
     std::vector<std::string>& files = files_[stream];
-    const Stream arrived = batch.open(positions);
-    std::vector<Stream> parts;
-    if (files.size() >= kMaxRetainedFiles) parts.push_back(Read(std::exchange(files, {}), arrived.schema));
-    parts.push_back(arrived);
-    files.push_back(Write(parts));
+    if (files.size() >= kMaxRetainedFiles) {
+      const sql::Table earlier = Over(earlier_.at(stream), {arrival.rows.schema});
+      files = {Write(arrival.merge ? arrival.merge(earlier) : earlier.open(all))};
+    }
+    arrival.files = {Write(arrival.rows.open(all))};
+    files.push_back(arrival.files[0]);
   }
 }
 
@@ -84,21 +99,25 @@ RetainedFiles RetainedRows::Record() {
   return files_;
 }
 
-Stream RetainedRows::Read(const std::vector<std::string>& files, const SchemaPtr& schema) const {
-  std::vector<Piece> pieces;
-  for (const std::string& name : files) {
-    pieces.emplace_back([&storage = *context_.storage, path = JoinPath(folder_, name), schema] {
-      return ReadConformed(delta::ParquetFile(storage, path), schema);
-    });
-  }
-  return ReadAhead(schema, std::move(pieces), context_.threads);
+sql::Table RetainedRows::Over(const std::vector<std::string>& files, sql::Table table) const {
+  table.open = [this, &files, all = table.schema](const std::vector<int>& positions) {
+    arrow::FieldVector wanted;
+    for (const int position : positions) wanted.push_back(all->field(position));
+    const SchemaPtr schema = arrow::schema(wanted);
+    std::vector<Piece> pieces;
+    for (const std::string& name : files) {
+      pieces.emplace_back([&storage = *context_.storage, path = JoinPath(folder_, name), schema] {
+        return ReadConformed(delta::ParquetFile(storage, path), schema);
+      });
+    }
+    return ReadAhead(schema, std::move(pieces), context_.threads);
+  };
+  return table;
 }
 
-std::string RetainedRows::Write(const std::vector<Stream>& parts) {
-  delta::DataFileWriter writer(context_, folder_, parts.back().schema, {.statistics = false});
-  for (const Stream& part : parts) {
-    while (const BatchPtr batch = part.next()) writer.Write(batch);
-  }
+std::string RetainedRows::Write(const Stream& rows) {
+  delta::DataFileWriter writer(context_, folder_, rows.schema, {.statistics = false});
+  while (const BatchPtr batch = rows.next()) writer.Write(batch);
   std::string name = writer.Close().path;
   garbage_.push_back(JoinPath(folder_, name));
   return name;

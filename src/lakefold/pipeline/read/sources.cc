@@ -63,6 +63,7 @@ struct Sources::Reading {
   size_t slot = 0;  // Of a stream, in `offsets_`.
   std::unique_ptr<source::Source> source;
   std::string version;
+  std::optional<delta::Snapshot> whole_table;
   std::optional<source::Batch> batch;
   std::optional<source::Batch> upcoming;
 
@@ -72,6 +73,7 @@ struct Sources::Reading {
     OpenedInput opened = PointingAt(span(), [&] { return opener.Open(input, position); });
     source = std::move(opened.source);
     version = std::move(opened.version);
+    whole_table = std::move(opened.whole_table);
   }
 
   bool LookAhead() {
@@ -228,6 +230,27 @@ std::string Sources::Fingerprint() const {
     text += fmt::format("{} {}\n", opened.version, opened.batch ? opened.batch->offset : "");
   }
   return text;
+}
+
+std::vector<std::string> Sources::Versions() const {
+  std::vector<std::string> versions;
+  for (const auto& reading : readings_) {
+    const Reading& opened = Opened(*reading);
+    const std::string state = opened.advances ? opened.source->schema()->ToString()
+                                              : opened.version + (opened.batch ? opened.batch->offset : "");
+    versions.push_back(opened.whole_table ? opened.version : std::to_string(std::hash<std::string>()(state)));
+  }
+  return versions;
+}
+
+size_t Sources::IndexOf(const Input& input) const {
+  return std::ranges::find(readings_, by_input_.at(&input), &std::unique_ptr<Reading>::get) -
+         readings_.begin();
+}
+
+const delta::Snapshot* Sources::WholeTable(const Input& input) const {
+  const std::optional<delta::Snapshot>& table = Opened(*by_input_.at(&input)).whole_table;
+  return table ? &*table : nullptr;
 }
 
 std::vector<Error> Sources::Warnings() const {

@@ -55,6 +55,11 @@ class Sources {
 
   // Differs whenever the rows of the inputs that are not streams may.
   std::string Fingerprint() const;
+  // The same for each input by its index, and empty for a stream.
+  std::vector<std::string> Versions() const;
+  size_t IndexOf(const Input& input) const;
+  // The Delta table of which an input is all rows, or null.
+  const delta::Snapshot* WholeTable(const Input& input) const;
   // Of the sources themselves, and of the rows that have been read from the current batch.
   std::vector<Error> Warnings() const;
 

@@ -28,12 +28,14 @@ const std::map<std::string_view, Overloads>& Catalog() {
         }
       }
     };
-    for (const auto part : {ArithmeticFunctions, ArrayFunctions, ConditionFunctions, DateFunctions,
-                            FormatFunctions, HashFunctions, JsonFunctions, LambdaFunctions, MapFunctions,
-                            MathFunctions, PatternFunctions, SessionFunctions, StringFunctions}) {
+    for (const auto part :
+         {ArithmeticFunctions, ArrayFunctions, ConditionFunctions, DateFunctions, ExactSumFunctions,
+          FormatFunctions, HashFunctions, JsonFunctions, LambdaFunctions, MapFunctions, MathFunctions,
+          PatternFunctions, SessionFunctions, StringFunctions}) {
       add(part(), Role::kScalar);
     }
     add(AggregateFunctions(), Role::kAggregate);
+    add(ExactSumAggregates(), Role::kAggregate);
     add(WindowFunctions(), Role::kWindow);
     add(GeneratorFunctions(), Role::kGenerator);
     return all;

@@ -10,6 +10,8 @@ Functions ArithmeticFunctions();
 Functions ArrayFunctions();
 Functions ConditionFunctions();
 Functions DateFunctions();
+Functions ExactSumAggregates();
+Functions ExactSumFunctions();
 Functions FormatFunctions();
 Functions GeneratorFunctions();
 Functions HashFunctions();
