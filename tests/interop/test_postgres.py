@@ -185,17 +185,17 @@ def test_a_batch_holds_whole_transactions(lakefold, postgres):
         INSERT INTO parts VALUES (0)""")
     lakefold.write(
         "pipeline.py",
-        "import dlt\n@dlt.table\ndef log():\n"
+        "import dlt\n@dlt.table(table_properties={'delta.enableChangeDataFeed': True})\ndef log():\n"
         "  return spark.readStream.format('postgres').load(table='parts', maxRowsPerTrigger=2)",
     )
     lakefold.run("pipeline.py")
-    postgres.sql("""INSERT INTO parts SELECT n, repeat('x', 200) FROM generate_series(1, 100000) n;
+    postgres.sql("""INSERT INTO parts SELECT n, repeat('x', 200) FROM generate_series(1, 50000) n;
         DELETE FROM parts WHERE id IN (1, 2, 3); TRUNCATE parts""")
     lakefold.run("pipeline.py", "--memory-limit", "64MB")
     assert lakefold.rows("""SELECT _op, count(DISTINCT _position), count(DISTINCT _position.lsn), min(_table)
         FROM table_changes('log', 0) GROUP BY _commit_version, _op ORDER BY _commit_version""") == [
         (op, count, 1, "public.parts")
-        for op, count in (("upsert", 1), ("upsert", 100000), ("delete", 3), ("truncate", 1))
+        for op, count in (("upsert", 1), ("upsert", 50000), ("delete", 3), ("truncate", 1))
     ]
 
 

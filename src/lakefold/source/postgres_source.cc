@@ -23,6 +23,7 @@ namespace {
 constexpr int64_t kDefaultChangesPerBatch = 5'000'000;
 // Vacuuming writes to the log without any transaction. So much of that is worth a commit to release it.
 constexpr Lsn kLogWorthReleasing = 16 << 20;
+constexpr Lsn kLogPageBytes = 8192;
 constexpr size_t kReadableNameBytes = 36;
 
 // As in `lakefold_public_orders_` and a digest, within the 63 lower-case bytes of a slot's name.
@@ -153,6 +154,7 @@ class TableChanges final : public OpenedTable {
     has_news_ =
         std::exchange(offset_.transactions, now[1]) != now[1] || end_ - offset_.lsn >= kLogWorthReleasing;
     if (has_started_) Resume();
+    if (has_started_ && !is_plan_ && end_ % kLogPageBytes == 0) FlushLastRecord();
   }
 
   SchemaPtr schema() const override { return changes_schema_; }
@@ -192,6 +194,10 @@ class TableChanges final : public OpenedTable {
     if (released < offset_.lsn && !is_plan_) slot_.Release(offset_.lsn);
     wants_copy_ = offset_.needs_copy || ChangedOutsideLog(*table_, offset_.columns, offset_.files);
   }
+
+  // A log that is flushed up to the end of a page may end within a record, which the server cannot decode
+  // before the next commit. This is one, of a transaction that changes nothing.
+  void FlushLastRecord() { session_->Query("SELECT txid_current()"); }
 
   // The publication comes first: the log is decoded with the catalog of its time.
   void TakeSnapshot() {
