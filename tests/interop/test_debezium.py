@@ -1,7 +1,9 @@
 """Real databases, mirrored through Debezium's embedded engine."""
 
 import os
+import random
 import subprocess
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -79,6 +81,10 @@ def flow(table, source, keys="id", scd_type=1):
     return f"""CREATE STREAMING TABLE {table};
         CREATE FLOW into_{table} AS AUTO CDC INTO {table} FROM STREAM {source}
         KEYS ({keys}) STORED AS SCD TYPE {scd_type};"""
+
+
+def as_text(rows):
+    return sorted(tuple("" if value is None else str(value) for value in row) for row in rows)
 
 
 # A column's type, a value, and that as lakefold's type and text.
@@ -182,3 +188,59 @@ def test_postgres_and_mysql_through_files(lakefold, postgres, mysql):
     assert_typed(lakefold, "my_typed", MYSQL_TYPES)
     for name in connectors:
         assert lakefold.rows(f"SELECT * FROM {name}_items ORDER BY id") == LAST_ITEMS
+
+
+def test_postgres_through_kafka_while_lakefold_is_killed(lakefold, postgres, kafka):
+    postgres.create_workload_tables()
+    postgres.sql("CREATE PUBLICATION everything FOR ALL TABLES")
+    documents = kafka.create_topic(3, "shop.public.documents")
+    tellers = kafka.create_topic(3, "shop.public.pgbench_tellers")
+
+    def source(topic):
+        return f"""read_kafka(bootstrapServers => '{kafka.address}', subscribe => '{topic}',
+            format => 'debezium', startingOffsets => 'earliest')"""
+
+    flows = [
+        flow("one", source(documents)),
+        flow("two", source(documents), scd_type=2),
+        flow("tellers", source(tellers), "tid"),
+    ]
+    lakefold.write("pipeline.sql", "SET pipelines.trigger.interval = '100 milliseconds';" + "".join(flows))
+    connector = from_postgres(postgres, "public.documents,public.pgbench_tellers") | {
+        "relay.kafka": kafka.address
+    }
+
+    def has_run(*arguments):
+        with lakefold.start(*arguments) as process:
+            process.communicate()
+            return process.returncode == 0
+
+    def is_level():
+        last = "SELECT (SELECT count(*) FROM one WHERE id < 0) + (SELECT count(*) FROM two WHERE id < 0)"
+        return has_run("run", "pipeline.sql") and lakefold.rows(last) == [(2,)]
+
+    chance = random.Random(7)
+    with relaying(lakefold.folder, shop=connector) as wait:
+        with postgres.workload(100):
+            wait(lambda: has_run("run", "pipeline.sql"))
+            commits = lakefold.commits("one")
+            while lakefold.commits("one") < commits + 12:
+                process = lakefold.start("run", "pipeline.sql", "--continuous")
+                time.sleep(chance.uniform(0.05, 0.6))
+                process.kill()
+                assert process.wait() == -9, process.stderr.read()
+        postgres.sql("INSERT INTO documents VALUES (-1, 0, 0, 'the last change')")
+        wait(is_level)
+        lakefold.run()
+
+    columns = "id, revision, price, md5(body)"
+    right = as_text(postgres.sql(f"SELECT {columns} FROM documents"))
+    ours = f"SELECT {columns.replace('price', 'string(price)')} FROM"
+    assert as_text(lakefold.rows(f"{ours} one")) == right
+    assert as_text(lakefold.rows(f"{ours} two WHERE __END_AT IS NULL")) == right
+    balances = "SELECT tid, tbalance FROM "
+    assert as_text(lakefold.rows(balances + "tellers")) == as_text(postgres.sql(balances + "pgbench_tellers"))
+    following = "SELECT *, lead(__START_AT) OVER (PARTITION BY id ORDER BY __START_AT) AS next FROM two"
+    overlaps = "count_if(next IS NOT NULL AND (__END_AT IS NULL OR __END_AT > next)), count(next) > 0"
+    assert lakefold.rows(f"SELECT {overlaps} FROM ({following})") == [(0, True)]
+    lakefold("check")
