@@ -135,3 +135,16 @@ def test_what_cannot_be_done_is_named(lakefold, call, message):
     define(lakefold, t=f"return {call}")
     errors = lakefold.run("p.py", status=1).stderr
     assert message in errors and "p.py:10" in errors
+
+
+def test_rows_with_their_load_time_are_distinct_from_those_of_other_batches(lakefold):
+    stamped = "arrivals().withColumn('at', F.current_timestamp()).filter('k > 0')"
+    define(
+        lakefold,
+        stamped=f"return {stamped}.withColumnRenamed('at', 'loaded').distinct()",
+        plain=f"return {stamped}.drop('at').distinct()",
+    )
+    for name in "ab":
+        lakefold.write(f"in/{name}.json", [{"k": 1, "v": 2}] * 2)
+        lakefold.run("p.py")
+    assert lakefold.rows("SELECT (SELECT count(*) FROM stamped), count(*) FROM plain") == [(2, 1)]

@@ -29,8 +29,7 @@ inline constexpr std::string_view kCommentKey = "comment";
 inline constexpr std::string_view kGenerationExpressionKey = "delta.generationExpression";
 inline constexpr std::string_view kDefaultKey = "CURRENT_DEFAULT";
 
-// The columns of a change feed. Change files hold the first.
-using lakefold::kChangeTypeColumn;
+// The columns of a change feed after kChangeTypeColumn, which alone is in change files.
 inline constexpr std::string_view kCommitVersionColumn = "_commit_version";
 inline constexpr std::string_view kCommitTimestampColumn = "_commit_timestamp";
 

@@ -22,6 +22,25 @@ BatchPtr CurrentRows(const Layout& layout, const BatchPtr& rows) {
   return Take(rows, current);
 }
 
+struct RowPair {
+  int32_t given;
+  int32_t stored;
+};
+
+// A column at a time, which then stays in the cache.
+void AddChanged(const Layout& layout, const Sending& sending, const BatchPtr& both,
+                std::vector<RowPair> pairs, std::vector<int32_t>& changed) {
+  Values values(layout, both);
+  for (int cell = 0; cell < std::ssize(layout.cells()); ++cell) {
+    if (!layout.has_history() && sending.is_absent[cell]) continue;
+    std::erase_if(pairs, [&](const RowPair& pair) {
+      if (values.CellsEqual(cell, pair.given, pair.stored)) return false;
+      changed.push_back(pair.given);
+      return true;
+    });
+  }
+}
+
 Error KeyTwiceInSnapshot(const Layout& layout, const BatchPtr& snapshot, int32_t row) {
   return Error(kDuplicateKey, "the snapshot has more than one row where " +
                                   DescribeRow(*Unwrap(snapshot->SelectColumns(layout.key_columns())), row))
@@ -36,13 +55,11 @@ SnapshotDifference CompareSnapshot(const Layout& layout, const Sending& sending,
   const BatchPtr both = Concatenate(layout.shape().kept, std::vector{snapshot, CurrentRows(layout, rows)});
   const SortKeys keys(*both, layout.key_columns());
   const std::vector<int32_t> order = StableOrder(keys);
-  Values values(layout, both);
-  const CellSet sent =
-      values.sets().Where([&](int cell) { return layout.has_history() || !sending.is_absent[cell]; });
   const auto* skipped = static_cast<const arrow::BooleanArray*>(is_skipped.get());
 
   std::vector<int32_t> upserts;
   std::vector<int32_t> deletes;
+  std::vector<RowPair> pairs;
   for (auto next = order.begin(); next != order.end();) {
     const int32_t first = *next;
     int32_t given = kNone;
@@ -59,8 +76,10 @@ SnapshotDifference CompareSnapshot(const Layout& layout, const Sending& sending,
     }
     if (first >= snapshot->num_rows()) deletes.push_back(first);
     // Another engine may have stored a key twice, which the fold then reports.
-    if (given != kNone && (stored_count != 1 || !values.Equal(given, stored, sent))) upserts.push_back(given);
+    if (given != kNone && stored_count != 1) upserts.push_back(given);
+    if (given != kNone && stored_count == 1) pairs.push_back({given, stored});
   }
+  AddChanged(layout, sending, both, std::move(pairs), upserts);
   const int64_t upsert_count = std::ssize(upserts);
   upserts.insert(upserts.end(), deletes.begin(), deletes.end());
   return {Take(both, upserts), upsert_count, both->num_rows() - snapshot->num_rows()};

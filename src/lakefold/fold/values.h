@@ -28,6 +28,7 @@ class Values {
 
   bool IsNull(ValuesId id, int cell) const;
   bool Equal(ValuesId a, ValuesId b, CellSet cells);
+  bool CellsEqual(int cell, ValuesId a, ValuesId b);
   // `base` with the cells `sent` taken from `top`.
   ValuesId Overlay(ValuesId base, ValuesId top, CellSet sent);
 
@@ -46,7 +47,7 @@ class Values {
   int32_t SourceOf(ValuesId id, int cell) const {
     return id >= kNoValues ? id : patchworks_[(kNoValues - 1 - id) * columns_.size() + cell];
   }
-  bool CellsEqual(int cell, ValuesId a, ValuesId b);
+
   ArrayPtr GatherCell(int cell, std::span<const ValuesId> ids) const;
 
   const Layout& layout_;

@@ -9,8 +9,8 @@
 namespace lakefold::target {
 
 SchemaPtr WithChangeType(const SchemaPtr& schema) {
-  return Unwrap(schema->AddField(schema->num_fields(),
-                                 arrow::field(std::string(delta::kChangeTypeColumn), arrow::utf8())));
+  return Unwrap(
+      schema->AddField(schema->num_fields(), arrow::field(std::string(kChangeTypeColumn), arrow::utf8())));
 }
 
 void WriteChangeFiles(Transaction& transaction, const Stream& rows, std::string_view change_type) {

@@ -6,57 +6,12 @@
 
 #include "lakefold/base/text.h"
 #include "lakefold/pipeline/pipeline.h"
+#include "lakefold/pipeline/read/stamped_distincts.h"
 #include "lakefold/sql/errors.h"
 #include "lakefold/sql/parse.h"
 
 namespace lakefold::pipeline {
 namespace {
-
-bool AsksForTheTime(const sql::ExprPtr& expr) {
-  static const std::vector<std::string> clocks{"current_timestamp", "now", "getdate", "localtimestamp"};
-  const bool is_named = expr->kind == sql::ExprKind::kCall || expr->kind == sql::ExprKind::kColumn;
-  return (is_named && ContainsIgnoreCase(clocks, expr->text.empty() ? expr->name.ToString() : expr->text)) ||
-         std::ranges::any_of(expr->args, AsksForTheTime);
-}
-
-// Rows that are stamped with their batch's time differ from all earlier ones, so such a DISTINCT needs no
-// state. Copies a query without those, to ask what else in it does.
-class StampedDistincts {
- public:
-  sql::QueryPtr Without(const sql::QueryPtr& original) {
-    if (!original) return nullptr;
-    sql::Query query = *original;
-    if (query.select.distinct && std::ranges::any_of(query.select.items, AsksForTheTime)) {
-      query.select.distinct = false;
-      found_ = true;
-    }
-    for (sql::CommonTable& common : query.with) common.query = Without(common.query);
-    for (sql::QueryPtr& operand : query.operands) operand = Without(operand);
-    query.select.from = Without(query.select.from);
-    return std::make_shared<sql::Query>(std::move(query));
-  }
-
-  bool found() const { return found_; }
-
- private:
-  sql::FromPtr Without(const sql::FromPtr& original) {
-    if (!original) return nullptr;
-    sql::From from = *original;
-    from.query = Without(from.query);
-    from.left = Without(from.left);
-    from.right = Without(from.right);
-    return std::make_shared<sql::From>(std::move(from));
-  }
-
-  bool found_ = false;
-};
-
-// Null if the query has none.
-sql::QueryPtr WithoutStampedDistincts(const sql::QueryPtr& query) {
-  StampedDistincts distincts;
-  const sql::QueryPtr rest = distincts.Without(query);
-  return distincts.found() ? rest : nullptr;
-}
 
 // Otherwise a view is only its query, which becomes part of its reader's.
 bool IsEvaluatedAlone(const Input& view) {
