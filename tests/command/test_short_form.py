@@ -13,7 +13,8 @@ def define(lakefold, source=CHANGES, clauses=""):
     lakefold.write(
         "pipeline.sql",
         f"""CREATE STREAMING TABLE latest FLOW AUTO CDC FROM {source} KEYS (id) {clauses};
-        CREATE STREAMING TABLE history FLOW AUTO CDC FROM {source} KEYS (id) {clauses} STORED AS SCD TYPE 2""",
+        CREATE STREAMING TABLE history FLOW AUTO CDC FROM {source} KEYS (id) {clauses}
+        STORED AS SCD TYPE 2""",
     )
 
 

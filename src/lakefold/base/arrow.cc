@@ -5,8 +5,8 @@
 #include <arrow/compute/api_vector.h>
 #include <arrow/datum.h>
 #include <arrow/record_batch.h>
-#include <arrow/util/io_util.h>
 #include <arrow/util/byte_size.h>
+#include <arrow/util/io_util.h>
 
 #include <algorithm>
 #include <cstring>

@@ -13,8 +13,9 @@ namespace lakefold::cli {
 Machine::Machine(Storage& local, const Arguments& arguments, const std::string& warehouse)
     : is_remote_(cloud::IsObjectUrl(warehouse)) {
   if (!is_remote_ && warehouse.find("://") != std::string::npos) {
-    throw Error(kUnsupported,
-                fmt::format("the warehouse must be a folder or an s3:// or abfss:// URL, and {} is not", warehouse));
+    throw Error(
+        kUnsupported,
+        fmt::format("the warehouse must be a folder or an s3:// or abfss:// URL, and {} is not", warehouse));
   }
   context_.threads = arguments.threads > 0 ? arguments.threads : AvailableCores();
   context_.memory_limit_bytes =

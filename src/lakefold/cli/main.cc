@@ -13,7 +13,8 @@ int main(int argc, char** argv) {
   // A write past the limit on file sizes then fails like one to a full disk.
   std::signal(SIGXFSZ, SIG_IGN);
   // Bundled TLS libraries would look where the system that built them keeps its certificates.
-  if (const std::string& file = lakefold::TrustedCertificatesFile(); !file.empty()) setenv("SSL_CERT_FILE", file.c_str(), 0);
+  if (const std::string& file = lakefold::TrustedCertificatesFile(); !file.empty())
+    setenv("SSL_CERT_FILE", file.c_str(), 0);
   const auto parsed = lakefold::cli::ParseArguments(argc, argv, lakefold::ReleaseVersion());
   const Arguments* arguments = std::get_if<Arguments>(&parsed);
   return static_cast<int>(arguments ? lakefold::cli::RunCommand(*arguments) : std::get<ExitStatus>(parsed));

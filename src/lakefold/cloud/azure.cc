@@ -30,7 +30,8 @@ std::string ConnectionSetting(const std::string& connection, std::string_view na
 AzureSettings AzureSettingsFor(const std::string& host) {
   const size_t account_end = host.find('.');
   const size_t service_end = host.find('.', account_end + 1);
-  const std::string domain = service_end == std::string::npos ? ".core.windows.net" : host.substr(service_end);
+  const std::string domain =
+      service_end == std::string::npos ? ".core.windows.net" : host.substr(service_end);
   AzureSettings settings{host.substr(0, account_end), {.host = ".blob" + domain}};
 
   const std::string connection = AzureSecret("AZURE_STORAGE_CONNECTION_STRING");
@@ -64,20 +65,23 @@ std::string SharedKeyAuthorization(const AzureSettings& settings, const std::str
   HttpHeaders headers = request.headers;
   if (!request.body.empty()) headers["content-length"] = std::to_string(request.body.size());
   std::string text = request.method + '\n';
-  for (const char* name : {"content-encoding", "content-language", "content-length", "content-md5", "content-type",
-                           "date", "if-modified-since", "if-match", "if-none-match", "if-unmodified-since", "range"}) {
+  for (const char* name :
+       {"content-encoding", "content-language", "content-length", "content-md5", "content-type", "date",
+        "if-modified-since", "if-match", "if-none-match", "if-unmodified-since", "range"}) {
     text += headers[name] + '\n';
   }
   for (const auto& [name, value] : headers) {
     if (name.starts_with("x-ms-")) text += fmt::format("{}:{}\n", name, value);
   }
   text += fmt::format("/{}{}", settings.account, path);
-  return fmt::format("SharedKey {}:{}", settings.account, ToBase64(HmacSha256(FromBase64(settings.key), text)));
+  return fmt::format("SharedKey {}:{}", settings.account,
+                     ToBase64(HmacSha256(FromBase64(settings.key), text)));
 }
 
 HttpRequest SignForAzure(const AzureSettings& settings, const std::string& blob, HttpRequest request) {
   if (settings.key.empty() && settings.sas_token.empty()) {
-    throw Error(kUnsupported, fmt::format("writing to the account {} needs its key or a SAS token", settings.account))
+    throw Error(kUnsupported,
+                fmt::format("writing to the account {} needs its key or a SAS token", settings.account))
         .Help("set AZURE_STORAGE_ACCOUNT_KEY, AZURE_STORAGE_SAS_TOKEN or AZURE_STORAGE_CONNECTION_STRING");
   }
   const auto& [scheme, host] = settings.endpoint;

@@ -77,7 +77,9 @@ class BlockCache::File final : public arrow::io::RandomAccessFile {
     return bytes;
   }
 
-  arrow::Result<int64_t> Read(int64_t length, void* out) override { return ReadAt(Pass(length), length, out); }
+  arrow::Result<int64_t> Read(int64_t length, void* out) override {
+    return ReadAt(Pass(length), length, out);
+  }
   arrow::Result<BufferPtr> Read(int64_t length) override { return ReadAt(Pass(length), length); }
 
   arrow::Status WillNeed(const std::vector<arrow::io::ReadRange>& ranges) override {
@@ -150,7 +152,8 @@ std::shared_ptr<BlockCache::Block> BlockCache::Find(const std::string& name, int
     size_bytes_ -= by_last_use_.front()->size_bytes + kOverheadBytes;
     by_name_.erase(by_last_use_.front()->name);
   }
-  by_name_[name] = by_last_use_.insert(by_last_use_.end(), std::shared_ptr<Block>(new Block{name, size_bytes}));
+  by_name_[name] =
+      by_last_use_.insert(by_last_use_.end(), std::shared_ptr<Block>(new Block{name, size_bytes}));
   return by_last_use_.back();
 }
 

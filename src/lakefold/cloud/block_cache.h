@@ -15,7 +15,8 @@
 namespace lakefold::cloud {
 
 // A request takes as long as megabytes do, and a batch reads many small pages of each file, through many
-// handles. So objects are fetched in blocks, of which the last used are kept. Safe to use from several threads.
+// handles. So objects are fetched in blocks, of which the last used are kept. Safe to use from several
+// threads.
 class BlockCache {
  public:
   // Gives exactly the bytes asked for, or throws.

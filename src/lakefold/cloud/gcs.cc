@@ -9,7 +9,8 @@ Store OpenGcsStore(Plugin& plugin, const std::string& authority) {
     throw Error(kUnsupported, "gs:// can be read, but not written")
         .Help("keep tables in a folder, or at an s3:// or abfss:// URL");
   };
-  return {Unwrap(plugin.OpenGcs(ParseEndpoint(FirstVariable({"STORAGE_EMULATOR_HOST"})))), authority, refuse, /*hides_folders=*/true};
+  return {Unwrap(plugin.OpenGcs(ParseEndpoint(FirstVariable({"STORAGE_EMULATOR_HOST"})))), authority, refuse,
+          /*hides_folders=*/true};
 }
 
 }  // namespace lakefold::cloud

@@ -42,9 +42,11 @@ Error Refusal(std::string_view verb, const Object& object, const HttpResponse& r
                                 code.empty() ? "" : ", ", code)};
 }
 
-HttpResponse Ask(const Object& object, std::string method, std::string_view body = {}, HttpHeaders headers = {}) {
+HttpResponse Ask(const Object& object, std::string method, std::string_view body = {},
+                 HttpHeaders headers = {}) {
   headers["content-type"] = "application/octet-stream";
-  return SendHttpWithRetries(object.store.sign(object.key, {std::move(method), {}, std::move(headers), body}));
+  return SendHttpWithRetries(
+      object.store.sign(object.key, {std::move(method), {}, std::move(headers), body}));
 }
 
 HttpResponse PutOnCondition(const Object& object, std::string_view bytes) {
@@ -102,7 +104,8 @@ bool Object::PutIfAbsent(std::string_view bytes) const {
 }
 
 void Object::Put(std::string_view bytes) const {
-  if (const HttpResponse reply = Ask(*this, "PUT", bytes); !reply.ok()) throw Refusal("replace", *this, reply);
+  if (const HttpResponse reply = Ask(*this, "PUT", bytes); !reply.ok())
+    throw Refusal("replace", *this, reply);
 }
 
 void Object::Remove() const {
@@ -115,10 +118,12 @@ void Object::ProbeStore() const {
   const Object probe{store, url, key.substr(0, key.rfind('/') + 1) + name};
   HttpResponse reply = PutOnCondition(probe, "first");
   if (reply.ok()) reply = PutOnCondition(probe, "second");
-  if (!reply.ok() && !SaysTaken(reply) && reply.status != kNotImplemented) throw Refusal("create", *this, reply);
+  if (!reply.ok() && !SaysTaken(reply) && reply.status != kNotImplemented)
+    throw Refusal("create", *this, reply);
   probe.Remove();
   if (SaysTaken(reply)) return;
-  throw Error(kUnsafeStore, fmt::format("the store of the bucket {} does not honour If-None-Match", store.bucket))
+  throw Error(kUnsafeStore,
+              fmt::format("the store of the bucket {} does not honour If-None-Match", store.bucket))
       .Note("two writers could overwrite each other's commits, so lakefold makes none there")
       .Help("use a version of the store that has conditional writes, and no proxy that drops the header");
 }

@@ -32,7 +32,8 @@ constexpr auto kSchemes = std::to_array<Scheme>({{"s3://", OpenS3Store},
                                                  {"gs://", OpenGcsStore}});
 
 const Scheme* SchemeOf(std::string_view path) {
-  const auto* found = std::ranges::find_if(kSchemes, [&](const Scheme& s) { return path.starts_with(s.prefix); });
+  const auto* found =
+      std::ranges::find_if(kSchemes, [&](const Scheme& s) { return path.starts_with(s.prefix); });
   return found == kSchemes.end() ? nullptr : found;
 }
 
@@ -102,14 +103,16 @@ class ObjectStorage final : public Storage {
     const auto file = OpenInArrow(object, version);
     if (!version) version = {object.Unwrap("read", file->GetSize()), static_cast<int64_t>(RandomId())};
     if (IsWrittenOnce(path)) Remember(object, *version);
-    return blocks_.Open(fmt::format("{} {} {}", version->size_bytes, version->stamp, path), version->size_bytes,
-                        [object, file](int64_t offset, int64_t length) { return object.Fetch(*file, offset, length); });
+    return blocks_.Open(
+        fmt::format("{} {} {}", version->size_bytes, version->stamp, path), version->size_bytes,
+        [object, file](int64_t offset, int64_t length) { return object.Fetch(*file, offset, length); });
   }
 
   std::optional<FileInfo> Stat(const std::string& path) override {
     if (!IsObjectUrl(path)) return local_.Stat(path);
     const Object object = Locate(path);
-    const arrow::fs::FileInfo info = object.Unwrap("examine", object.store.files->GetFileInfo(object.arrow_path()));
+    const arrow::fs::FileInfo info =
+        object.Unwrap("examine", object.store.files->GetFileInfo(object.arrow_path()));
     if (info.type() == arrow::fs::FileType::NotFound) return std::nullopt;
     return Seen(object, info);
   }
@@ -138,7 +141,9 @@ class ObjectStorage final : public Storage {
     IsObjectUrl(path) ? LocateToWrite(path).Put(bytes) : local_.Replace(path, bytes);
   }
 
-  void Remove(const std::string& path) override { IsObjectUrl(path) ? Locate(path).Remove() : local_.Remove(path); }
+  void Remove(const std::string& path) override {
+    IsObjectUrl(path) ? Locate(path).Remove() : local_.Remove(path);
+  }
 
   std::shared_ptr<void> Lock(const std::string& folder) override {
     return IsObjectUrl(folder) ? nullptr : local_.Lock(folder);

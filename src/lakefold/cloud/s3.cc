@@ -14,7 +14,8 @@ S3Settings S3SettingsFor(Plugin& plugin, const std::string& bucket) {
   }
   const std::string region = Unwrap(plugin.RegionOfBucket(bucket));
   // Amazon's certificates do not cover a name with periods.
-  return {{.host = fmt::format("s3.{}.amazonaws.com", region)}, region, bucket.find('.') == std::string::npos};
+  return {
+      {.host = fmt::format("s3.{}.amazonaws.com", region)}, region, bucket.find('.') == std::string::npos};
 }
 
 std::string S3BucketUrl(const S3Settings& settings, const std::string& bucket) {

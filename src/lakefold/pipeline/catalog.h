@@ -54,7 +54,8 @@ class Catalog {
   Storage& storage_;
   std::string warehouse_;
   mutable std::mutex mutex_;
-  mutable std::set<TableName> in_lower_case_;  // Folders that were found: in an object store, looking is slow.
+  mutable std::set<TableName>
+      in_lower_case_;  // Folders that were found: in an object store, looking is slow.
 };
 
 // Removes `path` with all that is in it.

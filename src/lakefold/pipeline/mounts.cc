@@ -51,8 +51,8 @@ std::string Mounts::Resolve(Storage& storage, std::string_view written, const Sp
         .At(span)
         .Help(fmt::format("say which folder stands for it, or for a part of it: --mount {}=./data", folder));
   }
-  const bool is_in_project = !project_folder_.empty() && !path.starts_with('/') && !cloud::IsObjectUrl(path) &&
-                             !storage.Stat(TopFolder(path)) &&
+  const bool is_in_project = !project_folder_.empty() && !path.starts_with('/') &&
+                             !cloud::IsObjectUrl(path) && !storage.Stat(TopFolder(path)) &&
                              storage.Stat(JoinPath(project_folder_, TopFolder(path)));
   return is_in_project ? JoinPath(project_folder_, path) : path;
 }

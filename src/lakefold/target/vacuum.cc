@@ -11,12 +11,14 @@ namespace lakefold::target {
 namespace {
 
 // Without locks, a file that no commit names may belong to one in the making. But a writer that loses its
-// version writes all its files anew. So once the version after the listing is ours, all that was listed is dead.
+// version writes all its files anew. So once the version after the listing is ours, all that was listed is
+// dead.
 bool CommitFence(const Table& table) {
   std::optional<delta::Snapshot> snapshot = *table.snapshot();
   delta::Actions actions;
   actions.info.operation = "VACUUM START";
-  return delta::TryCommit(table.context(), table.definition().path, snapshot, table.snapshot()->config(), actions);
+  return delta::TryCommit(table.context(), table.definition().path, snapshot, table.snapshot()->config(),
+                          actions);
 }
 
 std::vector<std::string> VacuumBehindFence(Table& table, delta::VacuumOptions options) {

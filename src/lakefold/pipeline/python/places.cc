@@ -34,8 +34,10 @@ Span Narrowed(const Span& origin, std::string written) {
 // A span over several steps stands for the last of them.
 Span OriginAmong(const std::vector<Mark>& marks, const Span& whole, const Span& span) {
   const size_t last = std::max(span.begin + 1, span.end) - 1;
-  const auto mark = std::ranges::find_if(marks, [&](const Mark& part) { return part.begin <= last && last < part.end; });
-  return Narrowed(mark == marks.end() ? whole : mark->origin, span.file->text.substr(span.begin, span.end - span.begin));
+  const auto mark =
+      std::ranges::find_if(marks, [&](const Mark& part) { return part.begin <= last && last < part.end; });
+  return Narrowed(mark == marks.end() ? whole : mark->origin,
+                  span.file->text.substr(span.begin, span.end - span.begin));
 }
 
 // An ErrorCode only views its name.
@@ -71,7 +73,8 @@ sql::SourcePtr Places::Generated(const nlohmann::json& written) {
     });
   }
   std::vector<Mark> marks;
-  for (const nlohmann::json& mark : written.at("marks")) marks.push_back({mark.at(0), mark.at(1), SpanOf(mark.at(2))});
+  for (const nlohmann::json& mark : written.at("marks"))
+    marks.push_back({mark.at(0), mark.at(1), SpanOf(mark.at(2))});
   return MakeGeneratedSource(written.at("text"), std::bind_front(OriginAmong, std::move(marks), whole));
 }
 

@@ -22,7 +22,8 @@ class Places {
   Span SpanOf(const nlohmann::json& place);
 
   // SQL that the guest wrote: its "text", the place that is its "origin", and "marks" [begin, end, place] for
-  // parts that have their own. If it "is_copy", as a notebook's SQL cell is, it matches its origin byte for byte.
+  // parts that have their own. If it "is_copy", as a notebook's SQL cell is, it matches its origin byte for
+  // byte.
   sql::SourcePtr Generated(const nlohmann::json& written);
 
   static nlohmann::json Describe(const Error& error);

@@ -43,9 +43,7 @@ Rows MapValue(const delta::StringMap& map) {
 
 Rows TextOrNull(const std::string& text) { return text.empty() ? Rows() : Rows(text); }
 
-std::string LocationOf(const delta::Snapshot& table) {
-  return WholePath(table.root());
-}
+std::string LocationOf(const delta::Snapshot& table) { return WholePath(table.root()); }
 
 // As Spark shows them: with the protocol's versions and features.
 delta::StringMap ShownProperties(const delta::TableConfig& config) {

@@ -21,8 +21,8 @@ enum class LabelKind { kNumber, kDate, kTimestamp };
 
 struct ExportLabel {
   LabelKind kind;
-  int64_t value;  // The number, or microseconds.
- std::string folders;  // The parts of the path that give it.
+  int64_t value;        // The number, or microseconds.
+  std::string folders;  // The parts of the path that give it.
 };
 
 Error UnclearExport(const InputFile& file, std::string_view reason) {
@@ -40,15 +40,16 @@ class LabelReader {
     std::optional<ExportLabel> label;
     year_first_.ForEach(path, [&](const sql::Regex::Match& match) {
       label = DateOf(match, file);
- const size_t begin = path.rfind('/', match.begin()) + 1;
- label->folders = path.substr(begin, path.find('/', match.end()) - begin);
- return false;
+      const size_t begin = path.rfind('/', match.begin()) + 1;
+      label->folders = path.substr(begin, path.find('/', match.end()) - begin);
+      return false;
     });
     if (label) return *label;
     if (year_last_.Matches(path))
       throw UnclearExport(file, "a date must start with its year, or day and month could be confused");
     if (!lone_number_.Matches(path)) throw UnclearExport(file, "it has no date, nor just one number");
-    return {LabelKind::kNumber, ParseInteger(lone_number_.Replace(path, "$1")).value(), path.substr(0, path.find('/'))};
+    return {LabelKind::kNumber, ParseInteger(lone_number_.Replace(path, "$1")).value(),
+            path.substr(0, path.find('/'))};
   }
 
  private:
@@ -89,9 +90,9 @@ std::vector<Export> GroupExports(const Listing& listing) {
       throw UnclearExport(file, "some exports have dates, and others numbers");
     kind = std::max(kind.value_or(label.kind), label.kind);
     // As columns, folders such as `day=31` would change every row in every export.
- std::erase_if(by_value[label.value].emplace_back(file).partition, [&](const auto& column) {
-   return ("/" + label.folders).find("/" + column.first + "=") != std::string::npos;
- });
+    std::erase_if(by_value[label.value].emplace_back(file).partition, [&](const auto& column) {
+      return ("/" + label.folders).find("/" + column.first + "=") != std::string::npos;
+    });
   }
   std::vector<Export> exports;
   for (auto& [value, files] : by_value) {

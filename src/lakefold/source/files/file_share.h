@@ -9,7 +9,8 @@
 namespace lakefold::source {
 
 // Batch::share_out for files. A share has their names and all that was inferred, so its reader lists nothing.
-std::vector<std::string> ShareOutFiles(const FileTable& table, const std::vector<InputFile>& files, int slots);
+std::vector<std::string> ShareOutFiles(const FileTable& table, const std::vector<InputFile>& files,
+                                       int slots);
 
 std::unique_ptr<Source> OpenFileShare(const Context& context, const FileRead& read, const std::string& share);
 
