@@ -22,10 +22,10 @@ namespace {
 using CurlNumber = long;  // NOLINT(google-runtime-int)
 
 CURL* CurlOfThisThread() {
-  static const CURLcode kStarted = curl_global_init(CURL_GLOBAL_DEFAULT);
-  thread_local const std::unique_ptr<CURL, void (*)(CURL*)> kHandle(curl_easy_init(), curl_easy_cleanup);
-  if (kStarted != CURLE_OK || !kHandle) throw Error(kInternal, "libcurl cannot start");
-  return kHandle.get();
+  static const CURLcode started = curl_global_init(CURL_GLOBAL_DEFAULT);
+  thread_local const std::unique_ptr<CURL, void (*)(CURL*)> handle(curl_easy_init(), curl_easy_cleanup);
+  if (started != CURLE_OK || !handle) throw Error(kInternal, "libcurl cannot start");
+  return handle.get();
 }
 
 class HttpExchange {
@@ -183,8 +183,8 @@ std::string PercentEncode(std::string_view text, std::string_view kept) {
 }
 
 const std::string& TrustedCertificatesFile() {
-  static const std::string kPath = FindTrustedCertificates();
-  return kPath;
+  static const std::string path = FindTrustedCertificates();
+  return path;
 }
 
 }  // namespace lakefold

@@ -23,9 +23,9 @@ Error FeedOff(const std::string& root, int64_t version) {
           fmt::format("start at a version from which the table property {} is true", kEnableChangeDataFeed));
 }
 
-const Snapshot& WithFeedOn(const Snapshot& table) {
+const Snapshot* WithFeedOn(const Snapshot& table) {
   if (!table.config().IsEnabled(kEnableChangeDataFeed)) throw FeedOff(table.root(), table.version());
-  return table;
+  return &table;
 }
 
 // Spark logs the rewritten files of a MERGE that changed nothing as changes.
@@ -192,7 +192,7 @@ ChangeFeed ChangeFeed::OfAnyTable(const Snapshot& last, int64_t first) {
 }
 
 ChangeFeed::ChangeFeed(const Snapshot& last, int64_t first)
-    : ChangeFeed(OfAnyTable(WithFeedOn(last), first)) {
+    : ChangeFeed(OfAnyTable(*WithFeedOn(last), first)) {
   bool same_metadata = true;
   for (const LoggedCommit& commit : commits_) {
     if (!commit.actions.metadata) continue;
@@ -208,7 +208,7 @@ ChangeFeed::ChangeFeed(const Snapshot& last, int64_t first)
 }
 
 ChangeFeed ChangeFeed::OfRows(const Snapshot& table) {
-  ChangeFeed feed(WithFeedOn(table));
+  ChangeFeed feed(*WithFeedOn(table));
   Actions& actions = feed.commits_.emplace_back(ReadLoggedCommit(table, table.version())).actions;
   actions = {.adds = table.files()};
   for (AddFile& file : actions.adds) file.data_change = true;

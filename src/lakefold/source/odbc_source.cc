@@ -32,8 +32,8 @@ struct OdbcOptions {
 // A name is passed on as written, so that the database's own rules of case and quoting apply.
 std::string QueryOfTable(const std::string& table) {
   constexpr size_t kLongestName = 1000;
-  static const std::regex kName(R"((([\w$#@]|[^\x00-\x7f])|\.|"[^"]*"|`[^`]*`|\[[^\]]*\])+)");
-  if (table.size() > kLongestName || !std::regex_match(table, kName))
+  static const std::regex quoted_name(R"((([\w$#@]|[^\x00-\x7f])|\.|"[^"]*"|`[^`]*`|\[[^\]]*\])+)");
+  if (table.size() > kLongestName || !std::regex_match(table, quoted_name))
     throw InvalidOption("table", "a name, quoted as its database needs", table)
         .Help("give SQL as query => '...'");
   return "SELECT * FROM " + table;

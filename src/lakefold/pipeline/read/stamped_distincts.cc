@@ -34,7 +34,7 @@ ColumnSet StampedColumns(const sql::FromPtr& from) {
 
 // The columns of the result that have the batch's time, as far as the query's own text tells.
 ColumnSet StampedColumns(const sql::Query& query) {
-  const ColumnSet input = StampedColumns(query.select.from);
+  ColumnSet input = StampedColumns(query.select.from);
   const bool is_step = query.kind == sql::QueryKind::kStep;
   if (is_step && query.step == sql::PipeStep::kDistinctOn) return input;
   const bool drops =

@@ -4,7 +4,7 @@
 
 namespace lakefold::source::kafka {
 
-Messages ChangeMessages(std::shared_ptr<PartitionReader> reader, KeyChanges* key_changes) {
+Messages ChangeMessages(const std::shared_ptr<PartitionReader>& reader, KeyChanges* key_changes) {
   const auto latest = std::make_shared<source::Message>(source::Message{.topic = reader->partition().topic});
   const auto next = [=]() -> const source::Message* {
     const std::optional<Message> message = reader->Next();

@@ -8,6 +8,6 @@
 namespace lakefold::source::kafka {
 
 // The rest of the reader's messages, for a decoder. `key_changes`, if any, is told of each.
-Messages ChangeMessages(std::shared_ptr<PartitionReader> reader, KeyChanges* key_changes = nullptr);
+Messages ChangeMessages(const std::shared_ptr<PartitionReader>& reader, KeyChanges* key_changes = nullptr);
 
 }  // namespace lakefold::source::kafka

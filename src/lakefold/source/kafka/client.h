@@ -14,9 +14,11 @@
 #include "lakefold/source/kafka/offsets.h"
 #include "lakefold/source/kafka/properties.h"
 
+// NOLINTBEGIN(readability-identifier-naming)
 struct rd_kafka_s;
 struct rd_kafka_message_s;
 struct rd_kafka_topic_s;
+// NOLINTEND(readability-identifier-naming)
 
 namespace lakefold::source::kafka {
 

@@ -30,8 +30,12 @@ std::string TakeSettingValue(std::string_view& rest) {
   std::string value;
   size_t at = 0;
   if (rest.starts_with('{')) {
-    for (at = 1; at < rest.size() && (rest[at] != '}' || rest.substr(++at).starts_with('}')); ++at)
+    for (at = 1; at < rest.size(); ++at) {
+      const bool is_brace = rest[at] == '}';
+      if (is_brace) ++at;
+      if (is_brace && !rest.substr(at).starts_with('}')) break;
       value += rest[at];
+    }
   }
   const size_t end = std::min(rest.find(';', at), rest.size());
   value += Trim(rest.substr(at, end - at));

@@ -14,7 +14,7 @@ using Json = nlohmann::json;
 
 // Null counts as absent.
 template <typename T>
-T MemberOr(const Json& object, const char* name, T otherwise) {
+T MemberOr(const Json& object, const char* name, const T& otherwise) {
   return object.contains(name) && !object.at(name).is_null() ? object.at(name).get<T>() : otherwise;
 }
 

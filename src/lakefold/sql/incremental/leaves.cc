@@ -28,7 +28,7 @@ Table PartOfTable(const Table& table, Rows rows) {
 
 }  // namespace
 
-FromPtr Leaves::Add(Table table, From from) {
+FromPtr Leaves::Add(Table table, const From& from) {
   From leaf{.span = from.span, .alias = from.alias, .column_aliases = from.column_aliases, .name = from.name};
   if (leaf.name.parts.empty()) leaf.name.parts = {"__lakefold_table"};
   leaf.options = {{"table", std::to_string(tables_.size())}, {"rows"}};

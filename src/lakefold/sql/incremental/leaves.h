@@ -18,7 +18,7 @@ class Leaves {
   Leaves(const Engine& engine, Session session) : engine_(engine), session_(std::move(session)) {}
 
   // `from` as a leaf for the present rows of `table`.
-  FromPtr Add(Table table, From from = {});
+  FromPtr Add(Table table, const From& from = {});
   const Table& TableOf(const From& leaf) const;
   static FromPtr Reading(const From& leaf, Rows rows);
 

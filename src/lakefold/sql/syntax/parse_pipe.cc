@@ -12,14 +12,14 @@ bool IsWindowCall(const Expr& expr) { return expr.kind == ExprKind::kCall && exp
 // A time window is made once, by the grouping, and then selected by its name.
 ExprPtr ItemForKey(const ExprPtr& key) {
   if (!IsWindowCall(*WithoutAlias(key))) return key;
-  const ExprPtr window = ColumnExpr("window", key->span);
+  ExprPtr window = ColumnExpr("window", key->span);
   if (key->kind != ExprKind::kAlias) return window;
   Expr alias = *key;
   alias.args = {window};
   return std::make_shared<Expr>(std::move(alias));
 }
 
-FromPtr AsSource(QueryPtr query) {
+FromPtr AsSource(const QueryPtr& query) {
   return std::make_shared<From>(From{.kind = FromKind::kSubquery, .span = query->span, .query = query});
 }
 
