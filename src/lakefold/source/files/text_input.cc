@@ -131,7 +131,7 @@ bool TextInput::Extend() {
   dropped_bytes_ += static_cast<int64_t>(std::exchange(begin_, 0));
   counted_ = 0;
   // Doubling keeps the time linear for a reader that starts a long record over.
-  buffer_ += ReadBytes(std::max(read_bytes_, std::ssize(buffer_)));
+  AppendBytes(std::max(read_bytes_, std::ssize(buffer_)));
   end_ = buffer_.size();
   buffer_.append(kPaddingBytes, ' ');
   return true;
@@ -151,11 +151,14 @@ Place TextInput::place() {
   return place_;
 }
 
-std::string TextInput::ReadBytes(int64_t count) try {
-  std::string bytes(count, '\0');
-  bytes.resize(Unwrap(stream_->Read(count, bytes.data())));
-  at_end_ = std::ssize(bytes) < count;
-  return transcoder_ ? transcoder_->ToUtf8(bytes, at_end_) : bytes;
+void TextInput::AppendBytes(int64_t count) try {
+  const size_t start = buffer_.size();
+  buffer_.resize(start + count);
+  const int64_t read = Unwrap(stream_->Read(count, buffer_.data() + start));
+  buffer_.resize(start + read);
+  at_end_ = read < count;
+  if (transcoder_)
+    buffer_.replace(start, read, transcoder_->ToUtf8(std::string_view(buffer_).substr(start), at_end_));
 } catch (const Error& error) {
   throw Error(kInvalidData, error.message()).While("reading " + place_.path);
 }

@@ -54,7 +54,7 @@ class TextInput {
  private:
   class Transcoder;
 
-  std::string ReadBytes(int64_t count);
+  void AppendBytes(int64_t count);
 
   Storage& storage_;
   std::shared_ptr<arrow::io::InputStream> stream_;
