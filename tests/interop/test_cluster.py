@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import signal
 import sys
 from pathlib import Path
 
@@ -25,8 +26,8 @@ FLOWS = {
 PIPELINE = "".join(f"CREATE STREAMING TABLE {name} FLOW AUTO CDC {flow};\n" for name, flow in FLOWS.items())
 PIPELINE += "CREATE MATERIALIZED VIEW total AS SELECT count(*) AS n FROM latest;"
 
-# Stands in for the wheel's program on the executors. The first task to write a table's files then dies with
-# its executor, which takes the blocks that it kept with it.
+# Stands in for the wheel's program on the executors. The first task to write a table's files then kills the
+# process whose id is in `armed`; or else its executor, which takes the blocks that it kept with it.
 ASSASSIN = """#!{python} -S
 import os, signal, subprocess, sys
 
@@ -34,18 +35,40 @@ request = sys.stdin.buffer.read()
 done = subprocess.run([{binary!r}, *sys.argv[1:]], input=request, stdout=subprocess.PIPE)
 if b".parquet" in done.stdout[-65536:] and b'"first"' not in done.stdout[:64]:
     try:
-        os.remove({armed!r})
+        os.rename({armed!r}, {armed!r} + ".fired")
     except FileNotFoundError:
         pass
     else:
-        with open(f"/proc/{{os.getpgid(0)}}/stat") as daemon:
-            executor = int(daemon.read().rpartition(")")[2].split()[1])
-        with open(f"/proc/{{executor}}/cmdline") as command:
-            assert "CoarseGrainedExecutorBackend" in command.read()
-        os.kill(executor, signal.SIGKILL)
+        with open({armed!r} + ".fired") as chosen:
+            victim = chosen.read()
+        if not victim:
+            with open(f"/proc/{{os.getpgid(0)}}/stat") as daemon:
+                victim = daemon.read().rpartition(")")[2].split()[1]
+            with open(f"/proc/{{victim}}/cmdline") as command:
+                assert "CoarseGrainedExecutorBackend" in command.read()
+        os.kill(int(victim), signal.SIGKILL)
         sys.exit(1)
 sys.stdout.buffer.write(done.stdout)
 """
+SETTINGS = {
+    "spark.driver.host": "127.0.0.1",
+    "spark.ui.enabled": "false",
+    "spark.default.parallelism": "3",
+    "spark.executor.memory": "512m",
+    "spark.scheduler.minRegisteredResourcesRatio": "1",
+    "spark.executor.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+    "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+}
+SPARK_OPTIONS = [f"--conf={key}={value}" for key, value in SETTINGS.items()]
+
+
+def hire_assassin(lakefold):
+    """Gives the environment in which tasks run it."""
+    armed = str(lakefold.folder / "armed")
+    script = ASSASSIN.format(python=sys.executable, binary=str(lakefold.binary), armed=armed)
+    lakefold.write("site/lakefold/_native/bin/lakefold", script).chmod(0o755)
+    site = str(lakefold.folder / "site")
+    return os.environ | {"LAKEFOLD_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1", "PYTHONPATH": site}
 
 
 def land(lakefold, number):
@@ -77,33 +100,42 @@ def contents(lakefold, warehouse):
 
 def test_two_executors_of_which_one_is_killed(lakefold):
     armed = lakefold.write("armed", "")
-    script = ASSASSIN.format(python=sys.executable, binary=str(lakefold.binary), armed=str(armed))
-    lakefold.write("site/lakefold/_native/bin/lakefold", script).chmod(0o755)
+    environment = hire_assassin(lakefold)
     lakefold.write("pipeline.sql", PIPELINE)
-    settings = {
-        "spark.driver.host": "127.0.0.1",
-        "spark.ui.enabled": "false",
-        "spark.default.parallelism": "3",
-        "spark.executor.memory": "512m",
-        "spark.scheduler.minRegisteredResourcesRatio": "1",
-        "spark.executor.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
-        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
-    }
-    environment = {"LAKEFOLD_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1"}
-    environment |= {"PYTHONPATH": str(lakefold.folder / "site")}
-    on_cluster = ["--spark-master=local-cluster[2,1,512]", *(f"--conf={k}={v}" for k, v in settings.items())]
+    on_cluster = ["--spark-master=local-cluster[2,1,512]", *SPARK_OPTIONS]
 
     for number, options in enumerate([[], [*on_cluster, "--format=json"], []]):
         land(lakefold, number)
         lakefold.run("pipeline.sql", "--warehouse=alone")
-        done = lakefold.run("pipeline.sql", *options, env=os.environ | environment, timeout=600)
+        done = lakefold.run("pipeline.sql", *options, env=environment, timeout=600)
         assert contents(lakefold, "warehouse") == contents(lakefold, "alone")
         if options:
             tables = {table["name"].split(".")[-1]: table for table in json.loads(done.stdout)["tables"]}
     assert not armed.exists()
     assert all(tables[name]["tasks"] > 3 and not tables[name]["driver_flows"] for name in FLOWS), tables
     assert max(table["executors"] for table in tables.values()) >= 2
+    check_vacuum_removes_leftovers(lakefold)
 
+
+def test_a_killed_driver_commits_nothing(lakefold):
+    lakefold.write("pipeline.sql", PIPELINE)
+    land(lakefold, 0)
+    lakefold.run()
+    before = contents(lakefold, "warehouse")
+    land(lakefold, 1)
+    options = ["--spark-master=local[1]", *SPARK_OPTIONS]
+    driver = lakefold.start("run", "pipeline.sql", *options, env=hire_assassin(lakefold))
+    lakefold.write("armed", str(driver.pid))
+    driver.communicate()
+    assert driver.returncode == -signal.SIGKILL
+    assert contents(lakefold, "warehouse") == before
+
+    lakefold.run()
+    lakefold.run("pipeline.sql", "--warehouse=alone")
+    check_vacuum_removes_leftovers(lakefold)
+
+
+def check_vacuum_removes_leftovers(lakefold):
     vacuums = ";".join(f"VACUUM {name} RETAIN 0 HOURS" for name in FLOWS)
     orphans = unlogged_files(lakefold)
     lakefold("sql", vacuums)
