@@ -21,7 +21,6 @@ inline constexpr ErrorCode kFlowChanged{"FLOW_CHANGED"};
 inline constexpr ErrorCode kInvalidStatement{"INVALID_STATEMENT"};
 inline constexpr ErrorCode kConcurrentWrites{"CONCURRENT_WRITES"};
 inline constexpr ErrorCode kFirstSnapshotEmpty{"FIRST_SNAPSHOT_EMPTY"};
-inline constexpr ErrorCode kPythonError{"PYTHON_ERROR"};
 inline constexpr ErrorCode kPythonExited{"PYTHON_EXITED"};
 inline constexpr ErrorCode kStopped{"STOPPED"};  // Unwinds a batch when a continuous run is told to stop.
 

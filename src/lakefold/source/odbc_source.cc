@@ -7,7 +7,6 @@
 #include <atomic>
 #include <cstdlib>
 #include <mutex>
-#include <regex>
 
 #include "lakefold/base/spill_file.h"
 #include "lakefold/base/text.h"
@@ -17,6 +16,7 @@
 #include "lakefold/source/odbc/cursor.h"
 #include "lakefold/source/option_reader.h"
 #include "lakefold/sql/parse.h"
+#include "lakefold/sql/values/regex.h"
 
 namespace lakefold::source {
 namespace {
@@ -32,8 +32,8 @@ struct OdbcOptions {
 // A name is passed on as written, so that the database's own rules of case and quoting apply.
 std::string QueryOfTable(const std::string& table) {
   constexpr size_t kLongestName = 1000;
-  static const std::regex quoted_name(R"((([\w$#@]|[^\x00-\x7f])|\.|"[^"]*"|`[^`]*`|\[[^\]]*\])+)");
-  if (table.size() > kLongestName || !std::regex_match(table, quoted_name))
+  const sql::Regex quoted_name(R"(\A(([\w$#@]|[^\x00-\x7f])|\.|"[^"]*"|`[^`]*`|\[[^\]]*\])+\z)");
+  if (table.size() > kLongestName || !quoted_name.Matches(table))
     throw InvalidOption("table", "a name, quoted as its database needs", table)
         .Help("give SQL as query => '...'");
   return "SELECT * FROM " + table;

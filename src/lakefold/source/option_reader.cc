@@ -7,6 +7,7 @@
 #include "lakefold/base/text.h"
 #include "lakefold/base/time_text.h"
 #include "lakefold/source/errors.h"
+#include "lakefold/sql/strings.h"
 
 namespace lakefold::source {
 
@@ -23,6 +24,15 @@ std::optional<std::string> OptionReader::Text(std::string_view name) {
       std::ranges::find_if(unread_, [&](const auto& option) { return EqualsIgnoreCase(option.first, name); });
   if (found == unread_.end()) return std::nullopt;
   return unread_.extract(found).mapped();
+}
+
+std::vector<std::string> OptionReader::List(std::string_view name) {
+  const std::string text = Text(name).value_or("");
+  std::vector<std::string> items;
+  for (const std::string_view item : sql::Split(text, ",")) {
+    if (!Trim(item).empty()) items.emplace_back(Trim(item));
+  }
+  return items;
 }
 
 std::optional<bool> OptionReader::Flag(std::string_view name) {

@@ -19,6 +19,8 @@ class OptionReader {
   explicit OptionReader(const Options& options);
 
   std::optional<std::string> Text(std::string_view name);
+  // The items between its commas, trimmed; none if it is not given.
+  std::vector<std::string> List(std::string_view name);
   std::optional<bool> Flag(std::string_view name);
   std::optional<int64_t> Integer(std::string_view name, int64_t lowest);
   std::optional<int64_t> TimeUs(std::string_view name);

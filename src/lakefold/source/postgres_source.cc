@@ -34,20 +34,13 @@ std::string NameOnServer(const Table& table, const std::string& owner) {
   return fmt::format("lakefold_{}_{:016x}", readable, XXH64(owner.data(), owner.size(), 0));
 }
 
-std::vector<std::string> ListedNames(const std::optional<std::string>& list) {
-  std::vector<std::string> names;
-  for (const std::string_view name : list ? sql::Split(*list, ",") : std::vector<std::string_view>())
-    names.emplace_back(Trim(name));
-  return names;
-}
-
 // Keys that are not the table's may be made by the flow's query.
 void ApplyColumnOptions(OptionReader& options, Table& table) {
-  const std::vector<std::string> keys = ListedNames(options.Text(decoded::kKeysOption));
+  const std::vector<std::string> keys = options.List(decoded::kKeysOption);
   for (Column& column : table.columns) {
     column.is_key = (column.is_key && column.is_logged_as_old) || ContainsIgnoreCase(keys, column.name);
   }
-  for (const std::string& name : ListedNames(options.Text("asText"))) {
+  for (const std::string& name : options.List("asText")) {
     const auto column = std::ranges::find_if(
         table.columns, [&](const Column& own) { return EqualsIgnoreCase(own.name, name); });
     if (column == table.columns.end()) throw InvalidOption("asText", "columns of " + table.name, name);

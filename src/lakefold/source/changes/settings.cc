@@ -31,15 +31,6 @@ std::string NameUuid(std::string_view name) {
   return text;
 }
 
-std::vector<std::string> CommaList(OptionReader& reader, std::string_view name) {
-  const std::string text = reader.Text(name).value_or("");
-  std::vector<std::string> items;
-  for (const std::string_view item : sql::Split(text, ",")) {
-    if (!Trim(item).empty()) items.emplace_back(Trim(item));
-  }
-  return items;
-}
-
 GoldenGateNames ReadGoldenGateNames(OptionReader& reader) {
   GoldenGateNames names;
   const std::map<std::string_view, std::string*> fields = {{"table", &names.table},
@@ -47,7 +38,7 @@ GoldenGateNames ReadGoldenGateNames(OptionReader& reader) {
                                                            {"op_ts", &names.op_ts},
                                                            {"pos", &names.pos},
                                                            {"primary_keys", &names.primary_keys}};
-  for (const std::string& renaming : CommaList(reader, "fieldNames")) {
+  for (const std::string& renaming : reader.List("fieldNames")) {
     const auto sides = sql::Split(renaming, "=");
     const auto field = fields.find(Trim(sides[0]));
     if (sides.size() != 2 || field == fields.end())
@@ -55,7 +46,7 @@ GoldenGateNames ReadGoldenGateNames(OptionReader& reader) {
                           renaming);
     *field->second = Trim(sides[1]);
   }
-  const std::vector<std::string> operations = CommaList(reader, "opTypes");
+  const std::vector<std::string> operations = reader.List("opTypes");
   if (operations.empty()) return names;
   if (operations.size() != names.operations.size())
     throw InvalidOption("opTypes", "the words for insert, update, delete and truncate",
@@ -96,7 +87,7 @@ bool Placeholder::Matches(const JsonNode& value) const {
 }
 
 FeedOptions::FeedOptions(std::string_view format, OptionReader& reader)
-    : tables(CommaList(reader, "table")), keys(CommaList(reader, decoded::kKeysOption)) {
+    : tables(reader.List("table")), keys(reader.List(decoded::kKeysOption)) {
   ReaderOptions declared;
   ReadSchemaOptions(reader, FileSyntax::kReadFiles, declared);
   if (declared.evolution == Evolution::kRescue)

@@ -75,9 +75,7 @@ Properties ReadProperties(OptionReader& options, Storage& storage, const PathRes
 
 Subscription Subscription::Read(OptionReader& options) {
   Subscription subscription{.pattern = options.Text("subscribePattern")};
-  const std::string topics = options.Text("subscribe").value_or("");
-  for (const std::string_view topic : sql::Split(topics, ",")) subscription.topics.emplace(Trim(topic));
-  subscription.topics.erase("");
+  for (const std::string& topic : options.List("subscribe")) subscription.topics.insert(topic);
   if (const auto assignment = options.Text("assign")) subscription.partitions = ParseAssignment(*assignment);
   if (int{subscription.pattern.has_value()} + int{!subscription.topics.empty()} +
           int{!subscription.partitions.empty()} !=
