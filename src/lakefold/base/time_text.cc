@@ -4,13 +4,10 @@
 
 #include <chrono>
 
+#include "lakefold/base/time_units.h"
+
 namespace lakefold {
 namespace {
-
-constexpr int64_t kSecondUs = 1'000'000;
-constexpr int64_t kMinuteUs = 60 * kSecondUs;
-constexpr int64_t kHourUs = 60 * kMinuteUs;
-constexpr int64_t kDayUs = 24 * kHourUs;
 
 class TimeScanner {
  public:

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "lakefold/base/time_units.h"
 #include "lakefold/pipeline/errors.h"
 #include "lakefold/pipeline/flow/batch.h"
 #include "lakefold/pipeline/flow/snapshot_run.h"
@@ -14,7 +15,6 @@ namespace lakefold::pipeline {
 namespace {
 
 constexpr int kMaxLostRaces = 1'000;
-constexpr int64_t kMicrosecondsPerDay = 86'400'000'000;
 
 std::string Digest(const std::string& text) { return fmt::format("{:016x}", std::hash<std::string>()(text)); }
 
@@ -89,7 +89,7 @@ class FlowPass {
     return found != task_.update.recomputed_on_day.end() && found->second == Today();
   }
 
-  int64_t Today() const { return task_.update.now_us() / kMicrosecondsPerDay; }
+  int64_t Today() const { return task_.update.now_us() / kDayUs; }
 
   bool CommitBatch() {
     const int64_t today = Today();

@@ -5,13 +5,10 @@
 #include <string>
 #include <string_view>
 
+#include "lakefold/base/time_units.h"
+
 // The proleptic Gregorian calendar. Dates are days since 1970, and timestamps microseconds.
 namespace lakefold::sql {
-
-inline constexpr int64_t kSecondUs = 1'000'000;
-inline constexpr int64_t kMinuteUs = 60 * kSecondUs;
-inline constexpr int64_t kHourUs = 60 * kMinuteUs;
-inline constexpr int64_t kDayUs = 24 * kHourUs;
 
 struct Civil {
   int64_t year = 1970;
