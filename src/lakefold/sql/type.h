@@ -63,8 +63,9 @@ class Type {
   // Whether it, or any type inside it, is of this kind.
   bool Contains(Kind kind) const;
 
-  int precision() const { return first_; }
-  int scale() const { return last_; }
+  // Both are 0 unless it is a decimal.
+  int precision() const { return is(Kind::kDecimal) ? first_ : 0; }
+  int scale() const { return is(Kind::kDecimal) ? last_ : 0; }
   IntervalUnit first_unit() const { return static_cast<IntervalUnit>(first_); }
   IntervalUnit last_unit() const { return static_cast<IntervalUnit>(last_); }
   // Of an array; of a map, the struct of `key` and `value`.
