@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 from lakefold.spark.column import Column, expression_of
@@ -97,9 +98,13 @@ def _clause(words: str, text: str) -> str:
 
 
 def _sequence(values: Names) -> str:
-    """A string is a column's name, unless it has brackets or commas and so must be SQL."""
+    """A string is a column's name, unless it has brackets, commas or a cast and so must be SQL."""
+    if any(
+        isinstance(value, Column) and "DESC" in expression_of(value).direction for value in _listed(values)
+    ):
+        raise ValueError("a sequence cannot be descending: the greatest value is the latest")
     return ", ".join(
-        value if isinstance(value, str) and {"(", ","} & set(value) else expression_of(value).text()
+        value if isinstance(value, str) and re.search("[(,]|::", value) else expression_of(value).text()
         for value in _listed(values)
     )
 

@@ -3,6 +3,7 @@
 import os
 import tempfile
 from datetime import date, datetime
+from decimal import Decimal
 from pathlib import Path
 
 import duckdb
@@ -85,6 +86,37 @@ def test_failures_write_nothing():
     with pytest.raises(TypeError, match="not str"):
         apply_changes("t", "events.csv", keys=["id"], sequence_by="at")
     assert not Path("t/_delta_log").exists()
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        (2, None),
+        (None, 2),
+        (2.5, 3),
+        (3, 4.0),
+        (Decimal("100.5"), Decimal("1.25"), 7),
+        (AT, None),
+        ([1], None),
+    ],
+)
+def test_pythons_values_take_the_stored_type(values):
+    for number, value in enumerate(values):
+        apply_changes("t", [{"id": number, "v": value}], keys=["id"], sequence_by="id::int")
+    apply_changes("t", pandas.DataFrame(columns=["id", "v"]), keys=["id"], sequence_by="id::int")
+    assert rows() == list(enumerate(values))
+
+
+def test_a_fraction_does_not_pass_for_an_integer():
+    apply_changes("t", [{"id": 1, "v": 1}], keys=["id"], sequence_by="id")
+    with pytest.raises(LakefoldError, match="cannot take double"):
+        apply_changes("t", [{"id": 2, "v": 2.5}], keys=["id"], sequence_by="id")
+
+
+def test_decimal_versions_may_grow():
+    for version in ("9.5", "10.25"):
+        apply_snapshot("t", [{"id": 1, "v": version}], keys=["id"], version=Decimal(version))
+    assert rows() == [(1, "10.25")]
 
 
 def test_snapshots_by_version():

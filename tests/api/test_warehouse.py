@@ -99,6 +99,15 @@ def test_append_matches_columns_by_name(warehouse):
     assert rows == [{"a": 1, "b": None}, {"a": 2, "b": "x"}, {"a": 3, "b": None}]
 
 
+@pytest.mark.parametrize(("first", "second"), [(10, 2.7), (Decimal("1.5"), Decimal("2.25")), ("a", 5)])
+def test_append_changes_no_value(warehouse, first, second):
+    warehouse.append("t", [{"v": first}])
+    with pytest.raises(ValueError, match="`v` is stored as"):
+        warehouse.append("t", [{"v": second}])
+    warehouse.append("t", [{"v": None}])
+    assert warehouse.sql("SELECT * FROM t ORDER BY v").to_dicts() == [{"v": None}, {"v": first}]
+
+
 def test_what_a_pipeline_prints_is_passed_on(lakefold, capsys):
     lakefold.write("p.py", "import dlt\nprint('hello')\n@dlt.table\ndef t():\n    return spark.range(2)\n")
     assert Warehouse().run("p.py")["t"].inserted_rows == 2

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, TypedDict
 
 from lakefold.api.command import PathLike, call
 from lakefold.api.dataframes import DataFrame, dataframe_source, flow_name, is_dataframe, run_with
-from lakefold.api.frames import Data, staged
+from lakefold.api.frames import Data, fitted, has_guessed_types, staged
 from lakefold.api.results import TableResult, read_summary
-from lakefold.api.warehouse import STAGED, STAGED_ROWS, Warehouse
+from lakefold.api.warehouse import STAGED, STAGED_ROWS, Warehouse, stored_schema
 from lakefold.auto_cdc import Name, Names, feed_clauses, snapshot_clauses
 from lakefold.spark.literals import literal, quote_name, quote_text
 
@@ -65,7 +65,9 @@ def apply_changes(
     elif batch_id is not None or app_id is not None:
         raise ValueError("batch_id and app_id go with a PySpark DataFrame")
     else:
-        flow, source = "apply_changes AS AUTO CDC ONCE INTO target", f"({STAGED_ROWS})"
+        flow = "apply_changes AS AUTO CDC ONCE INTO target"
+        data, query = _to_stage(target, data)
+        source = f"({query})"
     clauses = feed_clauses(keys, sequence_by, **_of_flow(options))
     return _apply(target, data, [f"{flow} FROM {source}", *clauses.values()], options)
 
@@ -79,13 +81,29 @@ def apply_snapshot(
     **options: Unpack[SnapshotOptions],
 ) -> TableResult:
     """Makes `data` the current rows of the Delta table at `target`, as of `version` or else of now."""
-    rows = f"SELECT * FROM {dataframe_source(data)}" if is_dataframe(data) else STAGED_ROWS
+    if is_dataframe(data):
+        rows = f"SELECT * FROM {dataframe_source(data)}"
+    else:
+        data, rows = _to_stage(target, data)
     flow = [f"apply_snapshot AS AUTO CDC INTO target FROM SNAPSHOT ({rows})"]
     if version is not None:
-        # As a BIGINT, so that later versions may be larger.
-        text = f"CAST({version} AS BIGINT)" if isinstance(version, int) else literal(version)
-        flow.append(f"WITH VERSION (SELECT {text} AS version)")
+        flow.append(f"WITH VERSION (SELECT {_widest(version)} AS version)")
     return _apply(target, data, [*flow, *snapshot_clauses(keys, **_of_flow(options)).values()], options)
+
+
+def _widest(version: Version) -> str:
+    """In a type that holds later versions too."""
+    kind = {int: "BIGINT", decimal.Decimal: "DECIMAL(38, 18)"}.get(type(version))
+    return f"CAST({literal(version)} AS {kind})" if kind else literal(version)
+
+
+def _to_stage(target: PathLike, data: Any) -> tuple[Data, str]:
+    """The rows, and the query that reads them. A column that has only been None has no type yet."""
+    if not has_guessed_types(data):
+        return data, STAGED_ROWS
+    table = fitted(data, stored_schema(Warehouse(mounts={_TARGET: target}), f"delta.`{_TARGET}`"))
+    columns = ("NULL AS " * (str(field.type) == "null") + quote_name(field.name) for field in table.schema)
+    return table, STAGED_ROWS.replace("*", ", ".join(columns))
 
 
 def _of_flow(options: SnapshotOptions) -> dict[str, Any]:

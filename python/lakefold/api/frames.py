@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     import pandas
     import polars
     import pyarrow
+
+_DECIMAL_DIGITS = 38
 
 
 class ArrowStream(Protocol):
@@ -66,6 +68,60 @@ def staged(data: Data | None) -> Iterator[Path]:
         yield Path(folder)
 
 
+def has_guessed_types(data: object) -> bool:
+    """Python's values have no types of their own, and pandas turns integers into floats if one is missing."""
+    return isinstance(data, list | tuple) or _is_frame_of("pandas", data)
+
+
+def fitted(data: Data, stored: pyarrow.Schema | None) -> pyarrow.Table:
+    """Columns of numbers or of None take their `stored` types, where that changes no value."""
+    arrow, table = _arrow(), _batches(data).read_all()
+    for position, (field, wanted) in enumerate(_with_stored_types(table, stored)):
+        column = table.column(position)
+        if column.null_count == len(column):
+            table = table.set_column(position, field.name, arrow.nulls(len(column), wanted))
+        elif wanted != field.type and _is_number(wanted) and _is_number(field.type):
+            table = table.set_column(position, field.name, _as_number(column, wanted))
+    return table
+
+
+def refuse_changed_values(table: pyarrow.Table, stored: pyarrow.Schema) -> None:
+    """For a table that has been fitted, since INSERT would round the other numbers or make text of them."""
+    for field, wanted in _with_stored_types(table, stored):
+        if field.type != wanted and _is_number(field.type):
+            raise ValueError(f"`{field.name}` is stored as {wanted}, which cannot hold these values")
+
+
+def _as_number(column: Any, wanted: Any) -> Any:
+    """Decimals that do not fit get a type to which `wanted` can widen; other numbers stay as they are."""
+    arrow, given = _arrow(), column.type
+    with suppress(arrow.ArrowException):
+        # Arrow casts an integer only to a decimal that has room for any.
+        is_widened = arrow.types.is_integer(given) and arrow.types.is_decimal(wanted)
+        cast = (column.cast(arrow.decimal128(_DECIMAL_DIGITS, 0)) if is_widened else column).cast(wanted)
+        if cast.cast(given).equals(column):
+            return cast
+    if not (arrow.types.is_decimal(given) and arrow.types.is_decimal(wanted)):
+        return column
+    scale = max(given.scale, wanted.scale)
+    precision = scale + max(given.precision - given.scale, wanted.precision - wanted.scale)
+    return column.cast(arrow.decimal128(precision, scale)) if precision <= _DECIMAL_DIGITS else column
+
+
+def _with_stored_types(table: pyarrow.Table, stored: pyarrow.Schema | None) -> list[tuple[Any, Any]]:
+    types = {field.name.lower(): field.type for field in stored or ()}
+    return [(field, types.get(field.name.lower(), field.type)) for field in table.schema]
+
+
+def _is_number(kind: pyarrow.DataType) -> bool:
+    types = _arrow().types
+    return bool(types.is_integer(kind) or types.is_floating(kind) or types.is_decimal(kind))
+
+
+def _is_frame_of(module: str, data: object) -> bool:
+    return module in sys.modules and isinstance(data, sys.modules[module].DataFrame)
+
+
 def _arrow(module: str = "pyarrow") -> Any:
     try:
         return import_module(module)
@@ -75,11 +131,11 @@ def _arrow(module: str = "pyarrow") -> Any:
 
 def _batches(data: Any) -> pyarrow.RecordBatchReader:
     arrow = _arrow()
-    if "pandas" in sys.modules and isinstance(data, sys.modules["pandas"].DataFrame):
+    if _is_frame_of("pandas", data):
         # A named index is data; an unnamed one is only what filtering left of the row numbers.
         named = [name for name in data.index.names if name is not None and name not in data.columns]
         data = arrow.Table.from_pandas(data.reset_index(named) if named else data, preserve_index=False)
-    elif "polars" in sys.modules and isinstance(data, sys.modules["polars"].DataFrame):
+    elif _is_frame_of("polars", data):
         data = data.to_arrow()  # Its stream has categories of a type that Parquet's writer refuses.
     elif isinstance(data, list | tuple):
         names = dict.fromkeys(name for row in data for name in row)

@@ -3,9 +3,10 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Any
 
-from lakefold.api.command import PathLike, call, flag
-from lakefold.api.frames import Data, Rows, staged
+from lakefold.api.command import LakefoldError, PathLike, call, flag
+from lakefold.api.frames import Data, Rows, fitted, refuse_changed_values, staged
 from lakefold.api.results import RunResult, read_summary
 from lakefold.spark.literals import quote_name, split_name
 
@@ -57,10 +58,15 @@ class Warehouse:
 
     def append(self, name: str, data: Data) -> None:
         """Adds rows to a table, which is made if need be: the way to give a pipeline its input."""
-        table, rows = _table_name(name), STAGED_ROWS
-        with staged(data) as folder:
+        table = _table_name(name)
+        stored = stored_schema(self, table)
+        rows = fitted(data, stored)
+        if stored:
+            refuse_changed_values(rows, stored)
+        with staged(rows) as folder:
             replace(self, mounts={**self.mounts, STAGED: folder}).sql(
-                f"CREATE TABLE IF NOT EXISTS {table} AS {rows} LIMIT 0; INSERT INTO {table} BY NAME {rows}"
+                f"CREATE TABLE IF NOT EXISTS {table} AS {STAGED_ROWS} LIMIT 0;"
+                f"INSERT INTO {table} BY NAME {STAGED_ROWS}"
             )
 
     def options(self) -> list[str]:
@@ -74,6 +80,16 @@ class Warehouse:
             *flag("memory-limit", self.memory_limit),
             *flag("threads", self.threads),
         ]
+
+
+def stored_schema(warehouse: Warehouse, table: str) -> Any:
+    """The Arrow schema of a table, which is written as in SQL, or None if there is none."""
+    try:
+        return warehouse.sql(f"SELECT * FROM {table} LIMIT 0").to_arrow().schema
+    except LakefoldError as error:
+        if error.code != "TABLE_OR_VIEW_NOT_FOUND":
+            raise
+        return None
 
 
 def _tables(option: str, names: str | Sequence[str]) -> list[str]:
