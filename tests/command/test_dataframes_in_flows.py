@@ -127,6 +127,9 @@ def test_pandas_both_ways(lakefold):
         ("spark.read.format('jdbc').load(url='jdbc:mysql://h/d?useSSL=true')", "`usessl` is not supported"),
         ("spark.range(1).join(spark.range(1), 'id', 'sideways')", "not a kind of join"),
         ("(r := spark.range(1)).join(r, r.id == r.id)", "give each side an alias"),
+        ("spark.read.json('none')", "Path does not exist: none"),
+        ("spark.range(1).withcolumn('a', F.lit(1))", "not a method of a DataFrame"),
+        ("dlt.apply_changes('t', 's', ['k'], F.desc('v'))", "cannot be descending"),
         ("arrivals().count()", "rows of a stream cannot be fetched"),
         ("spark.createDataFrame([], 'a intt')", "expected a type before `intt`"),
     ],
@@ -148,3 +151,19 @@ def test_rows_with_their_load_time_are_distinct_from_those_of_other_batches(lake
         lakefold.write(f"in/{name}.json", [{"k": 1, "v": 2}] * 2)
         lakefold.run("p.py")
     assert lakefold.rows("SELECT (SELECT count(*) FROM stamped), count(*) FROM plain") == [(2, 1)]
+
+
+def test_a_fields_metadata_gives_its_expression_and_comment(lakefold):
+    lakefold.write("in/1.json", [{"k": 1, "v": 2}])
+    lakefold.write(
+        "p.py",
+        HEAD
+        + """from pyspark.sql.types import StructType
+schema = StructType().add("k", "int").add("v", "int")
+schema.add("both", "int", True, {"delta.generationExpression": "k + v", "comment": "it's a sum"})
+dlt.table(name="t", schema=schema)(arrivals)
+""",
+    )
+    lakefold.run("p.py")
+    assert lakefold.rows("SELECT * FROM t") == [(1, 2, 3)]
+    assert ("both", "int", "it's a sum") in lakefold.rows("DESCRIBE t")

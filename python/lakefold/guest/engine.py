@@ -51,6 +51,9 @@ class GuestEngine:
     def has_table(self, name: str) -> bool:
         return bool(self._ask("has_table", Written(places.here()).add(name)).body["exists"])
 
+    def has_path(self, path: str) -> bool:
+        return bool(self.channel.call("has_path", path=path).body["exists"])
+
     def changed_settings(self) -> dict[str, str]:
         return dict(sorted(self.settings.items() - self._initial_settings.items()))
 

@@ -10,7 +10,7 @@ from lakefold.auto_cdc import Name, Names, condition, name_list
 from lakefold.guest.places import Place, Written
 from lakefold.spark.errors import refuse
 from lakefold.spark.literals import quote_name, quote_text, split_name
-from lakefold.spark.types import StructType
+from lakefold.spark.types import StructField, StructType
 
 # Holds the place of a function's query until lakefold asks for that.
 PLACEHOLDER = "SELECT 1"
@@ -97,11 +97,22 @@ def dataset(
     statement = Written(place).add(f"CREATE {kind} {name}")
     elements = list(checks)
     if options.schema:
-        columns = options.schema.toDDL() if isinstance(options.schema, StructType) else options.schema
+        columns = (
+            options.schema if isinstance(options.schema, str) else ",".join(map(_column, options.schema))
+        )
         elements.insert(0, Element(columns.strip().removesuffix(",") + "\n", _argument(place, "schema")))
     for position, (sql, origin) in enumerate(elements):
         statement.add("," if position else "(").add(sql, origin)
     return with_clauses(statement.add(")") if elements else statement, options.clauses())
+
+
+def _column(field: StructField) -> str:
+    sql = StructType([field]).toDDL()
+    if expression := field.metadata.get("delta.generationExpression"):
+        sql += f" GENERATED ALWAYS AS ({expression})"
+    if comment := field.metadata.get("comment"):
+        sql += f" COMMENT {quote_text(comment)}"
+    return sql
 
 
 def with_clauses(statement: Written, clauses: Mapping[str, str]) -> Written:

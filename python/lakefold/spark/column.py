@@ -191,7 +191,7 @@ class Column:
         raise TypeError("Column is not iterable")
 
     def __call__(self, *arguments: Any, **keywords: Any) -> NoReturn:
-        raise TypeError(f"{self!r} is not callable: Column has no such method")
+        raise TypeError(f"{self!r} is a column, and not a method of a DataFrame or a Column")
 
     def __repr__(self) -> str:
         return f"Column<'{self._expression.item().replace('`', '')}'>"

@@ -41,5 +41,8 @@ class Engine(Protocol):
     def has_table(self, name: str) -> bool:
         """Whether there is a table or view of this name, which is written as in SQL."""
 
+    def has_path(self, path: str) -> bool:
+        """Whether there is such a file or folder, after mounts."""
+
     def define_function(self, name: str, function: BatchFunction) -> None:
         """From now on, SQL can call it by this name."""

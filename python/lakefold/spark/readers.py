@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 Path = str | os.PathLike[str]
 _PATH_FORMATS = ("csv", "json", "parquet", "text", "delta")
+_GLOB = re.compile(r"[*?[{]")
 # A format's table function, and the options that are its arguments.
 _FUNCTIONS = {
     "cloudfiles": ("cloud_files", "path", "cloudFiles.format"),
@@ -105,7 +106,12 @@ class DataFrameReader(RefusesTheRest):
 
         format = self._format.lower()
         if format in _PATH_FORMATS:
-            return self._read(f"{format}.{quote_name(take('path'))}", options)
+            path = take("path")
+            # Code looks for the next export by catching this. A Delta table may be still to come.
+            is_plain = not self._streams and format != "delta" and not _GLOB.search(path)
+            if is_plain and not self._session.engine.has_path(path):
+                raise AnalysisException(f"[PATH_NOT_FOUND] Path does not exist: {path}", "PATH_NOT_FOUND")
+            return self._read(f"{format}.{quote_name(path)}", options)
         if format == "jdbc":
             connection, renamed = as_odbc(take("url"), {name: value for name, (_, value) in options.items()})
             return self._read(

@@ -88,17 +88,12 @@ Definitions Guest::Define() {
 
 Message Guest::Serve(const std::string& method, const Message& request) {
   static const std::map<std::string_view, Message (Guest::*)(const Message&)> methods{
-      {"declare", &Guest::Declare},
-      {"declare_script", &Guest::DeclareScript},
-      {"describe", &Guest::Describe},
-      {"collect", &Guest::Collect},
-      {"execute", &Guest::Execute},
-      {"has_table", &Guest::HasTable},
-      {"list_folder", &Guest::ListFolder},
-      {"read_file", &Guest::ReadFile},
-      {"secret", &Guest::Secret},
-      {"warn", &Guest::Warn},
-      {"define_function", &Guest::DefineFunction}};
+      {"declare", &Guest::Declare},    {"declare_script", &Guest::DeclareScript},
+      {"describe", &Guest::Describe},  {"collect", &Guest::Collect},
+      {"execute", &Guest::Execute},    {"has_table", &Guest::HasTable},
+      {"has_path", &Guest::HasPath},   {"list_folder", &Guest::ListFolder},
+      {"read_file", &Guest::ReadFile}, {"secret", &Guest::Secret},
+      {"warn", &Guest::Warn},          {"define_function", &Guest::DefineFunction}};
   return (this->*methods.at(method))(request);
 }
 
@@ -199,6 +194,11 @@ Message Guest::HasTable(const Message& request) {
   const Dataset* dataset = drafts_.Outline().Find(written, name);
   const Catalog& catalog = workspace_.catalog;
   return {{{"exists", (dataset && dataset->is_view()) || catalog.HasTable(name) || catalog.FindView(name)}}};
+}
+
+Message Guest::HasPath(const Message& request) {
+  const std::string path = workspace_.LocalPath(request.body.at("path").get<std::string>(), {});
+  return {{{"exists", workspace_.storage().Stat(path).has_value()}}};
 }
 
 Message Guest::ListFolder(const Message& request) {

@@ -32,6 +32,7 @@ class Guest {
   Message Collect(const Message& request);
   Message Execute(const Message& request);
   Message HasTable(const Message& request);
+  Message HasPath(const Message& request);
   Message ListFolder(const Message& request);
   Message ReadFile(const Message& request);
   Message Secret(const Message& request);
