@@ -97,7 +97,18 @@ def test_a_row_that_an_expectation_drops_keeps_its_key(lakefold):
         ("2026/1/9/a.csv 2026/1/10/a.csv", "2026-01-09", "2026-01-10"),
         ("year=2026/month=01/day=09/a.csv year=2026/month=01/day=10/a.csv", "2026-01-09", "2026-01-10"),
         ("20260109_0800.csv 2026-01-09T17-30-05Z.csv", "2026-01-09 08:00:00", "2026-01-09 17:30:05"),
+        ("2026-01-09_12.30AM.csv 2026-01-09_01.00PM.csv", "2026-01-09 00:30:00", "2026-01-09 13:00:00"),
+        ("20260109_9am.csv 20260109_12pm.csv", "2026-01-09 09:00:00", "2026-01-09 12:00:00"),
+        ("2026-01-09_08.05.00.csv 2026-01-09_9.05.00.csv", "2026-01-09 08:05:00", "2026-01-09 09:05:00"),
+        (
+            "2026-10-25T02:30:00+02:00.csv 20261025T021000.5+0100.csv",
+            "2026-10-25 00:30:00",
+            "2026-10-25 01:10:00",
+        ),
+        ("2026/01/09/09/a.csv 2026/01/09/10/a.csv", "2026-01-09 09:00:00", "2026-01-09 10:00:00"),
+        ("2026/01/09/10.csv 2026/01/10/09.csv", "2026-01-09", "2026-01-10"),
         ("export_9.csv export_10.csv", "9", "10"),
+        ("c_260131.csv c_260201.csv", "260131", "260201"),
         ("run=9/part-0.csv run=10/part-0.csv", "9", "10"),
     ],
 )
@@ -120,6 +131,8 @@ def test_exports_are_taken_in_the_order_of_their_names(lakefold, names, first, s
     [
         ("01-02-2026.csv", "must start with its year"),
         ("01022026.csv", "must start with its year"),
+        ("c_311225.csv c_010126.csv", "with the year last"),
+        ("c_123125.csv c_011326.csv", "with the year last"),
         ("latest.csv", "it has no date"),
         ("2026-02-30.csv", "is not one"),
         ("2026-01-09.csv export_3.csv", "others numbers"),
@@ -148,6 +161,83 @@ def test_parts_make_one_export_and_a_late_one_is_passed_over_once(lakefold):
         (2, "b", "2026-01-05", "2026-01-06"),
         (2, None, "2026-01-06", None),
     ]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("2026-01-02.csv", "customer,v\n1,a\n", "no row of the snapshot has its whole key"),
+        ("2026-01-02.csv", "id,v\n1,a\n1,b\n", "at version 2026-01-02"),
+        ("2026-01-01_1500.csv", "id,v\n1,b\n", "the snapshot's version has type timestamp"),
+    ],
+)
+def test_a_later_export_is_refused(lakefold, name, content, message):
+    define(lakefold, SERIES)
+    export(lakefold, "1,a", "2026-01-01.csv")
+    lakefold.run()
+    lakefold.write(f"in/{name}", content)
+    assert message in lakefold.run(status=1).stderr
+    assert lakefold.rows("SELECT id, v FROM t") == [(1, "a")]
+
+
+def test_an_empty_part_and_a_corrected_export_are_warned_of(lakefold):
+    define(lakefold, SERIES)
+    export(lakefold, "1,a", "1/a.csv")
+    lakefold.write("in/1/b.csv", "")
+    lakefold.write("in/1.done", "")
+    warnings = lakefold.run().stderr
+    assert "b.csv is empty" in warnings and "done" not in warnings
+    export(lakefold, "1,a 2,b", "1/a.csv")
+    assert "needs a later version" in lakefold.run().stderr
+
+
+def test_types_suit_every_waiting_export_and_a_later_code_is_rescued(lakefold):
+    define(lakefold, SERIES, "STORED AS SCD TYPE 2")
+    export(lakefold, "1,10", "1.csv")
+    export(lakefold, "1,10.5", "2.csv")
+    lakefold.run()
+    export(lakefold, "1,0123", "3.csv")
+    export(lakefold, "1,0123", "4.csv")
+    assert "does not fit `v`" in lakefold.run().stderr
+    assert lakefold.rows("SELECT v, _rescued_data FROM t ORDER BY __START_AT") == [
+        (10, None),
+        (10.5, None),
+        (None, '{"v":"0123"}'),
+    ]
+
+
+def test_a_table_that_is_emptied_and_loaded_again(lakefold):
+    define(lakefold, "s WITH (snapshots = true)", "STORED AS SCD TYPE 2")
+    lakefold(
+        "sql", "CREATE TABLE s AS SELECT 1 AS id, 'a' AS v; DELETE FROM s; INSERT INTO s VALUES (1, 'b')"
+    )
+    assert "skipEmptyVersions" in lakefold.run(status=1).stderr
+    define(lakefold, "s WITH (snapshots = true, skipEmptyVersions = true)", "STORED AS SCD TYPE 2")
+    lakefold.run()
+    assert lakefold.rows(HISTORY) == [(1, "a", "0", "2"), (1, "b", "2", None)]
+
+
+def test_a_function_finds_the_last_export_by_catching_an_error(lakefold):
+    lakefold.write(
+        "p.py",
+        """import dlt
+from pyspark.errors import AnalysisException
+
+def following(last):
+    version = (last or 0) + 1
+    try:
+        return spark.read.csv(f"/Volumes/in/{version}.csv", header=True), version
+    except AnalysisException:
+        return None
+
+dlt.create_streaming_table("t")
+dlt.apply_changes_from_snapshot("t", following, ["id"])
+""",
+    )
+    export(lakefold, "1,a", "1.csv")
+    export(lakefold, "1,b", "2.csv")
+    lakefold.run("p.py", "--mount", "/Volumes/in=in")
+    assert lakefold.rows("SELECT * FROM t") == [("1", "b")]
 
 
 def test_each_version_of_a_table_is_a_snapshot(lakefold):

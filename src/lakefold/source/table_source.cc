@@ -37,6 +37,7 @@ struct TableOptions {
   bool change_feed;
   bool skip_change_commits;
   bool ignore_deletes;
+  bool skip_empty_versions;
   bool start_latest;
   Point start;
   Point end;
@@ -61,6 +62,7 @@ TableOptions ParseTableOptions(Options written) {
   options.change_feed = reader.Flag("readChangeFeed").value_or(reader.Flag("readChangeData").value_or(false));
   options.skip_change_commits = reader.Flag("skipChangeCommits").value_or(false);
   options.ignore_deletes = reader.Flag("ignoreDeletes").value_or(false);
+  options.skip_empty_versions = reader.Flag("skipEmptyVersions").value_or(false);
   if (reader.Flag("ignoreChanges").value_or(false)) {
     throw Error(kUnsupported, "the option ignoreChanges is not supported, as it delivers rows twice")
         .Help("use skipChangeCommits, or readChangeFeed");
@@ -285,7 +287,11 @@ std::unique_ptr<Source> OpenNextVersion(const TablePtr& table, const TableRead& 
   const int64_t newest = table->newest_version();
   int64_t version =
       position.offset ? VersionAfter(*table, read.name, *position.offset) : FirstOfSeries(*table, options);
-  while (position.offset && version <= newest && !ChangesRows(table->CommitAt(version))) ++version;
+  const auto is_passed_over = [&] {
+    return (position.offset && !ChangesRows(table->CommitAt(version))) ||
+           (options.skip_empty_versions && delta::LiveRowCount(table->FilesAt(version)) == 0);
+  };
+  while (version <= newest && is_passed_over()) ++version;
   const TableRead pinned = AtVersion(read, std::min(version, newest));
   return AsSnapshot(std::make_unique<TableSource>(table, pinned, std::nullopt),
                     version <= newest ? std::optional(version) : std::nullopt, TableOffset(*table, version));

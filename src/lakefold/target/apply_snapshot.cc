@@ -4,6 +4,7 @@
 #include "lakefold/target/apply_snapshot.h"
 
 #include <arrow/array/array_primitive.h>
+#include <arrow/compute/cast.h>
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
 #include <fmt/core.h>
@@ -36,17 +37,15 @@ ArrayPtr InSequenceType(const Table& table, const ArrayPtr& version) {
   if (table.manifest().cdc) type = table.manifest().cdc->sequence_type;
   if (!type) return version;
   const bool are_times = arrow::is_temporal(type->id()) && arrow::is_temporal(version->type_id());
-  if (!are_times && !WiderType(type, version->type())) {
-    throw Error(kSequenceTypeChanged,
-                fmt::format("`{}` has sequence values of type {}, but the snapshot's version has type {}",
-                            table.definition().name, TypeName(*type), TypeName(*version->type())))
-        .Help(kFullRefreshHelp);
+  if (are_times || WiderType(type, version->type())) {
+    if (arrow::is_nested(type->id())) return Conform(version, type);
+    const auto fitted = arrow::compute::Cast(*version, type);
+    if (fitted.ok() && Conform(*fitted, version->type())->Equals(version)) return *fitted;
   }
-  try {
-    return Conform(version, type);
-  } catch (const Error& error) {
-    throw error.While(fmt::format("taking the snapshot's version as {}", TypeName(*type)));
-  }
+  throw Error(kSequenceTypeChanged,
+              fmt::format("`{}` has sequence values of type {}, but the snapshot's version has type {}",
+                          table.definition().name, TypeName(*type), TypeName(*version->type())))
+      .Help(kFullRefreshHelp);
 }
 
 SchemaPtr WithSequence(const arrow::Schema& rows, const ArrayPtr& version) {
@@ -70,8 +69,16 @@ void CheckDeletions(const Transaction& transaction, const CdcCounts& counts) {
   if (counts.snapshot_rows == 0 && counts.live_keys > 0 && allowed != 1.0) {
     throw Error(kEmptySnapshot, fmt::format("the snapshot is empty, and `{}` has {}", name,
                                             CountOf(counts.live_keys, "live key")))
+        .Note("among a table's versions, the option skipEmptyVersions passes over empty ones")
         .Help(fmt::format("if the source really is empty, set the table property {} to 1",
                           kMaxDeletedFraction));
+  }
+  // What an error page or a renamed header leaves of an export.
+  if (counts.null_key_events >= counts.snapshot_rows && counts.missing_keys > 0 &&
+      counts.missing_keys == counts.live_keys && allowed != 1.0) {
+    throw Error(kEmptySnapshot, fmt::format("no row of the snapshot has its whole key, and `{}` has {}", name,
+                                            CountOf(counts.live_keys, "live key")))
+        .Help("check that the export has the key columns");
   }
   const bool spares_newer_rows = transaction.manifest.cdc->stored_as == fold::StoredAs::kScd1;
   const int64_t deleted = spares_newer_rows ? counts.deleted_rows : counts.missing_keys;

@@ -49,6 +49,7 @@ class SnapshotPass {
     for (ArrayPtr previous; !task_.update.is_stopping();) {
       const std::unique_ptr<OpenSnapshot> snapshot = Next();
       const ArrayPtr version = snapshot ? snapshot->version.value : nullptr;
+      if (snapshot && !version && is_series_) WarnOfAll(task_, snapshot->sources->Warnings());
       if (!version || (is_asked_ && previous && previous->Equals(version))) return Finish();
       if (!Take(*snapshot)) return false;
       if (!is_asked_ && !is_series_) break;
@@ -131,7 +132,13 @@ class SnapshotPass {
     if (!is_new && !is_series_) return true;
     FlowBatch batch(snapshot.task, *snapshot.sources, state_, snapshot.version);
     state_.finished = task_.flow.once && !is_asked_ && !is_series_;
-    if (!batch.Commit(state_)) return false;
+    try {
+      if (!batch.Commit(state_)) return false;
+    } catch (const Error& error) {
+      if (!is_series_ && !is_asked_) throw;
+      throw error.Note(
+          fmt::format("the snapshot is that at version {}", PlainText(*snapshot.version.value, 0)));
+    }
     if (batch.is_deterministic())
       task_.update.snapshots_read[task_.dataset.name] = snapshot.sources->Fingerprint();
     WarnOfAll(task_, snapshot.sources->Warnings());

@@ -3,19 +3,19 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 
 #include "lakefold/base/single_value.h"
 #include "lakefold/base/text.h"
 #include "lakefold/base/time_text.h"
+#include "lakefold/base/time_units.h"
 #include "lakefold/base/types.h"
 #include "lakefold/source/errors.h"
 #include "lakefold/sql/values/regex.h"
 
 namespace lakefold::source {
 namespace {
-
-constexpr int64_t kExportDayUs = 86'400'000'000;
 
 enum class LabelKind { kNumber, kDate, kTimestamp };
 
@@ -57,24 +57,65 @@ class LabelReader {
     const auto part = [&](size_t group, size_t other) {
       return ParseInteger(match.Group(match.Group(group).empty() ? other : group)).value_or(0);
     };
-    const auto time_us = ParseTimestamp(fmt::format("{}-{}-{} {}:{}:{}", part(1, 1), part(2, 4), part(3, 5),
-                                                    part(6, 9), part(7, 7), part(8, 8)));
+    constexpr int64_t kNoon = 12;
+    int64_t hour = part(6, 9);
+    if (!match.Group(10).empty() && hour <= kNoon)
+      hour = hour % kNoon + (EqualsIgnoreCase(match.Group(10), "P") ? kNoon : 0);
+    const std::string offset =
+        match.Group(11).empty() ? "" : fmt::format("{}:{}", match.Group(11), match.Group(12));
+    const auto time_us = ParseTimestamp(fmt::format("{}-{}-{} {}:{}:{}{}", part(1, 1), part(2, 4), part(3, 5),
+                                                    hour, part(7, 7), part(8, 8), offset));
     if (!time_us) throw UnclearExport(file, "what looks like its date is not one");
     return {match.Group(6).empty() && match.Group(9).empty() ? LabelKind::kDate : LabelKind::kTimestamp,
             *time_us};
   }
 
-  // The year; month and day, without separators or with; then hour, minute and second, or an hour alone.
   const sql::Regex year_first_{
+      // 1: the year; 2 and 3, or with separators 4 and 5: month and day.
       R"((?i)(?<!\d)((?:19|20)\d\d)(?:(\d\d)(\d\d)|[-_./](?:month=)?(\d\d?)[-_./](?:day=)?(\d\d?)))"
-      R"((?:[T _-]?(\d\d)[-:._]?(\d\d)(?:[-:._]?(\d\d))?|(?:T|/hour=)(\d\d?))?(?!\d))"};
+      // 6 to 8: hour, minute and second.
+      R"((?:(?:(?: at |[T _-])?(\d\d|(?<=[T _-])\d(?=[-:.]))[-:._]?(\d\d)(?:[-:._]?(\d\d))?)"
+      // 9: an hour alone, as in 2026/01/31/08/.
+      R"(|(?:T|/hour=|(?<=/\d\d/\d\d)/(?=\d\d/)|[ _-](?=\d\d? ?[AP]M(?![a-z])))(\d\d?)))"
+      // 10: the half of the day; 11 and 12: an offset. "-0001" is more likely the number of a part.
+      R"((?:[ _]?([AP])M(?![a-z]))?(?:(?:\.\d+)? ?(\+\d\d|-\d\d(?=:)):?(\d\d))?)?(?!\d))"};
   const sql::Regex year_last_{R"((?<!\d)(?:\d{4}|\d\d?[-_./]\d\d?[-_./])(?:19|20)\d\d(?!\d))"};
   // In the first folder, or else in the name before its extensions.
   const sql::Regex lone_number_{R"((?s)^[^\d/]*(\d{1,18})[^\d/]*(?:/.*|(?:\.[a-zA-Z]\w*)*)$)"};
 };
 
+// Whether these ascending numbers could all be dates such as 311225 or 123125, in another order.
+bool MayBeDatesWithYearLast(const std::vector<int64_t>& numbers) {
+  return std::ranges::any_of(std::array{true, false}, [&](bool is_day_first) {
+    std::vector<int64_t> times_us;
+    for (const int64_t number : numbers) {
+      const int64_t year = number % 100;
+      const int64_t second = number / 100 % 100;
+      const int64_t first = number / 10'000;
+      const auto time_us = ParseTimestamp(
+          fmt::format("20{}-{}-{}", year, is_day_first ? second : first, is_day_first ? first : second));
+      if (!time_us || year < 20 || year >= 40) return false;
+      times_us.push_back(*time_us);
+    }
+    return !std::ranges::is_sorted(times_us);
+  });
+}
+
+void CheckUnambiguous(LabelKind kind, const std::map<int64_t, std::vector<InputFile>>& by_value) {
+  std::vector<int64_t> values;
+  for (const auto& [value, files] : by_value) {
+    values.push_back(value);
+    if (kind == LabelKind::kTimestamp && value % kDayUs <= 2 * kMinuteUs &&
+        (by_value.contains(value - kMinuteUs) || by_value.contains(value - kSecondUs)))
+      throw UnclearExport(files.front(),
+                          "the digits after its date could be a time, or the number of a part");
+  }
+  if (kind == LabelKind::kNumber && MayBeDatesWithYearLast(values))
+    throw UnclearExport(by_value.begin()->second.front(), "its number could be a date with the year last");
+}
+
 ArrayPtr VersionValue(LabelKind kind, int64_t value) {
-  if (kind == LabelKind::kDate) return SingleValue(arrow::date32(), value / kExportDayUs);
+  if (kind == LabelKind::kDate) return SingleValue(arrow::date32(), value / kDayUs);
   return SingleValue(kind == LabelKind::kNumber ? arrow::int64() : TimestampType(), value);
 }
 
@@ -95,14 +136,9 @@ std::vector<Export> GroupExports(const Listing& listing) {
     });
   }
   std::vector<Export> exports;
-  for (auto& [value, files] : by_value) {
-    constexpr int64_t kMinuteUs = 60'000'000;
-    if (kind == LabelKind::kTimestamp && value % kExportDayUs <= 2 * kMinuteUs &&
-        (by_value.contains(value - kMinuteUs) || by_value.contains(value - kMinuteUs / 60)))
-      throw UnclearExport(files.front(),
-                          "the digits after its date could be a time, or the number of a part");
-    exports.push_back({VersionValue(*kind, value), std::move(files)});
-  }
+  if (!kind) return exports;
+  CheckUnambiguous(*kind, by_value);
+  for (auto& [value, files] : by_value) exports.push_back({VersionValue(*kind, value), std::move(files)});
   return exports;
 }
 

@@ -127,7 +127,7 @@ class JsonRows::Column {
       return seconds && *seconds > -kMostSeconds && *seconds <= kMostSeconds &&
              TryAppendText(FormatTimestamp(*seconds * 1'000'000));
     }
-    return TryAppendText(node.text);
+    return !rows_.IsCodeAmongNumbers(node.text, path_, *type_) && TryAppendText(node.text);
   }
 
   bool TryAppendText(std::string_view text) { return AppendText(text, *type_, patterns(), *builder_); }

@@ -114,7 +114,7 @@ class Walker {
     const auto matches = [&](const std::string& glob) {
       return glob.empty() || Matches(glob, FileName(file.path));
     };
-    return file.size_bytes > 0 && std::ranges::any_of(name_globs_, matches) &&
+    return std::ranges::any_of(name_globs_, matches) &&
            (!options_.modified_after_us || file.modified_us > *options_.modified_after_us) &&
            (!options_.modified_before_us || file.modified_us < *options_.modified_before_us);
   }
@@ -155,7 +155,10 @@ Listing ListFiles(Storage& storage, const FileRead& read, const ListingOptions& 
   if (!root) return listing;
   Walker walker(storage, options, listing.base);
   for (const std::string& alternative : ExpandBraces(glob)) walker.Visit(*root, "", Segments(alternative));
-  return {true, listing.base, walker.Finish()};
+  listing.found = true;
+  for (InputFile& file : walker.Finish())
+    (file.size_bytes > 0 ? listing.files : listing.empty_files).push_back(std::move(file));
+  return listing;
 }
 
 }  // namespace lakefold::source

@@ -19,10 +19,11 @@ struct Listing {
   bool found = false;  // Whether the path, up to its first wildcard, exists.
   std::string base;    // That part of the user's path, in its plainest spelling.
   std::vector<InputFile> files;
+  std::vector<InputFile> empty_files;
 };
 
 // The files under all that the path matches, by modification time and then name. It leaves out names that
-// start with `_` or `.`, and empty files, which may be about to be written.
+// start with `_` or `.`, and sets empty files apart, as they may be about to be written.
 Listing ListFiles(Storage& storage, const FileRead& read, const ListingOptions& options);
 
 }  // namespace lakefold::source

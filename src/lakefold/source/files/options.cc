@@ -163,7 +163,7 @@ ReaderOptions ParseReaderOptions(const FileRead& read) {
   ReaderOptions options;
   options.format = ToLower(reader.Text("format").value_or(""));
   options.listing = ReadListingOptions(reader);
-  reader.Flag(kSnapshotsOption);
+  options.is_series = reader.Flag(kSnapshotsOption).value_or(false);
   options.include_existing_files = reader.Flag("includeExistingFiles").value_or(true);
   options.allow_overwrites = reader.Flag("allowOverwrites").value_or(false);
   options.max_files = reader.Integer("maxFilesPerTrigger", 1);

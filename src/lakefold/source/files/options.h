@@ -46,6 +46,7 @@ struct ListingOptions {
 struct ReaderOptions {
   std::string format;  // In lower case; if empty, told from the files' names.
   ListingOptions listing;
+  bool is_series = false;  // Of snapshots.
   bool include_existing_files = true;
   bool allow_overwrites = false;
   std::optional<int64_t> max_files;

@@ -57,9 +57,17 @@ RowBuilder::~RowBuilder() = default;
 
 void RowBuilder::AppendCell(int index, std::string_view text) {
   const arrow::Field& field = *schema_->field(index);
-  if (AppendText(text, *field.type(), options_.patterns, column(index))) return;
+  if (!IsCodeAmongNumbers(text, field.name(), *field.type()) &&
+      AppendText(text, *field.type(), options_.patterns, column(index)))
+    return;
   Misfit(field.name(), JsonString(text), *field.type());
   Check(column(index).AppendNull());
+}
+
+bool RowBuilder::IsCodeAmongNumbers(std::string_view text, std::string_view path,
+                                    const arrow::DataType& type) const {
+  return HasLeadingZeroOrPlus(text) && (arrow::is_numeric(type.id()) || arrow::is_decimal(type.id())) &&
+         !options_.schema && !options_.IsHinted(path) && !options_.IsHinted(path.substr(0, path.find('.')));
 }
 
 void RowBuilder::Misfit(std::string_view name, std::string_view json, const arrow::DataType& type) {
@@ -103,7 +111,9 @@ void RowBuilder::Malformed(std::string_view record, std::string_view reason) {
 }
 
 void RowBuilder::EndRow(std::string_view record) {
-  if (!rescued_.empty()) rescued_ += fmt::format(R"(,"_file_path":{}}})", JsonString(task_.file.name));
+  // With its file's name, an unchanged row would differ in every export.
+  if (!rescued_.empty())
+    rescued_ += options_.is_series ? "}" : fmt::format(R"(,"_file_path":{}}})", JsonString(task_.file.name));
   AppendExtra(options_.corrupt_column, task_.columns->num_fields(), rejected_ ? Trim(record) : "");
   AppendExtra(options_.rescued_column, schema_->num_fields() - 1, rescued_);
   if (!rejected_ || options_.bad_records != BadRecords::kDrop) kept_rows_.push_back(rows_);

@@ -27,6 +27,9 @@ class RowBuilder {
 
   // Appends a value given as text, or NULL if it does not fit.
   void AppendCell(int index, std::string_view text);
+  // Whether `text` would not have been inferred as a number, and the column at `path` is one only by
+  // inference.
+  bool IsCodeAmongNumbers(std::string_view text, std::string_view path, const arrow::DataType& type) const;
   // The reader appends NULL for this value, given as JSON, as it is not of `type`.
   void Misfit(std::string_view name, std::string_view json, const arrow::DataType& type);
   // The schema has no column for this value.

@@ -10,12 +10,12 @@
 
 #include "lakefold/base/text.h"
 #include "lakefold/base/time_text.h"
+#include "lakefold/base/time_units.h"
 #include "lakefold/base/types.h"
 
 namespace lakefold::source {
 namespace {
 
-constexpr int64_t kMicrosecondsPerDay = 86'400'000'000;
 constexpr int kDecimalDigits = 38;
 constexpr size_t kDateLength = 10;
 
@@ -63,8 +63,8 @@ std::optional<int64_t> ParseTime(std::string_view text, const std::optional<sql:
 
 std::optional<int32_t> ParseDate(std::string_view text, const TimePatterns& patterns) {
   const auto time_us = ParseTime(text, patterns.date);
-  if (!time_us || *time_us % kMicrosecondsPerDay != 0) return std::nullopt;
-  return static_cast<int32_t>(*time_us / kMicrosecondsPerDay);
+  if (!time_us || *time_us % kDayUs != 0) return std::nullopt;
+  return static_cast<int32_t>(*time_us / kDayUs);
 }
 
 std::optional<int64_t> ParseTimeOfType(std::string_view text, const arrow::DataType& type,
@@ -93,9 +93,7 @@ const TypePtr& WholeDecimalType() {
 
 const TypePtr& GuessNumberType(std::string_view text) {
   const std::string_view digits = text.substr(text.starts_with('-') ? 1 : 0);
-  // Postal codes and telephone numbers are text.
-  if (text.starts_with('+') || (digits.size() > 1 && digits[0] == '0' && std::isdigit(digits[1])))
-    return arrow::utf8();
+  if (HasLeadingZeroOrPlus(text)) return arrow::utf8();
   if (digits.find_first_not_of("0123456789") != std::string_view::npos) return arrow::float64();
   if (ParseNumber<int32_t>(text)) return arrow::int32();
   if (ParseNumber<int64_t>(text)) return arrow::int64();
@@ -175,6 +173,11 @@ std::optional<int64_t> ParseSpeltTime(std::string_view text) {
     if (const auto time_us = spelling.Parse(text)) return time_us;
   }
   return std::nullopt;
+}
+
+bool HasLeadingZeroOrPlus(std::string_view text) {
+  const std::string_view digits = text.substr(text.starts_with('-') ? 1 : 0);
+  return text.starts_with('+') || (digits.size() > 1 && digits[0] == '0' && std::isdigit(digits[1]));
 }
 
 const TypePtr& GuessType(std::string_view text, const TimePatterns& patterns) {

@@ -24,6 +24,9 @@ struct TimePatterns {
 // "31 Jan 2026". Columns of times accept these, but as in Spark they are not inferred.
 std::optional<int64_t> ParseSpeltTime(std::string_view text);
 
+// Whether it starts as postal codes and telephone numbers do, with a `0` or `+` that a number would lose.
+bool HasLeadingZeroOrPlus(std::string_view text);
+
 // The narrowest type that Spark would infer, or string if that loses something, as with "007".
 const TypePtr& GuessType(std::string_view text, const TimePatterns& patterns);
 
