@@ -13,6 +13,8 @@ import pytest
 from outcomes import PROGRAMS, outcome, read_programs
 from pyspark.sql import functions
 
+pytestmark = pytest.mark.filterwarnings("ignore:Deprecated in:FutureWarning")
+
 ALL = dict(read_programs())
 PIPELINE = """
 import json, sys

@@ -2,6 +2,8 @@
 
 import hashlib
 import os
+import subprocess
+import sys
 
 import pytest
 
@@ -177,10 +179,16 @@ def test_a_failure_in_the_middle_is_not_the_end_of_the_rows(lakefold, pg):
 
 def test_memory_does_not_grow_with_the_table(lakefold, pg):
     source = odbc(pg, "query => 'SELECT repeat(md5(n::text), 100) AS s FROM generate_series(1, 50000) n'")
-    process = lakefold.start("sql", "--format=csv", f"SELECT sum(length(s)) FROM {source}")
-    output = process.stdout.read()
-    assert output.split() == ["sum(length(s))", "160000000"]
-    assert os.wait4(process.pid, 0)[2].ru_maxrss < 200_000
+    # A child's peak starts at its parent's, so a small process starts it.
+    measure = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
+    command = [lakefold.binary, "sql", "--format=csv", f"SELECT sum(length(s)) FROM {source}"]
+    _, total, peak_kb = subprocess.check_output(
+        [sys.executable, "-c", measure, *command], cwd=lakefold.folder
+    ).split()
+    assert int(total) == 160_000_000
+    assert int(peak_kb) < 200_000
 
 
 def test_a_value_that_does_not_fit_is_named(lakefold, postgres, pg):
