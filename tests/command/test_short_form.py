@@ -104,3 +104,19 @@ def test_its_own_clauses_still_count(lakefold):
 def test_a_source_without_its_list_of_sent_columns_is_refused(lakefold):
     define(lakefold, f"(SELECT * EXCEPT (_sent) FROM {CHANGES})")
     assert "needs the source's column `_sent`" in deliver(lakefold, change(1, "truncate"), status=1).stderr
+
+
+def test_an_expectation_passes_over_a_cell_that_was_not_sent(lakefold):
+    lakefold.write(
+        "pipeline.sql",
+        f"""CREATE STREAMING TABLE t (CONSTRAINT c EXPECT (length(BODY) > 0) ON VIOLATION DROP ROW)
+        FLOW AUTO CDC FROM {CHANGES} KEYS (id)""",
+    )
+    cleared = {**change(3, "upsert", id=1, title="c"), "_sent": ["id", "title", "body"]}
+    deliver(
+        lakefold,
+        change(1, "upsert", id=1, title="a", body="x"),
+        change(2, "upsert", id=1, title="b"),
+        cleared,
+    )
+    assert lakefold.rows("SELECT * FROM t") == [(1, "b", "x")]

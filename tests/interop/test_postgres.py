@@ -178,6 +178,23 @@ def test_truncates_and_changes_of_columns(users):
     ]
 
 
+def test_keys_that_shift_or_change_with_their_type(postgres, users):
+    users("""ALTER TABLE users REPLICA IDENTITY FULL;
+        ALTER TABLE users DROP CONSTRAINT users_pkey, ADD PRIMARY KEY (id) DEFERRABLE""")
+    assert users("UPDATE users SET id = id + 1") == [(2, "a"), (3, "b")]
+    assert users("UPDATE users SET id = 5 - id") == [(2, "b"), (3, "a")]
+    assert users(
+        "BEGIN; UPDATE users SET id = 7 WHERE id = 2; UPDATE users SET name = 'c' WHERE id = 7;"
+        "UPDATE users SET id = 8 WHERE id = 7; UPDATE users SET id = 9 WHERE id = 8; COMMIT"
+    ) == [(3, "a"), (9, "c")]
+    assert users("ALTER TABLE users ALTER id TYPE bigint USING id + 6") == [(9, "a"), (15, "c")]
+
+
+def test_rows_of_inheriting_tables_are_not_left_out_in_silence(lakefold, postgres):
+    postgres.sql(USERS + "CREATE TABLE admins () INHERITS (users)")
+    assert "inherit from" in lakefold("sql", "SELECT * FROM read_postgres('users')").stderr
+
+
 def test_a_batch_holds_whole_transactions(lakefold, postgres):
     postgres.sql("""CREATE TABLE parts (id int PRIMARY KEY, pad text) PARTITION BY HASH (id);
         CREATE TABLE even PARTITION OF parts FOR VALUES WITH (MODULUS 2, REMAINDER 0);

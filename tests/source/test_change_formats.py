@@ -406,3 +406,55 @@ def test_goldengate_with_other_names_and_strings(feed):
         [], format="goldengate", schema="id INT, at TIMESTAMP_NTZ, sum DECIMAL(9, 2)", **options
     )
     assert rows == [(3, "2025-03-01T10:00:00", 1234)]
+
+
+def moved(pos, old, new, value):
+    return operation(
+        "U", pos, {"ID": old, "V": value}, {"ID": new, "V": value}, op_ts="2026-01-01 08:00:00.000000"
+    )
+
+
+@pytest.mark.parametrize(
+    ("moves", "expected"),
+    [
+        ([moved(5, 1, 2, "a"), moved(6, 2, 3, "b")], [(2, "a"), (3, "b")]),
+        ([moved(5, 1, 2, "a"), moved(6, 2, 1, "b")], [(1, "b"), (2, "a")]),
+        ([moved(5, 1, 7, "a"), moved(6, 7, 8, "a")], [(2, "b"), (8, "a")]),
+        ([moved(6, 2, 3, "b"), moved(5, 1, 7, "a")], [(3, "b"), (7, "a")]),
+    ],
+)
+def test_goldengate_shifts_keys_in_one_statement(feed, moves, expected):
+    rows = [operation("I", key, after={"ID": key, "V": value}) for key, value in [(1, "a"), (2, "b")]]
+    assert feed.apply(rows + moves, format="goldengate") == expected
+
+
+def test_what_could_go_wrong_unseen_is_warned_of(lakefold, feed):
+    feed.add([moved(1, 1, 2, "a")])
+    for options, warning in [
+        ({}, "the events name no key"),
+        ({"table": "S.U", "schema": "ID INT"}, "no change of the table S.U"),
+        ({"keys": "id"}, ""),
+    ]:
+        source = feed.source({"format": "goldengate", **options})
+        warnings = lakefold("sql", f"SELECT * FROM {source}").stderr
+        assert warning in warnings and bool(warning) == bool(warnings)
+
+
+def test_a_padded_key_is_no_key(feed):
+    events = [upsert(1, id=1, email="a"), event("d", {"id": 1, "email": ""}, lsn=2)]
+    assert "no value for the key `email`" in feed.apply(events, keys="email", status=1)
+
+
+def test_a_null_part_of_a_key_changes(feed):
+    old, new = {"a": 1, "b": None}, {"a": 1, "b": "x"}
+    assert feed.apply([upsert(1, **old), event("u", old, new, lsn=2)], keys="a, b") == [(1, "x")]
+
+
+def test_the_year_1_tells_its_unit_and_another_unit_is_refused(feed):
+    hints = {"schemaHints": "at TIMESTAMP_NTZ"}
+    assert feed.apply([upsert(1, id=1, at=-62135596800000)], **hints) == [(1, "0001-01-01T00:00:00")]
+    assert "does not fit `at`" in feed.apply([upsert(2, id=1, at=1700000000000000)], status=1, **hints)
+
+
+def test_an_inferred_double_rounds_no_whole_number(feed):
+    assert "does not fit `id`" in feed.refusal([upsert(1, id=2**53 + 1), upsert(2, id=1.5)])

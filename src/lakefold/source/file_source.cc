@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include <filesystem>
 #include <mutex>
 #include <unordered_map>
 
@@ -16,7 +17,6 @@
 #include "lakefold/source/files/file_share.h"
 #include "lakefold/source/files/inference.h"
 #include "lakefold/source/files/row_builder.h"
-#include "lakefold/source/snapshot_series.h"
 #include "lakefold/sql/parse.h"
 
 namespace lakefold::source {
@@ -46,14 +46,21 @@ struct FileSet {
         listing(ListFiles(*context.storage, read, options->listing)),
         warnings(options->warnings) {}
 
+  SchemaPtr Infer(std::span<const InputFile> files, const SchemaPtr& known) {
+    if (!format) format = &FormatOfFiles(listing.files);
+    return InferColumns(context, *format, options, known, files, warnings);
+  }
+
   // Infers from the listed files at the first call.
   const FileTable& Table(const SchemaPtr& known = nullptr) {
     const std::lock_guard lock(mutex);
     if (table) return *table;
-    if (options->feed)
-      return table.emplace(SurveyChangeFiles(context, *options, feed_state, path, listing.files));
-    if (!format) format = &FormatOfFiles(listing.files);
-    const SchemaPtr columns = InferColumns(context, *format, options, known, listing.files, warnings);
+    if (options->feed) {
+      table.emplace(SurveyChangeFiles(context, *options, feed_state, path, listing.files));
+      std::ranges::move(table->options->feed->Warnings(), std::back_inserter(warnings));
+      return *table;
+    }
+    const SchemaPtr columns = Infer(listing.files, known);
     if (columns->num_fields() == 0) {
       throw Error(kCannotInferSchema,
                   fmt::format("there is no {} at {} from which to infer a schema",
@@ -98,7 +105,7 @@ class AllFiles final : public FileSource {
  public:
   AllFiles(const Context& context, const FileRead& read) : FileSource(context, read) {
     if (!set().listing.found) throw Error(kPathNotFound, MissingPath(read));
-    if (IsSnapshotSeries(read.options) && !set().listing.files.empty())
+    if (set().options->is_series && !set().listing.files.empty())
       set().listing.files = GroupExports(set().listing).back().files;
   }
 
@@ -120,10 +127,7 @@ class AllFiles final : public FileSource {
 class NewFiles final : public FileSource {
  public:
   NewFiles(const Context& context, const FileRead& read, const Position& position)
-      : FileSource(context, read),
-        options_(*set().options),
-        files_(set().listing.files),
-        is_series_(IsSnapshotSeries(read.options)) {
+      : FileSource(context, read), options_(*set().options), files_(set().listing.files) {
     if (!set().listing.found) {
       // A stream may start before its folder exists, if it can tell its columns.
       const bool declared = options_.feed ? options_.feed->declares_schema() : options_.schema != nullptr;
@@ -133,16 +137,18 @@ class NewFiles final : public FileSource {
     if (position.offset) {
       Resume(nlohmann::json::parse(*position.offset), position.seen());
     } else {
+      const std::vector<InputFile> waiting = options_.is_series ? files_ : std::vector<InputFile>();
       KeepFirstExport();
-      set().Table();
-      skips_files_ = !options_.include_existing_files && !is_series_;
+      set().Table(waiting.size() > files_.size() ? TypedByAll(waiting) : nullptr);
+      skips_files_ = !options_.include_existing_files && !options_.is_series;
     }
   }
 
   std::optional<Batch> Next() override {
     const bool skips = std::exchange(skips_files_, false);
     if (!skips && next_ == files_.size()) return std::nullopt;
-    const auto files = std::span(files_).subspan(next_, skips || is_series_ ? files_.size() : BatchLength());
+    const auto files =
+        std::span(files_).subspan(next_, skips || options_.is_series ? files_.size() : BatchLength());
     next_ += files.size();
     Batch batch = BatchOf(files.first(skips ? 0 : files.size()));
     batch.offset = Offset();
@@ -176,10 +182,28 @@ class NewFiles final : public FileSource {
   }
 
   void KeepFirstExport() {
-    if (!is_series_ || files_.empty()) return;
+    if (!options_.is_series || files_.empty()) return;
     Export first = GroupExports(set().listing).front();
     export_version_ = first.version;
     files_ = std::move(first.files);
+    // Spark writes empty parts, so they are no error. Markers such as `2026-01-31.done` have other endings.
+    const auto ending = [](const InputFile& file) { return std::filesystem::path(file.name).extension(); };
+    for (const InputFile& file : set().listing.empty_files) {
+      if (ending(file) == ending(files_.front()))
+        set().warnings.push_back(fmt::format("{} is empty, and is no part of any snapshot", file.path));
+    }
+  }
+
+  // The first export's columns, with types that also suit the `waiting` exports.
+  SchemaPtr TypedByAll(std::span<const InputFile> waiting) const {
+    if (options_.feed || options_.schema) return nullptr;
+    const SchemaPtr all = set().Infer(waiting, nullptr);
+    arrow::FieldVector fields = set().Infer(files_, nullptr)->fields();
+    for (FieldPtr& field : fields) {
+      if (const auto index = FindField(all->fields(), field->name()))
+        field = field->WithType(all->field(*index)->type());
+    }
+    return arrow::schema(fields);
   }
 
   void DropSeen(const std::vector<std::string>& seen) {
@@ -189,15 +213,16 @@ class NewFiles final : public FileSource {
     std::erase_if(files_, [&](const InputFile& file) {
       const auto found = latest.find(file.name);
       if (found == latest.end()) return false;
-      if (options_.allow_overwrites && !is_series_) return found->second == SeenEntry(file);
+      if (options_.allow_overwrites && !options_.is_series) return found->second == SeenEntry(file);
       // Copying a folder changes every time in it, so only another size is worth a warning.
       if (!found->second.starts_with(fmt::format("{}:", file.size_bytes))) changed.push_back(file.path);
       return true;
     });
     if (changed.empty()) return;
     set().warnings.push_back(fmt::format(
-        "{} changed after being read, such as {}; only allowOverwrites => true reads a file again",
-        CountOf(std::ssize(changed), "file"), changed.front()));
+        "{} changed after being read, such as {}; {}", CountOf(std::ssize(changed), "file"), changed.front(),
+        options_.is_series ? "a corrected export needs a later version"
+                           : "only allowOverwrites => true reads a file again"));
   }
 
   // Each batch may cost a pass over the target, so by default they grow: 1,000 files, 4,000, 16,000 and so
@@ -229,7 +254,6 @@ class NewFiles final : public FileSource {
 
   const ReaderOptions& options_;
   std::vector<InputFile>& files_;  // The listing, less those seen.
-  const bool is_series_;
   ArrayPtr export_version_;
   bool skips_files_ = false;  // Whether they are only to be remembered.
   size_t next_ = 0;

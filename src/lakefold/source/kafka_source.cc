@@ -148,6 +148,7 @@ class KafkaSource final : public Source {
     for (const OpenReader& open : cluster_->Readers(ranges))
       parts.emplace_back([=] { return ChangeMessages(open(), key_changes); });
     cluster_->feed->Survey(parts, cluster_->context.threads);
+    std::ranges::move(cluster_->feed->Warnings(), std::back_inserter(warnings_));
     std::ranges::move(key_changes_.HoldBack(backlog_.unread), std::back_inserter(warnings_));
   }
 

@@ -77,11 +77,15 @@ class OpenedTable : public Source {
     changes_schema_ = ChangeRows::SchemaOf(*table_);
   }
 
-  Batch CopyBatch(const ExportedSnapshot& snapshot, std::string offset) const {
-    Batch batch = BatchOfChanges(std::bind_front(CopyTable, address_, table_, snapshot), std::move(offset));
+  Batch CopyBatch(const ExportedSnapshot& snapshot, std::string offset, bool truncates = false) const {
+    Batch batch =
+        BatchOfChanges(std::bind_front(CopyTable, address_, table_, snapshot, truncates), std::move(offset));
     std::vector<std::string> warnings;
     for (const std::string& column : table_->generated_columns)
       warnings.push_back(fmt::format("the generated column `{}` of {} is left out", column, table_->name));
+    if (table_->is_inherited)
+      warnings.push_back(
+          fmt::format("the rows of the tables that inherit from {} are left out", table_->name));
     batch.warnings = [warnings] { return warnings; };
     return batch;
   }
@@ -216,10 +220,11 @@ class TableChanges final : public OpenedTable {
   }
 
   Batch FromSnapshot() {
+    const bool truncates = HasRetypedKey(*table_, offset_.columns);
     NoteColumns();
     offset_.needs_copy = is_altered_;
     wants_copy_ = false;
-    return Committing(CopyBatch(*std::exchange(snapshot_, std::nullopt), offset_.Format()));
+    return Committing(CopyBatch(*std::exchange(snapshot_, std::nullopt), offset_.Format(), truncates));
   }
 
   // Stands for whatever a run would find, without touching the slot.

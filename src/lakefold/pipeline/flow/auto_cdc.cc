@@ -12,6 +12,7 @@
 #include "lakefold/pipeline/errors.h"
 #include "lakefold/pipeline/flow/short_form.h"
 #include "lakefold/pipeline/flow/skipped_rows.h"
+#include "lakefold/sql/syntax/walk.h"
 
 namespace lakefold::pipeline {
 namespace {
@@ -26,11 +27,6 @@ fold::StoredAs StoredAs(sql::Storing storing) {
 bool HoldsMap(const arrow::DataType& type) {
   return type.id() == arrow::Type::MAP ||
          std::ranges::any_of(type.fields(), [](const FieldPtr& field) { return HoldsMap(*field->type()); });
-}
-
-void CollectColumns(const sql::Expr& expr, Names& names) {
-  if (expr.kind == sql::ExprKind::kColumn) names.push_back(expr.name.parts.front());
-  for (const sql::ExprPtr& argument : expr.args) CollectColumns(*argument, names);
 }
 
 // Resolves the names in a flow's clauses against its source's columns.
@@ -118,7 +114,7 @@ class ClauseBinder {
       throw Error(kInvalidCdcClause, "COLUMNS TO UPDATE needs a column of type array<string>")
           .At(name.span, "this is " + TypeName(*type));
     }
-    CollectColumns(*clauses_.sequence_by, sent);
+    std::ranges::move(sql::ColumnsIn(*clauses_.sequence_by), std::back_inserter(sent));
     std::ranges::copy_if(kept_, std::back_inserter(flow_.always_sent),
                          [&](const std::string& column) { return ContainsIgnoreCase(sent, column); });
   }
@@ -165,8 +161,9 @@ void UntrackFilledColumns(const arrow::Schema& given, const sql::AutoCdc& clause
   for (const sql::ColumnDefinition& column : table.columns) {
     if (FindField(given.fields(), column.name.text) || !(column.generated || column.default_value)) continue;
     if (column.generated && (clauses.ignore_null_updates || clauses.columns_to_update)) {
-      throw Error(kUnsupported,
-                  "a generated column cannot be used with IGNORE NULL UPDATES or COLUMNS TO UPDATE")
+      throw Error(
+          kUnsupported,
+          "a generated column cannot be used with IGNORE NULL UPDATES, COLUMNS TO UPDATE or decoded changes")
           .At(column.name.span, "an event may lack the cells that this is made from")
           .Help("work it out in a view over the table");
     }

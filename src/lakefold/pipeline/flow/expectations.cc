@@ -1,5 +1,7 @@
 #include "lakefold/pipeline/flow/expectations.h"
 
+#include <arrow/array/array_binary.h>
+#include <arrow/array/array_nested.h>
 #include <arrow/array/array_primitive.h>
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
@@ -7,8 +9,12 @@
 
 #include <algorithm>
 
+#include "lakefold/base/decoded_changes.h"
 #include "lakefold/base/describe_row.h"
+#include "lakefold/base/text.h"
+#include "lakefold/base/types.h"
 #include "lakefold/pipeline/errors.h"
+#include "lakefold/sql/syntax/walk.h"
 
 namespace lakefold::pipeline {
 namespace {
@@ -26,6 +32,24 @@ std::vector<int32_t> UpsertRows(const arrow::RecordBatch& batch) {
       rows.push_back(row);
   }
   return rows;
+}
+
+// Of a decoded change. An unsent cell keeps a value that was checked when it was sent.
+bool LacksAny(const arrow::RecordBatch& batch, int64_t row, const std::vector<std::string>& columns) {
+  const arrow::FieldVector& fields = batch.schema()->fields();
+  const std::optional<int> lists = FindField(fields, decoded::kSent);
+  if (!lists || !batch.column(*lists)->type()->Equals(ListType(arrow::utf8())) ||
+      batch.column(*lists)->IsNull(row))
+    return false;
+  const auto sent = std::static_pointer_cast<arrow::StringArray>(
+      std::static_pointer_cast<arrow::ListArray>(batch.column(*lists))->value_slice(row));
+  return std::ranges::any_of(columns, [&](const std::string& column) {
+    const std::optional<int> index = FindField(fields, column);
+    const auto is_it = [&](std::optional<std::string_view> name) {
+      return name && EqualsIgnoreCase(*name, column);
+    };
+    return index && batch.column(*index)->IsNull(row) && std::none_of(sent->begin(), sent->end(), is_it);
+  });
 }
 
 Error Violation(const sql::Expectation& expectation, const std::string& dataset,
@@ -59,8 +83,9 @@ struct Expectations::Tally {
     for (size_t i = 0; i < expectations.size(); ++i) {
       ExpectationCount& count = metrics.expectations[i];
       const ArrayPtr holds = results->column(static_cast<int>(i));
+      const std::vector<std::string> columns = sql::ColumnsIn(*expectations[i].condition);
       for (int64_t row = 0; row < holds->length(); ++row) {
-        const bool passed = IsTrueAt(*holds, row);
+        const bool passed = IsTrueAt(*holds, row) || LacksAny(*checked, row, columns);
         ++(passed ? count.passed : count.failed);
         if (passed || count.action == OnViolation::kWarn) continue;
         if (count.action == OnViolation::kFailUpdate)

@@ -16,7 +16,7 @@ struct LogPosition {
   sql::Int128 major = 0;
   sql::Int128 minor = 0;
   sql::Int128 serial = 0;
-  bool operator==(const LogPosition&) const = default;
+  auto operator<=>(const LogPosition&) const = default;
 };
 
 struct Change {

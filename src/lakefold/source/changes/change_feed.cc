@@ -70,6 +70,21 @@ void ChangeFeed::Survey(std::span<const std::function<Messages()>> parts, int th
   state_ = std::make_shared<const FeedState>(SurveyChanges(parts, *options_, *state_, threads));
 }
 
+std::vector<std::string> ChangeFeed::Warnings() const {
+  std::vector<std::string> warnings;
+  if (state_->tables.empty() && !state_->other_tables.empty()) {
+    warnings.push_back(fmt::format("the feed has had no change of the table {}, but some of {}",
+                                   fmt::join(options_->tables, " or "),
+                                   fmt::join(state_->other_tables, ", ")));
+  }
+  if (state_->lacks_keys) {
+    warnings.emplace_back(
+        "the events name no key, so an update of one would leave the old row behind; give the source's key "
+        "columns, as in keys => 'ID'");
+  }
+  return warnings;
+}
+
 SchemaPtr ChangeFeed::Schema(std::string_view origin) const {
   if (!options_->schema && state_->columns->num_fields() == 0)
     throw NoChangeToInferFrom(origin, *options_, *state_);

@@ -51,6 +51,9 @@ class ChangeFeed {
   // Each part is opened and read on one of `threads` threads.
   void Survey(std::span<const std::function<Messages()>> parts, int threads);
 
+  // What the surveys have found that the user should hear of.
+  std::vector<std::string> Warnings() const;
+
   // Throws kCannotInferSchema if no column is known; `origin` is the path or topic, for that error.
   SchemaPtr Schema(std::string_view origin) const;
   // For messages that have been surveyed. The stream may outlive the feed.

@@ -42,6 +42,11 @@ Error UnsentKey(const Change& change, std::string_view column) {
                                : "use the source table's primary key, or have the source log this column");
 }
 
+// PostgreSQL's connector writes an empty value for a column that cannot be NULL and was not logged.
+bool IsPadding(const Change& change, const JsonNode& old_value) {
+  return change.is_postgres && old_value.text.empty();
+}
+
 bool IsSameValue(const JsonNode& a, const JsonNode& b) {
   return a.size == 1 && b.size == 1 ? a.kind == b.kind && a.text == b.text : a.ToJson() == b.ToJson();
 }
@@ -92,6 +97,7 @@ BatchPtr ChangeRows::Finish() {
 }
 
 void ChangeRows::Add(const Change& change, const Message& message) {
+  if (change.kind != Change::Kind::kUpdate) arrivals_.Clear();
   if (change.row_type != row_type_) UseRowType(change.row_type);
   Spread(change, change.before, before_);
   Spread(change, change.after, after_);
@@ -99,6 +105,7 @@ void ChangeRows::Add(const Change& change, const Message& message) {
   if (change.kind == Change::Kind::kTruncate) {
     AppendRow(change, decoded::kTruncate, after_);
   } else if (change.kind == Change::Kind::kDelete) {
+    CheckDeletedKey(change);
     AddDelete(change);
   } else {
     AddUpsert(change, message);
@@ -150,13 +157,52 @@ bool ChangeRows::IsKey(const Change& change, const Column& column) const {
   return false;
 }
 
+// An empty key beside other values is taken for padding, as the replica identity is then another.
+void ChangeRows::CheckDeletedKey(const Change& change) const {
+  const Column* empty_key = nullptr;
+  bool has_key = false;
+  bool has_other_value = false;
+  for (size_t index = 0; index < columns_.size(); ++index) {
+    const bool is_logged = IsLogged(change, before_[index]);
+    const bool has_value =
+        is_logged && !(before_[index]->kind == JsonNode::Kind::kString && IsPadding(change, *before_[index]));
+    if (!IsKey(change, columns_[index])) {
+      has_other_value = has_other_value || has_value;
+      continue;
+    }
+    if (!is_logged) throw UnsentKey(change, columns_[index].name);
+    has_key = has_key || has_value;
+    if (!has_value) empty_key = &columns_[index];
+  }
+  if (empty_key != nullptr && !has_key && has_other_value) throw UnsentKey(change, empty_key->name);
+}
+
 void ChangeRows::AddDelete(const Change& change) {
   for (size_t index = 0; index < columns_.size(); ++index) {
-    if (IsLogged(change, before_[index])) continue;
-    if (IsKey(change, columns_[index])) throw UnsentKey(change, columns_[index].name);
-    before_[index] = nullptr;
+    if (!IsLogged(change, before_[index])) before_[index] = nullptr;
   }
   AppendRow(change, decoded::kDelete, before_);
+}
+
+// For a change of key. Events may be missing or out of order, so only an unbroken run of such changes, at one
+// time and with whole images, is taken for one statement.
+bool ChangeRows::LeavesKeyEmpty(const Change& change) {
+  const auto [time_us, position] = std::exchange(moved_at_, {change.changed_at_us, change.position});
+  const bool is_whole =
+      std::ranges::all_of(before_, [&](const JsonNode* cell) { return IsLogged(change, cell); });
+  if (!is_whole || !time_us || time_us != change.changed_at_us || position >= change.position)
+    arrivals_.Clear();
+  if (!is_whole) return true;
+  const bool leaves_empty = arrivals_.Leave(TextOf(change, before_));
+  arrivals_.Add(TextOf(change, after_));
+  return leaves_empty;
+}
+
+RowText ChangeRows::TextOf(const Change& change, const Cells& cells) const {
+  RowText text;
+  for (size_t index = 0; index < columns_.size(); ++index)
+    text.Add(cells[index] != nullptr ? cells[index]->ToJson() : "", IsKey(change, columns_[index]));
+  return text;
 }
 
 // In a whole row, an absent column is one that the table did not have at the time.
@@ -170,7 +216,9 @@ void ChangeRows::AddUpsert(const Change& change, const Message& message) {
   const bool moves = CompleteKey(change);
   if (moves) {
     FillFromBefore(change);
-    AddDelete(change);
+    if (LeavesKeyEmpty(change)) AddDelete(change);
+  } else {
+    arrivals_.Clear();
   }
   const bool inherits =
       std::ranges::find(unsent_, true) != unsent_.end() && (moves || FollowsDelete(change, message));
@@ -179,10 +227,16 @@ void ChangeRows::AddUpsert(const Change& change, const Message& message) {
 
 // Gives each image the key columns that only the other has, and returns whether any differs between them.
 bool ChangeRows::CompleteKey(const Change& change) {
+  bool has_old_key = false;
+  for (size_t index = 0; change.before != nullptr && index < columns_.size(); ++index)
+    has_old_key = has_old_key || (IsKey(change, columns_[index]) && IsLogged(change, before_[index]));
   bool moves = false;
   for (size_t index = 0; index < columns_.size(); ++index) {
     if (!IsKey(change, columns_[index])) continue;
-    if (!IsLogged(change, before_[index])) before_[index] = after_[index];
+    // Beside a part of the key that was logged, a NULL is a value.
+    const bool was_null = has_old_key && !unsent_[index] && before_[index] != nullptr &&
+                          before_[index]->kind == JsonNode::Kind::kNull;
+    if (!was_null && !IsLogged(change, before_[index])) before_[index] = after_[index];
     if (unsent_[index]) after_[index] = before_[index];
     if (after_[index] == nullptr) throw UnsentKey(change, columns_[index].name);
     unsent_[index] = false;
@@ -193,9 +247,7 @@ bool ChangeRows::CompleteKey(const Change& change) {
 
 void ChangeRows::FillFromBefore(const Change& change) {
   for (size_t index = 0; index < columns_.size(); ++index) {
-    // PostgreSQL's connector writes an empty value for a column that cannot be NULL and was not logged.
-    const bool padded = change.is_postgres && before_[index] != nullptr && before_[index]->text.empty();
-    if (!unsent_[index] || padded || !IsLogged(change, before_[index])) continue;
+    if (!unsent_[index] || !IsLogged(change, before_[index]) || IsPadding(change, *before_[index])) continue;
     after_[index] = before_[index];
     unsent_[index] = false;
   }

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "lakefold/source/changes/arrivals.h"
 #include "lakefold/source/changes/change.h"
 
 namespace lakefold::source {
@@ -42,7 +43,10 @@ class ChangeRows {
   std::optional<int> FindColumn(std::string_view name, size_t turn);
   bool IsLogged(const Change& change, const JsonNode* old_value) const;
   bool IsKey(const Change& change, const Column& column) const;
+  void CheckDeletedKey(const Change& change) const;
   void AddDelete(const Change& change);
+  bool LeavesKeyEmpty(const Change& change);
+  RowText TextOf(const Change& change, const Cells& cells) const;
   void AddUpsert(const Change& change, const Message& message);
   bool CompleteKey(const Change& change);
   void FillFromBefore(const Change& change);
@@ -61,6 +65,9 @@ class ChangeRows {
   Cells after_;
   std::vector<bool> unsent_;
   std::optional<LogPosition> deleted_at_;  // Of the latest change, if it was a delete.
+  Arrivals arrivals_;
+  std::pair<std::optional<int64_t>, LogPosition>
+      moved_at_;  // The time and place of the latest change of key.
   int64_t rows_ = 0;
   size_t bytes_ = 0;
 };

@@ -76,7 +76,9 @@ struct FeedState {
   std::map<std::string, Encoding> encodings;  // Of declared columns, by their names in lower case.
   SnapshotMark snapshot;
   bool tombstones_delete = false;
-  std::set<std::string> other_tables;  // Those that were passed over; not stored.
+  // The rest is not stored.
+  std::set<std::string> other_tables;  // Those that were passed over.
+  bool lacks_keys = false;             // Whether an update could have changed a key unnoticed.
 };
 
 }  // namespace lakefold::source

@@ -67,6 +67,8 @@ class PartSurvey {
   void Take(const Change& change) {
     if (change.snapshot) found.snapshot.Include(*change.snapshot);
     found.tombstones_delete = found.tombstones_delete || change.tombstones_delete;
+    if (options_.golden_gate && change.kind == Change::Kind::kUpdate && !found.lacks_keys)
+      found.lacks_keys = change.primary_keys == nullptr && !HasKeys(change);
     if (change.row_type) return TakeSchema(change);
     for (const JsonNode* image : {change.after, change.before}) {
       if (image == nullptr) continue;
@@ -74,6 +76,16 @@ class PartSurvey {
         if (change.IsColumn(member.key)) TakeValue(member);
       }
     }
+  }
+
+  bool HasKeys(const Change& change) const {
+    for (const JsonNode* image : {change.after, change.before}) {
+      if (image == nullptr) continue;
+      for (const JsonNode& member : *image) {
+        if (ContainsIgnoreCase(options_.keys, member.key)) return true;
+      }
+    }
+    return false;
   }
 
   void TakeSchema(const Change& change) {
@@ -115,6 +127,7 @@ void AddFindings(const FeedState& found, const FeedOptions& options, FeedState& 
   state.tables.insert(found.tables.begin(), found.tables.end());
   state.other_tables.insert(found.other_tables.begin(), found.other_tables.end());
   state.snapshot.Include(found.snapshot);
+  state.lacks_keys = state.lacks_keys || found.lacks_keys;
   state.tombstones_delete = state.tombstones_delete || found.tombstones_delete;
 }
 

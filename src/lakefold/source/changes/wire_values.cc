@@ -21,6 +21,7 @@ namespace {
 // PostgreSQL's infinities become these, which are the ends of Spark's calendar.
 constexpr int64_t kFirstTimeUs = -62'135'596'800'000'000;
 constexpr int64_t kLastTimeUs = 253'402'300'799'999'999;
+constexpr int64_t kYearUs = 365 * kDayUs;
 // PostgreSQL's largest numeric has 147,455 digits.
 constexpr size_t kMostDecimalBytes = 64 << 10;
 
@@ -78,7 +79,7 @@ std::optional<int64_t> InfinityUs(int64_t count, Encoding unit) {
 std::optional<int64_t> EpochTimeUs(int64_t count, Encoding unit) {
   if (const auto infinity = InfinityUs(count, unit)) return infinity;
   if (unit == Encoding::kNanos) return sql::FloorDivide(count, 1000);
-  const int64_t factor = unit == Encoding::kDays ? sql::kDayUs : unit == Encoding::kMillis ? 1000 : 1;
+  const int64_t factor = unit == Encoding::kDays ? kDayUs : unit == Encoding::kMillis ? 1000 : 1;
   int64_t time_us = 0;
   return __builtin_mul_overflow(count, factor, &time_us) ? std::nullopt : std::optional(time_us);
 }
@@ -108,6 +109,11 @@ std::optional<int64_t> WireTimeUs(std::string_view written) {
 }
 
 bool LosesDigits(std::string_view text, const arrow::DataType& type) {
+  constexpr size_t kDigitsOfDouble = 15;
+  if (type.id() == arrow::Type::DOUBLE && text.size() > kDigitsOfDouble) {
+    const std::optional<int64_t> whole = ParseInteger(text);
+    return whole && static_cast<sql::Int128>(static_cast<double>(*whole)) != *whole;
+  }
   if (type.id() != arrow::Type::DECIMAL128) return false;
   const size_t end = std::min(text.find_first_of("eE"), text.size());
   const std::string_view digits = text.substr(0, end);
@@ -146,8 +152,11 @@ class WireAppender {
     if (unit < Encoding::kMillis || arrow::is_integer(id_)) return Text(text);
     const auto count = ParseInteger(text);
     if (!count) return false;
-    return unit >= Encoding::kMillisOfDay ? Text(TimeOfDayText(*count, unit))
-                                          : Time(EpochTimeUs(*count, unit));
+    if (unit >= Encoding::kMillisOfDay) return Text(TimeOfDayText(*count, unit));
+    const std::optional<int64_t> time_us = EpochTimeUs(*count, unit);
+    // Milliseconds that give such a year are in truth a finer unit.
+    const bool is_absurd = time_us && (*time_us < kFirstTimeUs - kYearUs || *time_us > kLastTimeUs + kYearUs);
+    return !(unit == Encoding::kMillis && is_absurd) && Time(time_us);
   }
 
   bool String(std::string_view text) {
@@ -167,11 +176,11 @@ class WireAppender {
 
   bool Time(std::optional<int64_t> time_us) {
     if (!time_us) return false;
-    const int64_t days = sql::FloorDivide(*time_us, sql::kDayUs);
+    const int64_t days = sql::FloorDivide(*time_us, kDayUs);
     if (id_ == arrow::Type::TIMESTAMP) {
       Check(static_cast<arrow::TimestampBuilder&>(builder_).Append(*time_us));
     } else if (id_ == arrow::Type::DATE32) {
-      if (*time_us % sql::kDayUs != 0 && *time_us != kLastTimeUs) return false;
+      if (*time_us % kDayUs != 0 && *time_us != kLastTimeUs) return false;
       Check(static_cast<arrow::Date32Builder&>(builder_).Append(static_cast<int32_t>(days)));
     } else {
       return Text(wire_.encoding == Encoding::kDays ? FormatDate(days) : FormatTimestamp(*time_us));
@@ -231,15 +240,17 @@ class WireAppender {
   arrow::ArrayBuilder& builder_;
 };
 
-// The finest unit in which the time is after April 1970, unless a coarser one gives the year 9999.
+// The finest unit in which the time is after April 1970, unless a coarser one gives the year 1 or 9999.
 Encoding GuessTimeUnit(int64_t count) {
-  constexpr int64_t kYearUs = 365 * sql::kDayUs;
-  const auto is_last_year = [&](int64_t per_count) {
-    return count > (kLastTimeUs - kYearUs) / per_count && count <= (kLastTimeUs + sql::kDayUs) / per_count;
+  const auto is_sentinel = [&](int64_t per_count) {
+    const auto is_near = [&](int64_t time_us) {
+      return count >= (time_us - kYearUs) / per_count && count <= (time_us + kYearUs) / per_count;
+    };
+    return is_near(kFirstTimeUs) || is_near(kLastTimeUs);
   };
   const auto is_within = [&](int64_t bound) { return count > -bound && count < bound; };
-  if (is_within(10'000'000'000'000) || is_last_year(1000)) return Encoding::kMillis;
-  return is_within(10'000'000'000'000'000) || is_last_year(1) ? Encoding::kMicros : Encoding::kNanos;
+  if (is_within(10'000'000'000'000) || is_sentinel(1000)) return Encoding::kMillis;
+  return is_within(10'000'000'000'000'000) || is_sentinel(1) ? Encoding::kMicros : Encoding::kNanos;
 }
 
 }  // namespace

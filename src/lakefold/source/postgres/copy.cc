@@ -27,12 +27,14 @@ Cell CopiedCell(char* begin, char* end) {
 
 class TableCopy {
  public:
-  TableCopy(const Address& address, std::shared_ptr<const Table> table, const ExportedSnapshot& snapshot)
+  TableCopy(const Address& address, std::shared_ptr<const Table> table, const ExportedSnapshot& snapshot,
+            bool truncates)
       : table_(std::move(table)),
         connection_(address),
         rows_(*table_),
         cells_(table_->columns.size()),
         position_{.lsn = snapshot.lsn, .changed_at_us = snapshot.time_us} {
+    if (truncates) rows_.Add(decoded::kTruncate, cells_, position_);
     std::string names;
     for (const Column& column : table_->columns)
       names += (names.empty() ? "" : ", ") + QuoteName(column.name);
@@ -72,11 +74,11 @@ class TableCopy {
 
 }  // namespace
 
-Stream CopyTable(const Address& address, std::shared_ptr<const Table> table,
-                 const ExportedSnapshot& snapshot) {
+Stream CopyTable(const Address& address, std::shared_ptr<const Table> table, const ExportedSnapshot& snapshot,
+                 bool truncates) {
   SchemaPtr schema = ChangeRows::SchemaOf(*table);
-  return {std::move(schema),
-          [copy = std::make_shared<TableCopy>(address, std::move(table), snapshot)] { return copy->Next(); }};
+  return {std::move(schema), [copy = std::make_shared<TableCopy>(address, std::move(table), snapshot,
+                                                                 truncates)] { return copy->Next(); }};
 }
 
 }  // namespace lakefold::source::postgres

@@ -16,8 +16,9 @@ struct ExportedSnapshot {
   int64_t time_us = 0;
 };
 
-// Every row of the table in `snapshot`, as upserts, from a session of its own.
-Stream CopyTable(const Address& address, std::shared_ptr<const Table> table,
-                 const ExportedSnapshot& snapshot);
+// Every row of the table in `snapshot`, as upserts, from a session of its own. If it `truncates`, a truncate
+// at the same position comes first, and so deletes the keys that the copy lacks.
+Stream CopyTable(const Address& address, std::shared_ptr<const Table> table, const ExportedSnapshot& snapshot,
+                 bool truncates);
 
 }  // namespace lakefold::source::postgres

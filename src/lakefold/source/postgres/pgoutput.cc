@@ -41,7 +41,9 @@ void ChangeDecoder::Decode(char kind, Fields fields) {
   if (kind == 'U') return ReadUpdate(fields);
   fields.Byte();
   ReadTuple(fields, new_cells_);
-  Add(kind == 'I' ? decoded::kUpsert : decoded::kDelete, new_cells_);
+  if (kind == 'D') return AddDelete(new_cells_);
+  if (!arrivals_.empty()) arrivals_.Forget(TextOf(new_cells_));
+  Add(decoded::kUpsert, new_cells_);
 }
 
 // The table as it was then. If its keys were not logged, deletes would hit the wrong rows.
@@ -49,6 +51,7 @@ void ChangeDecoder::ReadRelation(Fields& fields) {
   fields.Name();
   fields.Name();
   fields.Byte();
+  arrivals_.Clear();  // An ALTER TABLE may have changed their text.
   logged_.resize(fields.Number(2));
   for (LoggedColumn& column : logged_) {
     column.has_old_value = (fields.Byte() & 1) != 0;
@@ -103,9 +106,27 @@ void ChangeDecoder::ReadUpdate(Fields& fields) {
       new_cells_[i] = old_cells_[i];
     key_changed = key_changed || (table_.columns[i].is_key && new_cells_[i] != old_cells_[i]);
   }
-  if (key_changed) Add(decoded::kDelete, old_cells_);
+  if (key_changed) AddDelete(old_cells_);
+  // Any identity but FULL is a unique index, under which no two rows ever share a key.
+  if (key_changed && std::ranges::all_of(logged_, &LoggedColumn::has_old_value)) {
+    arrivals_.Add(TextOf(new_cells_));
+  } else if (!arrivals_.empty()) {
+    arrivals_.Forget(TextOf(new_cells_));
+  }
   Add(decoded::kUpsert, new_cells_,
       key_changed && std::ranges::count(new_cells_, Cell::Kind::kNotSent, &Cell::kind) > 0);
+}
+
+void ChangeDecoder::AddDelete(const std::vector<Cell>& cells) {
+  if (arrivals_.empty() || arrivals_.Leave(TextOf(cells))) Add(decoded::kDelete, cells);
+}
+
+RowText ChangeDecoder::TextOf(const std::vector<Cell>& cells) const {
+  RowText text;
+  for (size_t i = 0; i < cells.size(); ++i)
+    text.Add(cells[i].kind == Cell::Kind::kText ? std::optional(cells[i].text) : std::nullopt,
+             table_.columns[i].is_key);
+  return text;
 }
 
 void ChangeDecoder::ReadTruncate(Fields& fields) {

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "lakefold/source/changes/arrivals.h"
 #include "lakefold/source/postgres/change_rows.h"
 
 namespace lakefold::source::postgres {
@@ -30,7 +31,10 @@ class ChangeDecoder {
   ChangeDecoder(const Table& table, const std::vector<ColumnIdentity>& earlier, ChangeRows& rows)
       : table_(table), earlier_(earlier), rows_(rows) {}
 
-  void Begin(Lsn commit_lsn, int64_t time_us) { position_ = {.lsn = commit_lsn, .changed_at_us = time_us}; }
+  void Begin(Lsn commit_lsn, int64_t time_us) {
+    position_ = {.lsn = commit_lsn, .changed_at_us = time_us};
+    arrivals_.Clear();
+  }
   // Any message but those that begin and end a transaction.
   void Decode(char kind, Fields fields);
 
@@ -43,6 +47,8 @@ class ChangeDecoder {
   std::optional<size_t> ColumnCalled(std::string_view name);
   void ReadTuple(Fields& fields, std::vector<Cell>& cells) const;
   void ReadUpdate(Fields& fields);
+  void AddDelete(const std::vector<Cell>& cells);
+  RowText TextOf(const std::vector<Cell>& cells) const;
   void ReadTruncate(Fields& fields);
   void Add(std::string_view op, const std::vector<Cell>& cells, bool new_key = false);
 
@@ -55,6 +61,7 @@ class ChangeDecoder {
   const std::vector<ColumnIdentity>& earlier_;
   ChangeRows& rows_;
   std::vector<LoggedColumn> logged_;
+  Arrivals arrivals_;
   std::vector<Cell> old_cells_;
   std::vector<Cell> new_cells_;
   ChangePosition position_;

@@ -67,8 +67,12 @@ std::string Publish(Connection& connection, const Table& table, const std::strin
              : fmt::format("CREATE PUBLICATION {} FOR TABLE {} WITH (publish_via_partition_root)",
                            QuoteName(publication), table.Target());
   const std::string help = "have the table's owner run: " + statement;
-  if (exists && !ours)
-    throw Unreplicable(fmt::format("the publication {} lacks {}", publication, table.name), help);
+  if (exists && !ours) {
+    const Error error =
+        Unreplicable(fmt::format("the publication {} lacks {}", publication, table.name), help);
+    throw table.kind == 'p' ? error.Note("for a partitioned table, it also needs publish_via_partition_root")
+                            : error;
+  }
   try {
     connection.Query(statement);
   } catch (const Error& error) {

@@ -22,7 +22,8 @@ constexpr std::string_view kTableQuery = R"(
          format('%s.%I', t.relnamespace::regnamespace, t.relname), t.relkind,
          NOT EXISTS (SELECT FROM leaves WHERE relreplident <> t.relreplident
                      OR relreplident <> 'f' AND pg_get_replica_identity_index(oid) IS NULL),
-         (SELECT md5(string_agg(relfilenode::text, ',' ORDER BY oid)) FROM leaves)
+         (SELECT md5(string_agg(relfilenode::text, ',' ORDER BY oid)) FROM leaves),
+         t.relkind = 'r' AND EXISTS (SELECT FROM pg_inherits WHERE inhparent = t.oid)
   FROM pg_class t WHERE t.oid = {0})";
 
 // `bases` goes from each column's type through domains and one level of arrays.
@@ -66,7 +67,9 @@ Table DescribeTable(Connection& connection, const std::string& name) {
   const std::string leaves = fmt::format(kLeavesOfTable, oid);
   const Connection::Row row =
       connection.QueryRow("BEGIN ISOLATION LEVEL REPEATABLE READ;" + fmt::format(kTableQuery, oid, leaves));
-  Table table{row[0], static_cast<uint32_t>(std::stoul(oid)), row[1], row[2].front(), row[3] == "t", row[4]};
+  Table table{
+      row[0],       static_cast<uint32_t>(std::stoul(oid)), row[1], row[2].front(), row[3] == "t", row[4],
+      row[5] == "t"};
   for (const Connection::Row& column : connection.Query(fmt::format(kColumnsQuery, oid, leaves)))
     AddColumn(column, table);
   connection.Query("COMMIT");
@@ -80,6 +83,13 @@ bool ChangedOutsideLog(const Table& table, const std::vector<ColumnIdentity>& ea
       return old.number == column.number || old.name == column.name;
     });
     return related == earlier.end() ? column.was_filled || table.files != earlier_files : *related != column;
+  });
+}
+
+bool HasRetypedKey(const Table& table, const std::vector<ColumnIdentity>& earlier) {
+  return std::ranges::any_of(table.columns, [&](const Column& column) {
+    const auto old = std::ranges::find(earlier, column.name, &ColumnIdentity::name);
+    return column.is_key && old != earlier.end() && *old != column;
   });
 }
 

@@ -31,7 +31,8 @@ struct Table {
   char kind = 'r';   // pg_class.relkind.
   // Whether updates and deletes of it, or of each of its partitions, can be published.
   bool has_identity = false;
-  std::string files;  // Differs whenever it has been rewritten.
+  std::string files;          // Differs whenever it has been rewritten.
+  bool is_inherited = false;  // By other tables than its partitions.
   std::vector<Column> columns;
   std::vector<std::string> generated_columns;  // The log leaves these out, so `columns` does too.
 
@@ -47,5 +48,8 @@ Table DescribeTable(Connection& connection, const std::string& name);
 // of: a column was renamed, changed its type, or was added with a default.
 bool ChangedOutsideLog(const Table& table, const std::vector<ColumnIdentity>& earlier,
                        const std::string& earlier_files);
+
+// Whether a key column has been retyped or replaced since `earlier`, so that rows may have other keys.
+bool HasRetypedKey(const Table& table, const std::vector<ColumnIdentity>& earlier);
 
 }  // namespace lakefold::source::postgres

@@ -1,5 +1,8 @@
 #include "lakefold/sql/syntax/walk.h"
 
+#include <algorithm>
+#include <iterator>
+
 namespace lakefold::sql {
 namespace {
 
@@ -27,6 +30,13 @@ std::vector<ExprPtr> PartsOf(const Expr& expr) {
   AddKeys(parts, expr.clauses->within_group);
   if (expr.clauses->over) AddWindow(parts, *expr.clauses->over);
   return parts;
+}
+
+std::vector<std::string> ColumnsIn(const Expr& expr) {
+  std::vector<std::string> names;
+  if (expr.kind == ExprKind::kColumn) names.push_back(expr.name.parts.front());
+  for (const ExprPtr& part : PartsOf(expr)) std::ranges::move(ColumnsIn(*part), std::back_inserter(names));
+  return names;
 }
 
 std::vector<ExprPtr> ExpressionsOf(const Query& query) {
