@@ -97,10 +97,10 @@ sql::Int128 PositionNumber(std::string_view field, std::string_view text, int ba
   bool valid = false;
   for (const char byte : text) {
     const int digit = sql::DigitValue(byte);
-    if (digit >= base && separators.find(byte) != std::string_view::npos) continue;
+    if (digit >= base && std::ranges::find(separators, byte) != separators.end()) continue;
     valid = digit < base && number < kLimit;
     if (!valid) break;
-    number = number * base + digit;
+    number = number * static_cast<unsigned>(base) + digit;
   }
   if (valid) return number;
   throw Error(kMalformedRecord,

@@ -105,13 +105,13 @@ FeedOptions::FeedOptions(std::string_view format, OptionReader& reader)
   }
 }
 
-TypePtr FeedOptions::DeclaredType(std::string_view column) const {
+const arrow::DataType* FeedOptions::DeclaredType(std::string_view column) const {
   if (const auto index = schema ? FindField(schema->fields(), column) : std::nullopt)
-    return schema->field(*index)->type();
+    return schema->field(*index)->type().get();
   const auto hint = std::ranges::find_if(hints, [&](const SchemaHint& candidate) {
     return candidate.path.size() == 1 && EqualsIgnoreCase(candidate.path[0], column);
   });
-  return hint == hints.end() ? nullptr : hint->type;
+  return hint == hints.end() ? nullptr : hint->type.get();
 }
 
 void SnapshotMark::Include(const SnapshotMark& other) {

@@ -43,7 +43,7 @@ struct FeedOptions {
   FeedOptions(std::string_view format, OptionReader& reader);
 
   // The type that the user has given a whole column, or null.
-  TypePtr DeclaredType(std::string_view column) const;
+  const arrow::DataType* DeclaredType(std::string_view column) const;
   bool IsUnavailable(const JsonNode& value) const { return placeholder && placeholder->Matches(value); }
 
   SchemaPtr schema;  // Null if it is inferred.

@@ -103,7 +103,7 @@ class PartSurvey {
     JsonShape& column = shape_.Member(value.key);
     if (options_.IsUnavailable(value)) return;
     column.Observe(IsVariableDecimal(value) ? text : value, no_patterns);
-    const TypePtr declared = options_.golden_gate ? nullptr : options_.DeclaredType(value.key);
+    const arrow::DataType* declared = options_.golden_gate ? nullptr : options_.DeclaredType(value.key);
     if (const auto encoding = declared ? GuessEncoding(value, *declared) : std::nullopt)
       ++votes[ToLower(value.key)][*encoding];
   }

@@ -42,6 +42,8 @@ class JsonTape::Parser {
     ondemand::document document;
     ondemand::object object;
     nodes_.assign(1, {JsonNode::Kind::kObject});
+    record_ = record;
+    next_escape_ = record.find('\\');
     SIMDJSON_TRY(parser_.iterate(record, record.size() + TextInput::kPaddingBytes).get(document));
     SIMDJSON_TRY(document.get_object().get(object));
     SIMDJSON_TRY(AddMembers(object, 1));
@@ -51,24 +53,39 @@ class JsonTape::Parser {
   }
 
  private:
+  // For each string of the record in turn. One without an escape is used where it lies, and not copied.
+  bool HasEscape(std::string_view text) {
+    const auto end = static_cast<size_t>(text.data() + text.size() - record_.data());
+    if (next_escape_ >= end) return false;
+    next_escape_ = record_.find('\\', end);
+    return true;
+  }
+
   simdjson::error_code AddMembers(ondemand::object& object, int depth) {
     for (auto member : object) {
-      std::string_view key;
-      ondemand::value value;
-      SIMDJSON_TRY(member.unescaped_key().get(key));
-      SIMDJSON_TRY(member.value().get(value));
-      SIMDJSON_TRY(Add(key, value, depth));
+      SIMDJSON_TRY(member.error());
+      ondemand::field& field = member.value_unsafe();
+      const char* begin = field.key().raw();
+      const std::string_view token = TokenOf(field.value());
+      const char* end = token.data();
+      while (*--end != '"') {
+      }
+      std::string_view key(begin, end);
+      if (HasEscape(key)) SIMDJSON_TRY(field.unescaped_key().get(key));
+      SIMDJSON_TRY(Add(key, field.value(), token, depth));
     }
     return simdjson::SUCCESS;
   }
 
-  simdjson::error_code Add(std::string_view key, ondemand::value& value, int depth) {
-    const std::string_view token = TokenOf(value);
-    JsonNode& node = nodes_.emplace_back(JsonNode{JsonNode::Kind::kNull, 1, key, token});
+  simdjson::error_code Add(std::string_view key, ondemand::value& value, std::string_view token, int depth) {
+    JsonNode& node = nodes_.emplace_back();
+    node.key = key;
+    node.text = token;
     if (token.empty()) return simdjson::TAPE_ERROR;
     if (token[0] == '"') {
       node.kind = JsonNode::Kind::kString;
-      return value.get_string().get(node.text);
+      node.text = token.substr(1, token.size() - 2);
+      return HasEscape(node.text) ? value.get_string().get(node.text) : value.get_raw_json_string().error();
     }
     if (token[0] == '{' || token[0] == '[') return AddContainer(token[0] == '{', value, depth + 1);
     if (token == "null") return simdjson::SUCCESS;
@@ -88,7 +105,7 @@ class JsonTape::Parser {
       for (auto entry : value.get_array()) {
         ondemand::value item;
         SIMDJSON_TRY(std::move(entry).get(item));
-        SIMDJSON_TRY(Add({}, item, depth));
+        SIMDJSON_TRY(Add({}, item, TokenOf(item), depth));
       }
     }
     nodes_[index].kind = is_object ? JsonNode::Kind::kObject : JsonNode::Kind::kArray;
@@ -98,6 +115,8 @@ class JsonTape::Parser {
 
   ondemand::parser parser_;
   std::vector<JsonNode>& nodes_;
+  std::string_view record_;
+  size_t next_escape_ = 0;
 };
 
 JsonTape::JsonTape() : parser_(std::make_unique<Parser>(nodes_)) {}
@@ -120,18 +139,6 @@ bool JsonNode::Has(std::string_view name) const {
   Iterator member = begin();
   while (member != end() && (*member).key != name) ++member;
   return member != end();
-}
-
-const JsonNode* JsonNode::Find(std::string_view name) const {
-  for (const JsonNode& member : *this) {
-    if (member.key == name) return member.kind == Kind::kNull ? nullptr : &member;
-  }
-  return nullptr;
-}
-
-std::string_view JsonNode::TextOf(std::string_view name) const {
-  const JsonNode* member = Find(name);
-  return member == nullptr ? std::string_view() : member->text;
 }
 
 std::string JsonNode::ToJson() const {

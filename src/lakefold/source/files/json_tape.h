@@ -29,8 +29,18 @@ struct JsonNode {
 
   // Of an object's members. Find() gives null, and TextOf() nothing, for one that is absent or null.
   bool Has(std::string_view name) const;
-  const JsonNode* Find(std::string_view name) const;
-  std::string_view TextOf(std::string_view name) const;
+  const JsonNode* Find(std::string_view name) const {
+    for (const JsonNode& member : *this) {
+      // Most keys of the same length end differently, which spares a call of memcmp.
+      if (member.key.size() != name.size() || (!name.empty() && member.key.back() != name.back())) continue;
+      if (member.key == name) return member.kind == Kind::kNull ? nullptr : &member;
+    }
+    return nullptr;
+  }
+  std::string_view TextOf(std::string_view name) const {
+    const JsonNode* member = Find(name);
+    return member == nullptr ? std::string_view() : member->text;
+  }
 
   std::string ToJson() const;
 };
