@@ -7,8 +7,8 @@ from pathlib import Path
 
 from bench.database import connect, quote
 from bench.engine import open_delta
-from bench.product import measure_run
-from bench.report import Comparison
+from bench.product import measure_first_run
+from bench.report import REPEATS, Comparison, median
 from bench.suite import Suite, WrongResult
 
 EVENTS, KEYS, FILES = 1_000_000, 800_000, 10
@@ -98,13 +98,12 @@ def changes(suite: Suite) -> Iterator[Comparison]:
         write_events(folder, with_schema)
         hints = "" if with_schema else ", schemaHints => 'amount DECIMAL(12, 2), updated TIMESTAMP_NTZ'"
         for scd_type in (1, 2):
-            shutil.rmtree(folder / "warehouse", ignore_errors=True)
             (folder / "pipeline.sql").write_text(f"""
                 CREATE STREAMING TABLE t;
                 CREATE FLOW f AS AUTO CDC INTO t FROM STREAM read_files('in', format => 'debezium'{hints})
                 KEYS (id) STORED AS SCD TYPE {scd_type};""")
-            usage = measure_run([str(suite.binary)], folder)
+            usage = median(measure_first_run([str(suite.binary)], folder) for _ in range(REPEATS))
             check_table(folder, scd_type)
             case = f"1M Debezium events {'with' if with_schema else 'without'} schemas, type {scd_type}"
-            suite.notes.append(f"{case}: {EVENTS / usage.seconds:,.0f} a second.")
+            case += f": {EVENTS / usage.seconds:,.0f} a second"
             yield Comparison(case, usage, "200,000 a second", EVENTS / LEAST_EVENTS_PER_SECOND, 1)

@@ -1,6 +1,7 @@
 """lakefold, as a user runs it: one process for each step, timed whole."""
 
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -29,6 +30,11 @@ def measure_run(command: list[str], folder: Path, *flags: str) -> Usage:
     measured = [sys.executable, "-I", "-S", measure.__file__, *command, "run", "pipeline.sql", *flags]
     done = subprocess.run(measured, cwd=folder, check=True, stdout=subprocess.PIPE)
     return Usage(**json.loads(done.stdout))
+
+
+def measure_first_run(command: list[str], folder: Path) -> Usage:
+    shutil.rmtree(folder / "warehouse", ignore_errors=True)
+    return measure_run(command, folder)
 
 
 class Lakefold(Engine):

@@ -1,7 +1,7 @@
 """The benchmark's results, as Markdown tables and as a chart."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import mean
 from xml.sax.saxutils import escape
@@ -9,6 +9,7 @@ from xml.sax.saxutils import escape
 from bench.measure import Usage
 
 MB = 1e6
+REPEATS = 3  # Of a case that is a single run.
 
 
 def average(usages: Sequence[Usage]) -> Usage:
@@ -18,6 +19,12 @@ def average(usages: Sequence[Usage]) -> Usage:
         max(usage.peak_bytes for usage in usages),
         round(mean(usage.written_bytes for usage in usages)),
     )
+
+
+def median(usages: Iterable[Usage]) -> Usage:
+    """The run of middle time."""
+    ordered = sorted(usages, key=lambda usage: usage.seconds)
+    return ordered[len(ordered) // 2]
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from bench.database import connect, quote, scan
 from bench.engine import open_delta
-from bench.product import measure_run
-from bench.report import Comparison
+from bench.product import measure_first_run, measure_run
+from bench.report import MB, REPEATS, Comparison, median
 from bench.suite import Suite, WrongResult
 from bench.workload import Workload
 
@@ -18,8 +18,7 @@ CHANGED = f"""
     SELECT * REPLACE (if(id % 1000 < 8, 'moved', city) AS city, if(id % 1000 = 8, id + {ROWS}, id) AS id)"""
 
 
-def _export(folder: Path, number: int, query: str) -> Path:
-    path = folder / f"exports/{number}.parquet"
+def _export(path: Path, query: str) -> Path:
     with connect() as connection:
         connection.execute(f"COPY ({query}) TO {quote(path)} (FORMAT parquet, COMPRESSION snappy)")
     return path
@@ -41,21 +40,25 @@ def _check(folder: Path, export: Path, scd_type: int) -> None:
 def snapshots(suite: Suite) -> Iterator[Comparison]:
     rows = f"SELECT * EXCLUDE (op, seq) FROM {scan(suite.feed(WORKLOAD).steps)}"
     folder = suite.root / "lakefold"
+    shutil.rmtree(folder, ignore_errors=True)
+    (folder / "exports").mkdir(parents=True)
+    _export(folder / "exports/1.parquet", rows)
+    export = _export(folder / "2.parquet", f"{CHANGED} FROM ({rows})")
+    delivered = folder / "exports" / export.name
     for scd_type, limit in ((1, "4GB"), (2, "4GB"), (2, "400MB")):
-        shutil.rmtree(folder, ignore_errors=True)
-        (folder / "exports").mkdir(parents=True)
         (folder / "pipeline.sql").write_text(f"""
             CREATE STREAMING TABLE t;
             CREATE FLOW f AS AUTO CDC INTO t
             FROM SNAPSHOT read_files('exports', format => 'parquet', snapshots => true)
             KEYS (id) STORED AS SCD TYPE {scd_type};""")
         command = [str(suite.binary), "--memory-limit", limit]
-        _export(folder, 1, rows)
-        load = measure_run(command, folder)
-        export = _export(folder, 2, f"{CHANGED} FROM ({rows})")
-        second = measure_run(command, folder)
+        loads, seconds = [], []
+        for _ in range(REPEATS):
+            loads.append(measure_first_run(command, folder))
+            delivered.hardlink_to(export)
+            seconds.append(measure_run(command, folder))
+            delivered.unlink()
         _check(folder, export, scd_type)
-        share = second.written_bytes / load.written_bytes
-        suite.notes.append(f"Type {scd_type} in {limit}: it wrote {share:.1%} of the first snapshot's bytes.")
+        load, second = median(loads), median(seconds)
         case = f"Snapshot of 5M rows, 1% changed, type {scd_type}, in {limit}"
-        yield Comparison(case, second, "the first snapshot", load.seconds, 1)
+        yield Comparison(case, second, f"the first, of {load.written_bytes / MB:,.0f} MB", load.seconds, 1)
