@@ -206,6 +206,14 @@ def test_types_suit_every_waiting_export_and_a_later_code_is_rescued(lakefold):
     ]
 
 
+def test_another_spelling_of_a_date_is_no_change(lakefold):
+    define(lakefold, SERIES, "STORED AS SCD TYPE 2")
+    export(lakefold, "1,2026-01-31", "1.csv")
+    export(lakefold, "1,31.01.2026", "2.csv")
+    lakefold.run()
+    assert lakefold.rows(HISTORY) == [(1, "2026-01-31", "1", None)]
+
+
 def test_a_table_that_is_emptied_and_loaded_again(lakefold):
     define(lakefold, "s WITH (snapshots = true)", "STORED AS SCD TYPE 2")
     lakefold(

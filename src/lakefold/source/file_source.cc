@@ -194,13 +194,15 @@ class NewFiles final : public FileSource {
     }
   }
 
-  // The first export's columns, with types that also suit the `waiting` exports.
+  // The first export's columns, widened for the `waiting` exports. None becomes text, which would make a
+  // change of every value that is only spelt differently.
   SchemaPtr TypedByAll(std::span<const InputFile> waiting) const {
     if (options_.feed || options_.schema) return nullptr;
     const SchemaPtr all = set().Infer(waiting, nullptr);
     arrow::FieldVector fields = set().Infer(files_, nullptr)->fields();
     for (FieldPtr& field : fields) {
-      if (const auto index = FindField(all->fields(), field->name()))
+      const auto index = FindField(all->fields(), field->name());
+      if (index && all->field(*index)->type()->id() != arrow::Type::STRING)
         field = field->WithType(all->field(*index)->type());
     }
     return arrow::schema(fields);
