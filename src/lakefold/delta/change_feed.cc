@@ -28,6 +28,22 @@ const Snapshot* WithFeedOn(const Snapshot& table) {
   return &table;
 }
 
+// Old files are read with the newest columns, and a cast would give values that never were.
+void CheckTypesWiden(const std::string& root, int64_t version, const arrow::Schema& before,
+                     const arrow::Schema& after) {
+  for (const FieldPtr& old : before.fields()) {
+    const auto index = FindField(after.fields(), old->name());
+    if (!index) continue;
+    const TypePtr& type = after.field(*index)->type();
+    // A struct may have lost fields.
+    const TypePtr wider = WiderType(type, old->type());
+    if (wider && (wider->Equals(type) || arrow::is_nested(type->id()))) continue;
+    throw Error(kChangeFeedMissing, fmt::format("at version {} of {}, `{}` changed from {} to {}", version,
+                                                root, old->name(), TypeName(*old->type()), TypeName(*type)))
+        .Help("start at a later version, or run a full refresh of what follows these changes");
+  }
+}
+
 // Spark logs the rewritten files of a MERGE that changed nothing as changes.
 bool IsEmptyMerge(const CommitInfo& info) {
   const auto is_zero = [&](const char* metric) {
@@ -193,17 +209,20 @@ ChangeFeed ChangeFeed::OfAnyTable(const Snapshot& last, int64_t first) {
 
 ChangeFeed::ChangeFeed(const Snapshot& last, int64_t first)
     : ChangeFeed(OfAnyTable(*WithFeedOn(last), first)) {
-  bool same_metadata = true;
+  if (std::ranges::none_of(commits_,
+                           [](const LoggedCommit& commit) { return commit.actions.metadata.has_value(); }))
+    return;
+  // The first commit may remove rows of the columns before it.
+  const Actions& opening = commits_.front().actions;
+  const bool looks_back = first > 0 && opening.metadata && !opening.removes.empty();
+  TableConfig config = Snapshot::LoadVersion(*context_, root_, first - (looks_back ? 1 : 0)).config();
   for (const LoggedCommit& commit : commits_) {
-    if (!commit.actions.metadata) continue;
-    if (!TableConfig(config_.protocol(), *commit.actions.metadata).IsEnabled(kEnableChangeDataFeed)) {
-      throw FeedOff(root_, commit.version);
+    if (commit.actions.metadata) {
+      TableConfig next(config_.protocol(), *commit.actions.metadata);
+      CheckTypesWiden(root_, commit.version, *config.schema(), *next.schema());
+      config = std::move(next);
     }
-    same_metadata = false;
-  }
-  if (same_metadata || commits_.front().actions.metadata) return;
-  if (!Snapshot::LoadVersion(*context_, root_, first).config().IsEnabled(kEnableChangeDataFeed)) {
-    throw FeedOff(root_, first);
+    if (!config.IsEnabled(kEnableChangeDataFeed)) throw FeedOff(root_, commit.version);
   }
 }
 
