@@ -212,3 +212,15 @@ def test_possible_rows_of_another_engine_are_no_damage(warehouse):
 def test_nothing_to_check_is_no_success(lakefold):
     assert "there is no table" in lakefold("check", status=1).stderr
     assert "TABLE_OR_VIEW_NOT_FOUND" in lakefold("check", "t", status=1).stderr
+
+
+def test_keys_that_look_like_lists_stay_whole(lakefold):
+    keys = ["x", "[x]", "[x,y]"]
+    lakefold.write("in/1.json", [{"k": key} for key in keys])
+    lakefold.write(
+        "pipeline.sql", "CREATE STREAMING TABLE t FLOW AUTO CDC FROM STREAM json.`in` KEYS (k) SEQUENCE BY 1"
+    )
+    lakefold.run()
+    for key in keys:
+        assert [row["k"] for row in history(lakefold, "t", key)["versions"]] == [key]
+        lakefold("report", "pipeline.sql", "--history", "t", key)

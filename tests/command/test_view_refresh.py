@@ -183,3 +183,21 @@ def test_a_streaming_aggregate_follows_its_batches(lakefold, view, aggregate, wa
     for number in range(17):
         assert refresh(f"INSERT INTO t VALUES (3, 'a', {number}), (4, NULL, 1)")["technique"] == way
     assert agrees(lakefold, query.format(""))
+
+
+def test_check_names_missing_partial_sums(lakefold, view):
+    view("SELECT g, sum(x) AS x FROM t GROUP BY g")
+    lakefold("check", "v")
+    for file in (lakefold.table_path("v") / "_view_state").iterdir():
+        file.unlink()
+    assert "_view_state" in lakefold("check", "v", status=1).stdout
+
+
+def test_a_change_feed_does_not_cross_a_change_of_type(lakefold, view):
+    view("SELECT '007' AS n FROM t")
+    view("SELECT 8 AS n FROM t")
+    for first in (0, 1):
+        errors = lakefold("sql", f"SELECT * FROM table_changes('v', {first})", status=1).stderr
+        assert "`n` changed from string to int" in errors
+    view("SELECT 9L AS n FROM t")
+    assert lakefold.rows("SELECT DISTINCT n FROM table_changes('v', 2) ORDER BY n") == [(8,), (9,)]

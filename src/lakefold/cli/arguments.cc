@@ -3,6 +3,8 @@
 #include <CLI/CLI.hpp>
 #include <fmt/core.h>
 
+#include <span>
+
 #include "lakefold/base/text.h"
 
 namespace lakefold::cli {
@@ -151,6 +153,25 @@ void AddVerbs(CLI::App& app, Arguments& arguments) {
       ->required();
 }
 
+// CLI11 takes `[a,b]` for two values, but not after a final NUL, which no argument can have. Returns the
+// arguments in reverse, as it wants them.
+std::vector<std::string> ShieldValues(CLI::App& app, std::span<const char* const> given) {
+  const auto unshield = [](std::string text) {
+    if (text.ends_with('\0')) text.pop_back();
+    return text;
+  };
+  std::vector<CLI::App*> parsers = app.get_subcommands(nullptr);
+  parsers.push_back(&app);
+  for (CLI::App* parser : parsers) {
+    for (CLI::Option* option : parser->get_options()) option->transform(unshield);
+  }
+  std::vector<std::string> texts(given.rbegin(), given.rend());
+  for (std::string& text : texts) {
+    if (text.starts_with('[')) text.push_back('\0');
+  }
+  return texts;
+}
+
 }  // namespace
 
 std::variant<Arguments, ExitStatus> ParseArguments(int argc, const char* const* argv,
@@ -166,7 +187,7 @@ std::variant<Arguments, ExitStatus> ParseArguments(int argc, const char* const* 
   AddCommonOptions(app, arguments);
   AddVerbs(app, arguments);
   try {
-    app.parse(argc, argv);
+    app.parse(ShieldValues(app, {argv + 1, argv + argc}));
     if (app.get_subcommands().empty())
       throw CLI::RequiredError("a command (run, dry-run, sql, history, check, report or init)");
     if (arguments.memory_limit_bytes != 0 && arguments.memory_limit_bytes < kMinMemoryBytes) {

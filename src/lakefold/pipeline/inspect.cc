@@ -77,10 +77,14 @@ BatchPtr KeyRow(const std::string& table, const SchemaPtr& keys, std::span<const
 std::vector<std::string> RetainedPaths(const std::string& root, const std::string& flow,
                                        const std::string& offset) {
   std::vector<std::string> paths;
-  for (const auto& [stream, files] : FlowState::Parse(offset).retained) {
-    const std::string folder = JoinPath(JoinPath(root, kRetainedFolder), flow);
-    for (const std::string& file : files) paths.push_back(JoinPath(folder, file));
-  }
+  const auto add = [&](const std::string& folder, const RetainedFiles& retained) {
+    for (const auto& [input, files] : retained) {
+      for (const std::string& file : files) paths.push_back(JoinPath(folder, file));
+    }
+  };
+  const FlowState state = FlowState::Parse(offset);
+  add(JoinPath(JoinPath(root, kRetainedFolder), flow), state.retained);
+  add(JoinPath(root, kSumsFolder), state.sums);
   return paths;
 }
 

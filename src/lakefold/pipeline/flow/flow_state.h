@@ -17,6 +17,8 @@ struct SourceOffset {
 
 // In the table's folder. It has a folder for each flow, with its RetainedFiles.
 inline constexpr std::string_view kRetainedFolder = "_stream_state";
+// In the table's folder, for the partial sums of the one flow that replaces its rows.
+inline constexpr std::string_view kSumsFolder = "_view_state";
 
 // Parquet files by the input whose rows they hold, oldest first.
 using RetainedFiles = std::map<std::string, std::vector<std::string>>;

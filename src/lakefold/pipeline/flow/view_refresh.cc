@@ -22,7 +22,6 @@ namespace {
 using sql::RefreshPolicy;
 using sql::Technique;
 
-constexpr std::string_view kSumsFolder = "_view_state";
 // Following more changed rows than this, and than this share of all the inputs' rows, does not pay.
 constexpr int64_t kChangesAlwaysFollowed = 500;
 constexpr double kLargestShareFollowed = 0.3;
