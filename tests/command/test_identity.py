@@ -118,3 +118,17 @@ def test_the_column_cannot_be_added_to_rows_or_overflow(lakefold):
     define(lakefold, "1", f"sk BIGINT GENERATED ALWAYS AS IDENTITY (START WITH {2**63 - 1}),")
     assert "cannot be added" in lakefold.run(status=1).stderr
     assert "run out of numbers" in lakefold.run("pipeline.sql", "--full-refresh-all", status=1).stderr
+
+
+def test_a_merge_of_all_columns_leaves_the_number_out_and_a_new_name_goes_on_counting(lakefold):
+    define(lakefold, "1")
+    deliver(lakefold, (1, "a", 1))
+    lakefold(
+        "sql",
+        """MERGE INTO t USING (VALUES (1, 'b'), (2, 'c')) s(id, v) ON t.id = s.id
+        WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *""",
+    )
+    assert lakefold.rows("SELECT * FROM t ORDER BY id") == [(1, 1, "b"), (2, 2, "c")]
+    define(lakefold, "1", "number BIGINT GENERATED ALWAYS AS IDENTITY,")
+    lakefold.run("pipeline.sql", "--full-refresh-all")
+    assert lakefold.rows("SELECT * FROM t") == [(3, 1, "a")]

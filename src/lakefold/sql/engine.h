@@ -110,6 +110,7 @@ struct EditTarget {
   // By position in the schema, with null for a column that has none; or empty.
   std::vector<ExprPtr> defaults;
   std::vector<ExprPtr> generated;
+  std::string identity;  // The column that the table numbers itself, or empty.
 };
 
 // Compiles Spark SQL, which reads no rows. DuckDB starts when the first query needs it. Thread-safe.

@@ -16,9 +16,7 @@
 namespace lakefold::target {
 namespace {
 
-bool CountTheSame(const Identity& a, const Identity& b) {
-  return EqualsIgnoreCase(a.column, b.column) && a.start == b.start && a.step == b.step;
-}
+bool CountTheSame(const Identity& a, const Identity& b) { return a.start == b.start && a.step == b.step; }
 
 }  // namespace
 
@@ -50,8 +48,11 @@ BatchPtr Identity::Number(const BatchPtr& rows) {
 std::optional<Identity> PlanIdentity(const Table& table, const std::optional<Identity>& earlier) {
   const TableDefinition& definition = table.definition();
   if (!definition.declared_schema && table.schema()) return earlier;
-  const std::optional<Identity>& declared = definition.identity;
-  if (declared && earlier && CountTheSame(*declared, *earlier)) return earlier;
+  std::optional<Identity> declared = definition.identity;
+  if (declared && earlier && CountTheSame(*declared, *earlier)) {
+    if (EqualsIgnoreCase(declared->column, earlier->column)) return earlier;
+    declared->used = earlier->used;
+  }
   if ((!declared && !earlier) || !table.schema() || table.snapshot()->files().empty()) return declared;
   throw Error(kIdentityChanged,
               fmt::format("`{}` has rows, so its identity column `{}` cannot be {}", definition.name,

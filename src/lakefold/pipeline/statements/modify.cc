@@ -13,6 +13,7 @@
 #include "lakefold/sql/parse.h"
 #include "lakefold/target/edit_rows.h"
 #include "lakefold/target/maintenance.h"
+#include "lakefold/target/manifest.h"
 #include "lakefold/target/vacuum.h"
 
 namespace lakefold::pipeline {
@@ -51,7 +52,8 @@ std::vector<sql::ExprPtr> ColumnExpressions(const arrow::Schema& schema, std::st
   return expressions;
 }
 
-sql::EditTarget EditTargetOf(const SchemaPtr& schema, const target::RowScanner& scan) {
+sql::EditTarget EditTargetOf(const target::Table& table, const SchemaPtr& schema,
+                             const target::RowScanner& scan) {
   const std::string row_id = fmt::format("{}row_id", kInternalPrefix);
   const SchemaPtr with_id =
       Unwrap(schema->AddField(schema->num_fields(), arrow::field(row_id, arrow::int64())));
@@ -67,7 +69,8 @@ sql::EditTarget EditTargetOf(const SchemaPtr& schema, const target::RowScanner& 
   return {{with_id, 1, open},
           row_id,
           ColumnExpressions(*with_id, delta::kDefaultKey),
-          ColumnExpressions(*with_id, delta::kGenerationExpressionKey)};
+          ColumnExpressions(*with_id, delta::kGenerationExpressionKey),
+          table.manifest().identity.value_or(target::Identity()).column};
 }
 
 std::string_view OperationOf(Verb verb) {
@@ -123,7 +126,7 @@ void Execute(Session& session, const sql::Modify& modify) {
         inputs->RefuseHiddenEvents();
         const Stream edits =
             evaluator.engine
-                .CompileEdit(modify, EditTargetOf(schema, scan), inputs->Resolver(), evaluator.session)
+                .CompileEdit(modify, EditTargetOf(table, schema, scan), inputs->Resolver(), evaluator.session)
                 .Run();
         return Transform(edits, edits.schema, [&](const BatchPtr& batch) { return counts.Count(batch); });
       });

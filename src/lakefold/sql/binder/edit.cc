@@ -238,7 +238,7 @@ class EditBinder {
                                               : Assigned(clause.action, clause.assignments, scope);
     Change change = Start(clause.action);
     for (size_t i = 0; i < fields_.size(); ++i) {
-      if (At(target_.generated, i)) continue;
+      if (At(target_.generated, i) || EqualsIgnoreCase(fields_[i].name, target_.identity)) continue;
       Set(change, i, Scope({&program_}, source).Bind(*ColumnExpr(fields_[i].name, clause.span)), clause.span);
     }
     return change;
