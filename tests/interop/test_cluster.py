@@ -117,6 +117,24 @@ def test_two_executors_of_which_one_is_killed(lakefold):
     check_vacuum_removes_leftovers(lakefold)
 
 
+def test_a_lookups_expectations_count_once(lakefold):
+    lakefold.write(
+        "pipeline.sql",
+        """CREATE TEMPORARY VIEW known (CONSTRAINT c EXPECT (id > 0)) AS SELECT id FROM range(4);
+        CREATE STREAMING TABLE t FLOW AUTO CDC
+        FROM (SELECT * FROM STREAM read_files('in', format => 'json') JOIN known USING (id))
+        KEYS (id) SEQUENCE BY seq""",
+    )
+    land(lakefold, 0)
+    environment = os.environ | {"LAKEFOLD_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1"}
+    done = lakefold.run(
+        "pipeline.sql", "--spark-master=local[1]", *SPARK_OPTIONS, "--format=json", env=environment
+    )
+    table = json.loads(done.stdout)["tables"][-1]
+    assert table["tasks"] > 3
+    assert [(count["passed_records"], count["failed_records"]) for count in table["expectations"]] == [(3, 1)]
+
+
 def test_a_killed_driver_commits_nothing(lakefold):
     lakefold.write("pipeline.sql", PIPELINE)
     land(lakefold, 0)
@@ -167,12 +185,12 @@ def target(lakefold, monkeypatch):
 @pytest.mark.filterwarnings("ignore::lakefold.LakefoldWarning")  # Of the ties, which are meant.
 def test_a_dataframe_of_changes_and_of_a_snapshot(spark, lakefold, target):
     changes = spark.range(0, 6, 1, 8).selectExpr(
-        "id % 2 AS `the key`", "named_struct('at', timestamp_seconds(id), 'tags', array(id)) AS s", "1 AS seq"
+        "id % 2 AS `the.key`", "named_struct('at', timestamp_seconds(id), 'tags', array(id)) AS s", "1 AS seq"
     )
-    result = apply_changes(target, changes, keys=["`the key`"], sequence_by="seq")
+    result = apply_changes(target, changes, keys=["`the.key`"], sequence_by="seq")
     assert (result.inserted_rows, result.executors) == (2, 1)
     assert lakefold.rows("SELECT unix_seconds(s.at), s.tags FROM t ORDER BY 1") == [(4, [4]), (5, [5])]
-    assert apply_changes(target, changes.limit(0), keys=["`the key`"], sequence_by="seq").updated_rows == 0
+    assert apply_changes(target, changes.limit(0), keys=["`the.key`"], sequence_by="seq").updated_rows == 0
 
     exports = lakefold.table_path("exports")
     for version, rows in enumerate([spark.range(0, 3), spark.range(1, 4)]):

@@ -58,7 +58,12 @@ class Driver:
         if self._dataframe is None:
             frames = self._empty_partitions(request).mapPartitionsWithIndex(tasks.read)
         else:
-            frames = self._dataframe.mapInArrow(tasks.read_partition, task.FRAME_COLUMNS).rdd.map(tuple)
+            # mapInArrow would take a dot in a column's name for a field.
+            names = self._dataframe.columns
+            numbered = self._dataframe.toDF(*(f"_{number}" for number in range(len(names))))
+            frames = numbered.mapInArrow(partial(tasks.read_partition, names), task.FRAME_COLUMNS).rdd.map(
+                tuple
+            )
         self._frames = frames.persist(StorageLevel.DISK_ONLY)
         return _reply(self._frames.filter(task.is_last).collect())
 

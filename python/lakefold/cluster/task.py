@@ -42,14 +42,14 @@ class Tasks:
     def read(self, number: int, _: Iterable[object]) -> Iterator[Frame]:
         return self._run(number, self.call.value["tasks"][number], lambda pipe: None)
 
-    def read_partition(self, batches: Iterable[Any]) -> Iterator[Any]:
+    def read_partition(self, names: list[str], batches: Iterable[Any]) -> Iterator[Any]:
         """As `read`, from and to Arrow batches."""
         import pyarrow
         from pyspark import TaskContext
 
         def send(pipe: IO[bytes]) -> None:
             writer = None
-            for batch in batches:
+            for batch in (batch.rename_columns(names) for batch in batches):
                 writer = writer or pyarrow.ipc.new_stream(pipe, batch.schema)
                 writer.write_batch(batch)
             (writer or pyarrow.ipc.new_stream(pipe, pyarrow.schema([]))).close()

@@ -7,6 +7,7 @@
 #include <arrow/ipc/writer.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <iostream>
 
@@ -51,6 +52,16 @@ Stream ReadBlocks(const SchemaPtr& schema) {
           }};
 }
 
+// Every task reads the whole of a lookup, and only one may count its rows.
+void ForgetLookups(const LinkedQuery& query, Expectations& expectations) {
+  for (const Input& input : query.inputs) {
+    const auto is_shared = [](const Input* leaf) { return leaf->share.has_value(); };
+    if (input.dataset && std::ranges::none_of(input.view.Leaves(), is_shared))
+      expectations.Forget(input.name->ToString());
+    ForgetLookups(input.view, expectations);
+  }
+}
+
 nlohmann::json RunReadTask(const Context& context, const nlohmann::json& job, const std::string& share,
                            int number) {
   const ShippedFlow flow(job.at("flow"), share);
@@ -65,6 +76,7 @@ nlohmann::json RunReadTask(const Context& context, const nlohmann::json& job, co
                                  table.name.ToString(), binder.evaluator(), binder.expectations());
   const nlohmann::json result =
       target::ReadShare(context, job.at("target"), number, bound.events, WriteBlock);
+  if (number > 0) ForgetLookups(flow.source, binder.expectations());
   Metrics metrics;
   binder.expectations().AddTo(metrics);
   std::vector<std::string> warnings;

@@ -21,6 +21,7 @@ class Expectations {
   Stream Check(Stream rows, const sql::CreateDataset& dataset, const std::string& name,
                const Evaluator& evaluator, std::shared_ptr<SkippedRows> dropped = nullptr);
 
+  void Forget(const std::string& name) { tallies_.erase(name); }
   // Once the streams have ended. A view that was read several times counts once.
   void AddTo(Metrics& metrics) const;
 
