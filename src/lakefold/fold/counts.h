@@ -17,6 +17,7 @@ struct Counts {
   int64_t null_key_events = 0;
   int64_t unknown_sent_names = 0;  // Entries of COLUMNS TO UPDATE lists that name no column.
   std::string first_unknown_sent_name;
+  bool has_numbers_as_text = false;  // Among the sequence values, and of several lengths.
   // Of a snapshot.
   int64_t snapshot_rows = 0;
   int64_t live_keys = 0;     // Before it.
@@ -38,6 +39,7 @@ struct Counts {
     live_keys += other.live_keys;
     missing_keys += other.missing_keys;
     if (first_unknown_sent_name.empty()) first_unknown_sent_name = other.first_unknown_sent_name;
+    has_numbers_as_text = has_numbers_as_text || other.has_numbers_as_text;
     return *this;
   }
 };

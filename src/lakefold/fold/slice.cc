@@ -1,6 +1,8 @@
 #include "lakefold/fold/slice.h"
 
 #include <arrow/array.h>
+#include <arrow/array/array_binary.h>
+#include <arrow/array/array_nested.h>
 #include <arrow/record_batch.h>
 #include <arrow/util/bit_util.h>
 
@@ -58,6 +60,24 @@ void SortByPlace(const Universe& universe, std::vector<Record>& records) {
   }
 }
 
+// As text, "9" comes after "10".
+bool HasDigitsOfSeveralLengths(const arrow::Array& values) {
+  if (values.type_id() == arrow::Type::STRUCT) {
+    return std::ranges::any_of(static_cast<const arrow::StructArray&>(values).fields(),
+                               [](const ArrayPtr& field) { return HasDigitsOfSeveralLengths(*field); });
+  }
+  if (values.type_id() != arrow::Type::STRING) return false;
+  size_t shortest = SIZE_MAX;
+  size_t longest = 0;
+  for (const std::optional<std::string_view> text : static_cast<const arrow::StringArray&>(values)) {
+    if (!text || text->empty()) continue;
+    if (!std::ranges::all_of(*text, [](char byte) { return byte >= '0' && byte <= '9'; })) return false;
+    shortest = std::min(shortest, text->size());
+    longest = std::max(longest, text->size());
+  }
+  return shortest < longest;
+}
+
 int64_t CountNullKeys(const Layout& layout, const arrow::RecordBatch& kept) {
   std::vector<bool> is_null(kept.num_rows());
   for (const int key : layout.key_columns()) {
@@ -94,6 +114,8 @@ Slice::Slice(const Layout& layout, const Rules& rules, const Sets<BatchPtr>& sto
             ends_from_ + RowCount(stored.rows));
   counts.events += rows_from_;
   counts.null_key_events += CountNullKeys(layout, *events.kept);
+  counts.has_numbers_as_text =
+      counts.has_numbers_as_text || HasDigitsOfSeveralLengths(*universe_.business.values());
 }
 
 int64_t Slice::DeletedAtUs(int32_t position) const {

@@ -25,6 +25,7 @@ class Timeline {
   }
   int Compare(Moment a, Moment b) const { return a == b ? 0 : CompareKeys(KeyOf(a), KeyOf(b)); }
   bool Same(Moment a, Moment b) const { return Compare(a, b) == 0; }
+  const ArrayPtr& values() const { return values_; }
   ArrayPtr Gather(std::span<const Moment> moments) const { return Take(values_, moments); }
 
  private:

@@ -118,6 +118,13 @@ std::vector<Error> CdcWarnings(const target::CdcCounts& counts, const sql::AutoC
             .At(clauses.sequence_by->span, "the same value in both; the later arrival counts as later")
             .Help("to decide ties yourself, sequence by several columns: SEQUENCE BY struct(a, b)"));
   }
+  if (counts.has_numbers_as_text && clauses.sequence_by) {
+    warnings.push_back(
+        Error(kSequenceIsText, fmt::format("`{}` is sequenced by numbers that are text", table))
+            .At(clauses.sequence_by->span, "as text, '9' is later than '10'")
+            .Help("cast it to BIGINT, or give the reader a schema or inferColumnTypes; then run a full "
+                  "refresh"));
+  }
   if (counts.null_key_events > 0) {
     warnings.push_back(Error(kNullKey, fmt::format("{} for `{}` had a NULL key",
                                                    CountOf(counts.null_key_events, "event"), table))

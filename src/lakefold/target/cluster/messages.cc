@@ -12,7 +12,8 @@ namespace lakefold::fold {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Counts, events, inserted_rows, updated_rows, deleted_rows, closed_versions,
                                    stale_events, tied_events, null_key_events, unknown_sent_names,
-                                   first_unknown_sent_name, snapshot_rows, live_keys, missing_keys)
+                                   first_unknown_sent_name, has_numbers_as_text, snapshot_rows, live_keys,
+                                   missing_keys)
 
 }  // namespace lakefold::fold
 
