@@ -197,3 +197,16 @@ rows = spark.sql("VALUES (1, TIMESTAMP'2026-01-01', 'a'), (NULL, NULL, NULL) AS 
     for body, message in [("x / 2", "0.5 is not a value of the type long"), ("x[:1]", "gave 1 for 2")]:
         frame = f"rows.select(F.pandas_udf(lambda x: {body}, 'long')('x').alias('r'))"
         assert message in run(lakefold, frame, code, status=1, **WITH_PANDAS).stderr
+
+
+def test_arrow_converts_numbers_and_gives_arrays(lakefold):
+    code = """
+same = F.udf(lambda x: x, "double", useArrow=True)
+twice = F.pandas_udf(lambda arrays: arrays.map(lambda items: items * 2), "array<long>")"""
+    run(
+        lakefold,
+        "spark.range(3, 4).select(same('id'), twice(F.array('id'))).toDF(*'ab')",
+        code,
+        **WITH_PANDAS,
+    )
+    assert lakefold.rows("FROM v") == [(3.0, [6])]

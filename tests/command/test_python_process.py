@@ -200,3 +200,36 @@ dlt.table(lambda: spark.range(1), name="v0")
     lakefold.write("p.py", HEAD + chain)
     assert "1 updated" in lakefold.run("p.py", "--conf", "length=199").stdout
     assert "over 200 functions" in lakefold.run("p.py", "--conf", "length=200", status=1).stderr
+
+
+def test_what_is_imported_and_not_supported_fails_only_when_it_is_used(lakefold):
+    imports = """from delta.tables import *
+from pyspark import SparkContext
+from pyspark.errors.exceptions.captured import AnalysisException
+from pyspark.sql import SQLContext
+from pyspark.sql.avro.functions import from_avro
+from pyspark.sql.streaming import DataStreamReader, StreamingQuery
+"""
+    lakefold.write("p.py", imports + ONE)
+    lakefold.run("p.py")
+    assert "DeltaTable.forName is not supported" in failure(
+        lakefold, imports + "DeltaTable.forName(spark, 't')"
+    )
+    assert "from_avro is not supported" in failure(lakefold, imports + "from_avro('value', '')")
+
+
+def test_hasattr_knows_the_columns(lakefold):
+    lakefold.write(
+        "p.py", ONE + "print([hasattr(spark.range(1), name) for name in ('id', 'other', 'select')])"
+    )
+    assert "[True, False, True]" in lakefold.run("p.py").stderr
+
+
+def test_a_sequence_of_numbers_that_are_text_is_warned_of(lakefold):
+    lakefold.write(
+        "p.py", CHANGES.replace("seq INT", "seq STRING") + "dlt.apply_changes('t', 'changes', ['id'], 'seq')"
+    )
+    lakefold.write("in/1.json", [{"id": 1, "seq": 8}, {"id": 1, "seq": 9}])
+    assert lakefold.run("p.py").stderr == ""
+    lakefold.write("in/2.json", [{"id": 1, "seq": 10}])
+    assert "SEQUENCE_IS_TEXT" in lakefold.run("p.py").stderr

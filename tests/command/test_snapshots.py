@@ -236,7 +236,7 @@ def following(last):
     try:
         return spark.read.csv(f"/Volumes/in/{version}.csv", header=True), version
     except AnalysisException:
-        return None
+        return None, version
 
 dlt.create_streaming_table("t")
 dlt.apply_changes_from_snapshot("t", following, ["id"])

@@ -94,9 +94,10 @@ class Declarations:
         last = columns.decode(request.body["type"], request.payload)[0] if request.payload else None
         with self.engine.in_function(function.names):
             answer = function.call(last)
-            if answer is None:
+            is_pair = isinstance(answer, tuple | list) and len(answer) == 2
+            frame, version = answer if is_pair else (None, None)
+            if answer is None or (is_pair and frame is None):
                 return Message({})
-            frame, version = answer if isinstance(answer, tuple | list) and len(answer) == 2 else (None, None)
             query = self._query(frame, function, "(DataFrame, version) or None", given=answer)
         kind = _version_type(version)
         return Message(query | {"type": kind}, columns.encode(kind, [version]))

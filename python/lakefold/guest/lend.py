@@ -9,13 +9,16 @@ from types import ModuleType
 from typing import Any, NoReturn
 
 from lakefold.guest.dbutils import DBUtils
-from lakefold.spark.errors import PySparkAttributeError, PySparkNotImplementedError
+from lakefold.spark.errors import PySparkAttributeError, PySparkNotImplementedError, refuse
 from lakefold.spark.session import SparkSession
 
 _LENT = {
     "dlt": "guest.pipelines",
     "pyspark.pipelines": "guest.pipelines",
     "pyspark.errors": "spark.errors",
+    "pyspark.errors.exceptions": "spark.errors",
+    "pyspark.errors.exceptions.base": "spark.errors",
+    "pyspark.errors.exceptions.captured": "spark.errors",
     "pyspark.sql.column": "spark.column",
     "pyspark.sql.dataframe": "spark.dataframe",
     "pyspark.sql.functions": "spark.functions",
@@ -28,6 +31,29 @@ _LENT = {
     "pyspark.sql.utils": "spark.errors",
     "pyspark.sql.window": "spark.window",
 }
+# Pipelines often import these and never use them.
+_UNUSABLE = {
+    "pyspark": "SparkConf SparkContext",
+    "pyspark.conf": "SparkConf",
+    "pyspark.context": "SparkContext",
+    "pyspark.sql": "DataFrameWriter SQLContext",
+    "pyspark.sql.avro": "",
+    "pyspark.sql.avro.functions": "from_avro to_avro",
+    "pyspark.sql.protobuf": "",
+    "pyspark.sql.protobuf.functions": "from_protobuf to_protobuf",
+    "pyspark.sql.streaming": "DataStreamWriter StreamingQuery",
+    "delta.tables": "DeltaTable",
+}
+
+
+class _Unusable(type):
+    """Of a class that fails when it is used for more than an annotation."""
+
+    def __call__(cls, *_: Any, **__: Any) -> NoReturn:
+        refuse(cls.__name__)
+
+    def __getattr__(cls, name: str) -> NoReturn:
+        raise PySparkAttributeError(f"{cls.__name__}.{name} is not supported")
 
 
 class _Absent(PySparkNotImplementedError, ImportError):
@@ -66,6 +92,9 @@ def lend(spark: SparkSession, dbutils: DBUtils) -> None:
         "databricks.sdk.runtime": _Package("databricks.sdk.runtime", __all__=list(runtime), **runtime),
         **{name: importlib.import_module(f"lakefold.{ours}") for name, ours in _LENT.items()},
     }
+    for name, members in _UNUSABLE.items():
+        module = modules.setdefault(name, _Package(name, __all__=members.split()))
+        vars(module).update({member: _Unusable(member, (), {}) for member in members.split()})
     sys.modules.update(modules)
     for name, module in modules.items():
         parent, _, child = name.rpartition(".")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import dis
+import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
@@ -58,6 +60,10 @@ class DataFrame(Actions):
     def __getattr__(self, name: str) -> Column:
         if name in _REFUSED.split() or name.endswith("__"):
             raise PySparkAttributeError(f"DataFrame.{name} is not supported")
+        # `frame.name` waits for no schema, but hasattr() and getattr() need the true answer.
+        caller = sys._getframe(1)
+        if "CALL" in dis.opname[caller.f_code.co_code[caller.f_lasti]] and name not in self.columns:
+            raise PySparkAttributeError(f"the DataFrame has no column or attribute `{name}`")
         return Column(Expression.of(Reference((name,), origin=self._plan)))
 
     def metadataColumn(self, colName: str) -> Column:

@@ -15,7 +15,7 @@ from lakefold.spark.engine import BatchFunction, Engine, Evaluate, JsonType
 from lakefold.spark.errors import PySparkTypeError, RefusesTheRest, refuse
 from lakefold.spark.expression import call
 from lakefold.spark.types import DataType, StringType, as_type
-from lakefold.spark.udf_results import Results
+from lakefold.spark.udf_results import PandasResults, Results
 
 Function = Callable[..., Any]
 
@@ -23,7 +23,9 @@ Function = Callable[..., Any]
 class UserDefinedFunction:
     """Applied to columns, it gives a column. As in Spark, that fixes the function's variables."""
 
-    def __init__(self, func: Function, returnType: DataType | str, *, on_series: bool = False) -> None:
+    def __init__(
+        self, func: Function, returnType: DataType | str, *, on_series: bool = False, with_arrow: bool = False
+    ) -> None:
         if not callable(func):
             raise PySparkTypeError(f"a UDF must be a function, not {type(func).__name__}")
         functools.update_wrapper(self, func, updated=())
@@ -32,6 +34,7 @@ class UserDefinedFunction:
         self.deterministic = True
         self._name: str = getattr(func, "__name__", type(func).__name__)
         self._on_series = on_series
+        self._with_arrow = with_arrow
         self._warnings: list[str] = []
         self._misfits: set[tuple[type, str]] = set()
         self._captured: tuple[Function, str] | None = None
@@ -61,13 +64,16 @@ class UserDefinedFunction:
             result,
             evaluator(_with_keywords(function, keywords), result),
             self.deterministic,
-            capture.fingerprint((code, result, keywords, self.deterministic, self._on_series)),
+            capture.fingerprint(
+                (code, result, keywords, self.deterministic, self._on_series, self._with_arrow)
+            ),
             _place_of(self.func),
             self._warnings,
         )
 
     def _row_evaluator(self, function: Function, result: JsonType) -> Evaluate:
-        convert = Results(self._misfit).converter(result)
+        results = PandasResults(lambda value: False) if self._with_arrow else Results(self._misfit)
+        convert = results.converter(result)
 
         def evaluate(types: list[JsonType], columns: list[list[Any]], rows: int) -> list[Any]:
             arguments = zip(*columns, strict=True) if columns else repeat((), rows)
@@ -99,17 +105,18 @@ def _with_keywords(function: Function, keywords: tuple[str, ...]) -> Function:
     return call_by_name
 
 
-def _made_or_decorator(f: Any, returnType: Any, on_series: bool) -> Any:
+def _made_or_decorator(f: Any, returnType: Any, *, on_series: bool = False, with_arrow: bool = False) -> Any:
     """As a decorator with arguments, it may have the type in the place of the function."""
+    make = functools.partial(UserDefinedFunction, on_series=on_series, with_arrow=with_arrow)
     if f is None or isinstance(f, str | DataType):
-        return functools.partial(
-            UserDefinedFunction, returnType=returnType if f is None else f, on_series=on_series
-        )
-    return UserDefinedFunction(f, returnType, on_series=on_series)
+        return functools.partial(make, returnType=returnType if f is None else f)
+    return make(f, returnType)
 
 
 def udf(f: Any = None, returnType: DataType | str | None = None, *, useArrow: bool | None = None) -> Any:
-    return _made_or_decorator(f, StringType() if returnType is None else returnType, on_series=False)
+    return _made_or_decorator(
+        f, StringType() if returnType is None else returnType, with_arrow=bool(useArrow)
+    )
 
 
 class PandasUDFType:

@@ -60,6 +60,8 @@ def _as_batch_function(function: Callable[..., Any], pandas: Any) -> Callable[..
 def _series(type_: JsonType, values: list[Any], pandas: Any) -> Any:
     """As Arrow converts them: integers with a NULL are floats, and structs are the columns of a DataFrame."""
     if isinstance(type_, dict):
+        if type_["type"] == "array" and isinstance(item := type_["elementType"], str):
+            values = [None if items is None else _series(item, items, pandas).to_numpy() for items in values]
         if type_["type"] != "struct":
             return pandas.Series(values, dtype=object)
         return pandas.DataFrame(
