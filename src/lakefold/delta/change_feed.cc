@@ -214,8 +214,11 @@ ChangeFeed::ChangeFeed(const Snapshot& last, int64_t first)
     return;
   // The first commit may remove rows of the columns before it.
   const Actions& opening = commits_.front().actions;
-  const bool looks_back = first > 0 && opening.metadata && !opening.removes.empty();
-  TableConfig config = Snapshot::LoadVersion(*context_, root_, first - (looks_back ? 1 : 0)).config();
+  TableConfig config =
+      opening.metadata && opening.removes.empty()
+          ? TableConfig(config_.protocol(), *opening.metadata)
+          : Snapshot::LoadVersion(*context_, root_, std::max<int64_t>(first - (opening.metadata ? 1 : 0), 0))
+                .config();
   for (const LoggedCommit& commit : commits_) {
     if (commit.actions.metadata) {
       TableConfig next(config_.protocol(), *commit.actions.metadata);
