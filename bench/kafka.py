@@ -8,7 +8,7 @@ from bench.changes import EVENTS, check_table, write_events
 from bench.database import connect
 from bench.engine import open_delta
 from bench.measure import Usage
-from bench.product import measure_run
+from bench.product import measure_first_run
 from bench.report import Comparison
 from bench.suite import Suite, WrongResult
 
@@ -25,9 +25,8 @@ def kafka(suite: Suite) -> Iterator[Comparison]:
     write_events(folder, with_schema=False)
 
     def run(pipeline: str) -> Usage:
-        shutil.rmtree(folder / "warehouse", ignore_errors=True)
         (folder / "pipeline.sql").write_text(pipeline)
-        return measure_run([str(suite.binary)], folder)
+        return measure_first_run([str(suite.binary)], folder)
 
     files = run(TARGET.format("read_files('in'"))
     with import_module("tests.interop.kafka_broker").running_broker(folder) as broker:
