@@ -142,6 +142,16 @@ def test_a_transaction_that_was_open_during_a_snapshot_follows_it(feed):
     ]
 
 
+def test_the_first_transaction_of_a_stream_follows_the_snapshot_that_was_emitted_before_it(feed):
+    def read(value, lsn, time):
+        return event("r", after={"id": 1, "v": value}, lsn=lsn, ts_ms=time) | {"ts_ms": time + 1}
+
+    first = event("u", after={"id": 1, "v": "open"}, sequence='[null,"480"]', ts_ms=9) | {"ts_ms": 12}
+    feed.apply([read("read", 500, 10)])
+    assert feed.apply([first]) == [(1, "open")]
+    assert feed.apply([read("read again", 900, 20), first]) == [(1, "read again")]
+
+
 def named(kind, name, **parameters):
     return {
         "type": kind,

@@ -36,11 +36,13 @@ struct Change {
   std::string_view table;
   LogPosition position;
   std::optional<int64_t> changed_at_us;
+  int64_t emitted_us = 0;                // By the connector's clock, if known.
   std::optional<SnapshotMark> snapshot;  // If it is a row of one.
 
   bool flattened = false;
   bool tombstones_delete = false;  // Events like it come with no other deletes.
-  bool is_postgres = false;        // Then `before` has NULL, or nothing, for what was not logged.
+  bool is_sql_server = false;
+  bool is_postgres = false;  // Then `before` has NULL, or nothing, for what was not logged.
 };
 
 // Nothing for what changes no row, such as a heartbeat. These throw errors that name no place.

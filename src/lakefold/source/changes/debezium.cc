@@ -26,20 +26,25 @@ Change::Kind DebeziumKind(std::string_view op) {
   throw Error(kMalformedRecord, fmt::format("the event has the unknown `op` '{}'", Excerpt(op)));
 }
 
-void ReadOrigin(const DebeziumSource& source, Change& change) {
+std::optional<int64_t> TimeUs(std::string_view milliseconds) {
   constexpr int64_t kLatestMs = 253'402'300'799'999;
+  const int64_t time_ms = ParseInteger(milliseconds).value_or(0);
+  return time_ms > 0 && time_ms <= kLatestMs ? std::optional(time_ms * 1000) : std::nullopt;
+}
+
+void ReadOrigin(const DebeziumSource& source, std::string_view emitted_ms, Change& change) {
   change.database = source.TextOf("db");
   change.schema = source.TextOf("schema");
   change.table = source.TextOf("table");
-  const int64_t time_ms = ParseInteger(source.TextOf("ts_ms")).value_or(0);
-  if (time_ms > 0 && time_ms <= kLatestMs) change.changed_at_us = time_ms * 1000;
+  change.changed_at_us = TimeUs(source.TextOf("ts_ms"));
+  change.emitted_us = TimeUs(emitted_ms).value_or(0);
 }
 
 Change ReadEnvelope(const JsonNode& event, const JsonNode& fields, const FeedState& state) {
   const std::string_view op = event.TextOf("op");
   Change change{.kind = DebeziumKind(op), .before = event.Find("before"), .after = event.Find("after")};
   const DebeziumSource source{fields};
-  ReadOrigin(source, change);
+  ReadOrigin(source, event.TextOf("ts_ms"), change);
   if (ReadDebeziumPosition(source, op == "r", state.snapshot, change)) return change;
   throw Error(kMalformedRecord, "the event's `source` has no position in the log");
 }
@@ -52,7 +57,7 @@ Change ReadFlattened(const JsonNode& row, const Message& message, const FeedStat
   if (row.TextOf("__deleted") == "true") change.kind = Change::Kind::kDelete;
   (change.kind == Change::Kind::kDelete ? change.before : change.after) = &row;
   const DebeziumSource source{row, true};
-  ReadOrigin(source, change);
+  ReadOrigin(source, row.TextOf("__ts_ms"), change);
   const bool by_offset = message.offset && change.tombstones_delete;
   if (by_offset || change.table.empty()) {
     change.database = change.schema = {};

@@ -34,8 +34,9 @@ std::pair<std::optional<Int128>, std::optional<Int128>> ReadLsnPair(const Debezi
 }
 
 // A transaction that was open when a snapshot began is not in it, but may have lower LSNs. So one that
-// committed later is moved up to the snapshot's. Rows of an incremental snapshot that have no LSN yield to
-// every event.
+// committed later is moved up to the snapshot's. The first of a stream names no earlier commit, and may have
+// committed before the snapshot's time was taken, but is emitted after its rows. Rows of an incremental
+// snapshot that have no LSN yield to every event.
 std::optional<LogPosition> PostgresPosition(const DebeziumSource& source, bool in_snapshot,
                                             const SnapshotMark& latest, Change& change) {
   const auto [commit, own] = ReadLsnPair(source);
@@ -45,10 +46,11 @@ std::optional<LogPosition> PostgresPosition(const DebeziumSource& source, bool i
   const Int128 minor = lsn.value_or(commit.value_or(0));
   const int64_t time_us = change.changed_at_us.value_or(0);
   if (in_snapshot) {
-    if (change.changed_at_us) change.snapshot = {static_cast<int64_t>(minor), time_us};
+    if (change.changed_at_us) change.snapshot = {static_cast<int64_t>(minor), time_us, change.emitted_us};
     return LogPosition{minor};
   }
-  const bool follows = time_us > latest.began_us || (time_us == latest.began_us && !commit);
+  const bool starts_stream = !commit && (time_us == latest.began_us || change.emitted_us > latest.emitted_us);
+  const bool follows = time_us > latest.began_us || starts_stream;
   return LogPosition{std::max<Int128>(commit.value_or(minor), follows ? latest.lsn : 0), minor};
 }
 
@@ -100,7 +102,7 @@ sql::Int128 PositionNumber(std::string_view field, std::string_view text, int ba
     if (digit >= base && std::ranges::find(separators, byte) != separators.end()) continue;
     valid = digit < base && number < kLimit;
     if (!valid) break;
-    number = number * static_cast<unsigned>(base) + digit;
+    number = number * base + digit;
   }
   if (valid) return number;
   throw Error(kMalformedRecord,
@@ -120,6 +122,7 @@ bool ReadDebeziumPosition(const DebeziumSource& source, bool is_read, const Snap
   } else if (connector == "mysql" || connector == "mariadb") {
     position = MySqlPosition(source, in_snapshot);
   } else if (connector == "sqlserver") {
+    change.is_sql_server = true;
     position = SqlServerPosition(source);
   } else if (connector == "oracle") {
     position = OraclePosition(source, in_snapshot);

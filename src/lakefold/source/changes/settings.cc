@@ -115,15 +115,17 @@ const arrow::DataType* FeedOptions::DeclaredType(std::string_view column) const 
 }
 
 void SnapshotMark::Include(const SnapshotMark& other) {
-  if (other.lsn > lsn || (other.lsn == lsn && other.began_us < began_us)) *this = other;
+  const bool is_earlier_row = std::tie(other.began_us, other.emitted_us) < std::tie(began_us, emitted_us);
+  if (other.lsn > lsn || (other.lsn == lsn && is_earlier_row)) *this = other;
 }
 
 FeedState FeedState::FromJson(std::string_view json) {
   const auto stored = nlohmann::json::parse(json);
-  FeedState state{.tables = stored.at("tables"),
-                  .encodings = stored.at("encodings"),
-                  .snapshot = {stored.at("snapshotLsn"), stored.at("snapshotUs")},
-                  .tombstones_delete = stored.at("tombstonesDelete")};
+  FeedState state{
+      .tables = stored.at("tables"),
+      .encodings = stored.at("encodings"),
+      .snapshot = {stored.at("snapshotLsn"), stored.at("snapshotUs"), stored.at("snapshotEmittedUs")},
+      .tombstones_delete = stored.at("tombstonesDelete")};
   if (const std::string columns = stored.at("columns"); !columns.empty())
     state.columns = arrow::struct_(sql::ParseSchema(sql::MakeSource("the offset", columns))->fields());
   return state;
@@ -135,6 +137,7 @@ std::string FeedState::ToJson() const {
                         {"encodings", encodings},
                         {"snapshotLsn", snapshot.lsn},
                         {"snapshotUs", snapshot.began_us},
+                        {"snapshotEmittedUs", snapshot.emitted_us},
                         {"tombstonesDelete", tombstones_delete}}
       .dump();
 }

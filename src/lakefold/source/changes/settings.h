@@ -63,6 +63,7 @@ struct FeedOptions {
 struct SnapshotMark {
   int64_t lsn = 0;
   int64_t began_us = 0;
+  int64_t emitted_us = 0;  // Of its first row.
 
   void Include(const SnapshotMark& other);
 };
