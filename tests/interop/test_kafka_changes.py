@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from test_kafka import read_kafka
 
 UNSENT = "__debezium_unavailable_value"
@@ -26,29 +27,45 @@ def define_copy(lakefold, kafka, **options):
     )
 
 
-def send_half(kafka, topic, half, **fields):
+def send_half(kafka, topic, half, is_marked=True, **fields):
     if half == "delete":
-        headers = {"__debezium.newkey": '{"id":2}'}
+        headers = {"__debezium.newkey": '{"id":2}'} if is_marked else {}
         kafka.send(topic, event("d", 20, before={"id": 1}), None, key='{"id":1}', headers=headers, **fields)
     else:
+        headers = {"__debezium.oldkey": '{"id":1}'} if is_marked else {}
         value = event("c", 20, after={"id": 2, "body": UNSENT})
-        kafka.send(
-            topic, value, partition=1, key='{"id":2}', headers={"__debezium.oldkey": '{"id":1}'}, **fields
-        )
+        kafka.send(topic, value, partition=1, key='{"id":2}', headers=headers, **fields)
 
 
-def test_half_of_a_change_of_key_waits_for_the_other(lakefold, kafka):
-    for first, second in [("delete", "insert"), ("insert", "delete")]:
-        topic = kafka.create_topic(2)
-        kafka.send(topic, event("c", 10, after={"id": 1, "body": "long"}))
-        send_half(kafka, topic, first)
-        define_copy(lakefold, kafka, subscribe=topic, maxOffsetsPerTrigger=1)
-        assert "wait for the other half" in lakefold.run("pipeline.sql", "--full-refresh-all").stderr
-        assert lakefold.rows("FROM notes") == [(1, "long")]
-        kafka.send(topic, event("c", 15, after={"id": 3, "body": "short"}), partition=int(second == "insert"))
-        send_half(kafka, topic, second)
-        lakefold.run()
-        assert lakefold.rows("FROM notes ORDER BY id") == [(2, "long"), (3, "short")]
+@pytest.mark.parametrize(
+    ("first", "second", "is_marked"),
+    [("delete", "insert", True), ("insert", "delete", True), ("insert", "delete", False)],
+)
+def test_half_of_a_change_of_key_waits_for_the_other(lakefold, kafka, first, second, is_marked):
+    topic = kafka.create_topic(2)
+    kafka.send(topic, event("c", 10, after={"id": 1, "body": "long"}))
+    send_half(kafka, topic, first, is_marked)
+    define_copy(lakefold, kafka, subscribe=topic, maxOffsetsPerTrigger=1)
+    assert "wait for the other half" in lakefold.run().stderr
+    assert lakefold.rows("FROM notes") == [(1, "long")]
+    kafka.send(topic, event("c", 15, after={"id": 3, "body": "short"}), partition=int(second == "insert"))
+    send_half(kafka, topic, second, is_marked)
+    lakefold.run()
+    assert lakefold.rows("FROM notes ORDER BY id") == [(2, "long"), (3, "short")]
+
+
+def test_a_delete_without_headers_goes_alone_and_a_full_refresh_mends_a_late_insert(lakefold, kafka):
+    topic = kafka.create_topic(2)
+    kafka.send(topic, event("c", 10, after={"id": 1, "body": "long"}), timestamp=1_000)
+    send_half(kafka, topic, "delete", is_marked=False, timestamp=2_000)
+    define_copy(lakefold, kafka, subscribe=topic)
+    lakefold.run()
+    assert lakefold.rows("FROM notes") == []
+    send_half(kafka, topic, "insert", is_marked=False, timestamp=9_000)
+    kafka.send(topic, event("c", 30, after={"id": 3, "body": "short"}), timestamp=100_000)
+    assert "--full-refresh reads both together" in lakefold.run(status=1).stderr
+    lakefold.run("pipeline.sql", "--full-refresh-all")
+    assert lakefold.rows("FROM notes ORDER BY id") == [(2, "long"), (3, "short")]
 
 
 def test_a_half_that_its_topic_has_left_behind_goes_alone(lakefold, kafka):

@@ -64,15 +64,7 @@ class MoveResolver {
     const Found deleted = move.deleted == Move::kNoDelete ? Found() : found_[move.deleted];
     const ValuesId row =
         deleted.event ? RowBefore(*deleted.key, deleted.event->place, upsert->sent) : kNoValues;
-    if (row == kNoValues) {
-      throw Error(kUnknownMovedValues,
-                  fmt::format("a row's key changed to {}, and neither the event nor the table has its {}",
-                              DescribeRow(*slice_.keys(), key->key), UnsentName(upsert->sent)))
-          .Help(
-              "have the source log whole rows: REPLICA IDENTITY FULL in PostgreSQL, supplemental logging of "
-              "all "
-              "columns in Oracle");
-    }
+    if (row == kNoValues) throw UnknownValues(*key, *upsert, move.deleted != Move::kNoDelete);
     upsert->values = universe_.values.Overlay(row, upsert->values, upsert->sent);
     upsert->sent = kAllCells;
     return true;
@@ -107,6 +99,19 @@ class MoveResolver {
     const bool has_forgotten =
         !layout_.has_history() && !key.recalled.empty() && !is_before(key.recalled.back(), {place});
     return has_forgotten && sets_.Difference(kAllCells, known) != kNoCells ? kNoValues : row;
+  }
+
+  Error UnknownValues(const KeyEvents& key, const Event& upsert, bool has_delete) const {
+    const Error error(kUnknownMovedValues,
+                      fmt::format("a row's key changed to {}, and neither the event nor the table has its {}",
+                                  DescribeRow(*slice_.keys(), key.key), UnsentName(upsert.sent)));
+    constexpr std::string_view kSetting =
+        "have the source log whole rows: REPLICA IDENTITY FULL in PostgreSQL, supplemental logging of all "
+        "columns in Oracle";
+    if (has_delete) return error.Help(std::string(kSetting));
+    return error.Note("the delete of the old key is not in this batch")
+        .Help(fmt::format("if an earlier run took it, --full-refresh reads both together; to be safe, {}",
+                          kSetting));
   }
 
   std::string UnsentName(CellSet sent) const {

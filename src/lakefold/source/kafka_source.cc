@@ -46,6 +46,13 @@ struct Cluster {
     return readers;
   }
 
+  void Survey(ChangeFeed& surveyor, const Ranges& ranges, KeyChanges* key_changes) const {
+    std::vector<std::function<Messages()>> parts;
+    for (const OpenReader& open : Readers(ranges))
+      parts.emplace_back([=] { return ChangeMessages(open(), key_changes); });
+    surveyor.Survey(parts, context.threads);
+  }
+
   Stream Read(const Ranges& ranges, const SchemaPtr& schema,
               const std::shared_ptr<std::atomic<int64_t>>& passed) const {
     std::vector<Piece> pieces;
@@ -100,7 +107,10 @@ class KafkaSource final : public Source {
     for (const std::string& name : client->unknown_properties())
       warnings_.push_back(fmt::format("the Kafka setting `{}` is unknown and has no effect", name));
     backlog_ = FindBacklog(*client, options_, reached_);
-    if (cluster_->feed) Survey(position.has_value());
+    if (!cluster_->feed) return;
+    const ChangeFeed unsurveyed = *cluster_->feed;
+    Survey(position.has_value());
+    KeepHalvesTogether(*client, unsurveyed);
   }
 
   SchemaPtr schema() const override {
@@ -143,12 +153,21 @@ class KafkaSource final : public Source {
       if (looks_back)
         range.begin = std::max(backlog_.held.at(partition).begin, range.begin - kOffsetsToLookBack);
     }
-    std::vector<std::function<Messages()>> parts;
-    KeyChanges* const key_changes = is_stream && !looks_back ? &key_changes_ : nullptr;
-    for (const OpenReader& open : cluster_->Readers(ranges))
-      parts.emplace_back([=] { return ChangeMessages(open(), key_changes); });
-    cluster_->feed->Survey(parts, cluster_->context.threads);
+    const bool pairs_halves = is_stream && !looks_back;
+    cluster_->Survey(*cluster_->feed, ranges, pairs_halves ? &key_changes_ : nullptr);
     std::ranges::move(cluster_->feed->Warnings(), std::back_inserter(warnings_));
+  }
+
+  // An event's position depends on what has been surveyed, so each further pass starts where the first did.
+  void KeepHalvesTogether(const Client& client, const ChangeFeed& unsurveyed) {
+    Offsets latest;
+    for (const auto& [partition, range] : backlog_.unread) latest[partition] = kLatest;
+    key_changes_.FindUnmarked(
+        backlog_.unread, [&] { return client.OffsetsAt(latest); },
+        [&](const Ranges& ranges) {
+          ChangeFeed feed = unsurveyed;
+          cluster_->Survey(feed, ranges, &key_changes_);
+        });
     std::ranges::move(key_changes_.HoldBack(backlog_.unread), std::back_inserter(warnings_));
   }
 

@@ -20,7 +20,7 @@ public class Relay {
       settings.load(new FileReader(path, StandardCharsets.UTF_8));
       String kafka = settings.getProperty("relay.kafka");
       var engine =
-          DebeziumEngine.create(Json.class)
+          DebeziumEngine.create(Json.class, Json.class, Json.class)
               .using(settings)
               .using((success, message, error) -> fail(message, error))
               .notifying(kafka != null ? toKafka(kafka) : toFile(settings.getProperty("relay.file")))

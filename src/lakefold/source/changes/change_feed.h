@@ -24,10 +24,14 @@ struct Message {
   std::optional<int64_t> offset;
 };
 
+struct KeyHalf;
+
 // Messages in order, for one thread.
 struct Messages {
   std::function<const Message*()> next;  // Valid until the next call. Null at the end.
   std::function<std::string()> place;    // Of the latest, as in "in/1.json, line 7".
+  std::function<void(const KeyHalf&)>
+      note_half;  // If set, told when the latest may be half of a key's change.
 };
 
 struct FeedOptions;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "lakefold/base/text.h"
+#include "lakefold/source/changes/key_halves.h"
 #include "lakefold/source/errors.h"
 #include "lakefold/source/files/tally.h"
 #include "lakefold/source/files/text_input.h"
@@ -80,6 +81,8 @@ bool ChangeReader::Read(const std::function<void(const Change&, const Message&)>
       auto change = ChangeOf(*message);
       if (!change || !IsChosen(*change)) continue;
       CheckImages(*change, *message);
+      if (const auto half = messages_.note_half ? KeyHalfOf(*change, *message, options_) : std::nullopt)
+        messages_.note_half(*half);
       take(*change, *message);
       return true;
     } catch (const Error& error) {

@@ -13,6 +13,7 @@
 #include "lakefold/base/decoded_changes.h"
 #include "lakefold/base/text.h"
 #include "lakefold/base/types.h"
+#include "lakefold/source/changes/key_halves.h"
 #include "lakefold/source/errors.h"
 #include "lakefold/source/files/tally.h"
 
@@ -253,12 +254,10 @@ void ChangeRows::FillFromBefore(const Change& change) {
   }
 }
 
-// Debezium itself splits a change of the primary key into a delete and an insert. No other insert of
-// PostgreSQL's lacks a value.
+// For an upsert that lacks a value.
 bool ChangeRows::FollowsDelete(const Change& change, const Message& message) const {
   return change.kind == Change::Kind::kInsert &&
-         (change.is_postgres || deleted_at_ == change.position ||
-          std::ranges::find(message.header_names, "__debezium.oldkey") != message.header_names.end());
+         (deleted_at_ == change.position || LacksValueOfOldKey(change, message));
 }
 
 void ChangeRows::AppendRow(const Change& change, std::string_view op, const Cells& cells, bool new_key) {

@@ -6,10 +6,12 @@ namespace lakefold::source::kafka {
 
 Messages ChangeMessages(const std::shared_ptr<PartitionReader>& reader, KeyChanges* key_changes) {
   const auto latest = std::make_shared<source::Message>(source::Message{.topic = reader->partition().topic});
+  const auto time_ms = std::make_shared<int64_t>();
   const auto next = [=]() -> const source::Message* {
     const std::optional<Message> message = reader->Next();
     if (!message) return nullptr;
-    if (key_changes != nullptr) key_changes->Note(reader->partition(), *message);
+    *time_ms = message->timestamp().time_ms;
+    if (key_changes != nullptr) key_changes->NoteTime(reader->partition(), *time_ms);
     latest->value = message->value().value_or("");
     latest->key = message->key().value_or("");
     latest->offset = message->offset();
@@ -17,9 +19,16 @@ Messages ChangeMessages(const std::shared_ptr<PartitionReader>& reader, KeyChang
     for (const auto& [name, value] : message->headers()) latest->header_names.push_back(name);
     return latest.get();
   };
-  return {next, [=] {
-            return fmt::format("{}, offset {}", reader->partition().Describe(), latest->offset.value_or(0));
-          }};
+  Messages messages{next, [=] {
+                      return fmt::format("{}, offset {}", reader->partition().Describe(),
+                                         latest->offset.value_or(0));
+                    }};
+  if (key_changes != nullptr) {
+    messages.note_half = [=](const KeyHalf& half) {
+      key_changes->Note(half, {reader->partition(), latest->offset.value_or(0)}, *time_ms);
+    };
+  }
+  return messages;
 }
 
 }  // namespace lakefold::source::kafka

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "lakefold/source/changes/change_feed.h"
+#include "lakefold/source/kafka/client.h"
 #include "lakefold/source/kafka/key_changes.h"
 
 namespace lakefold::source::kafka {

@@ -1,9 +1,10 @@
 #include "lakefold/source/kafka/key_changes.h"
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <chrono>
+#include <thread>
 
 namespace lakefold::source::kafka {
 namespace {
@@ -11,31 +12,49 @@ namespace {
 // A half whose topic has gone on for this long has no partner to come: compaction or the start has cut it
 // off.
 constexpr int64_t kLongestGapBetweenHalvesMs = 60'000;
+// Any unmarked delete may be a half, and a run must apply those that were sent before it. So it waits for
+// their inserts, but only briefly.
+constexpr std::chrono::milliseconds kWaitForUnmarkedInsert{1'000};
 
-// The halves come from one event, and so have the same `source`. Empty if the envelope has been taken off.
-std::string SourceOfEvent(std::string_view value) {
-  nlohmann::json event = nlohmann::json::parse(value, nullptr, false);
-  nlohmann::json& envelope = event.contains("payload") ? event["payload"] : event;
-  if (!envelope.contains("source") || !envelope["source"].is_object()) return {};
-  envelope["source"].erase("event_serial_no");  // SQL Server numbers the halves.
-  return envelope["source"].dump();
+void SleepUntilInsertIsDue(int64_t delete_ms) {
+  using std::chrono::system_clock;
+  const auto now = std::chrono::floor<std::chrono::milliseconds>(system_clock::now().time_since_epoch());
+  const auto age = std::max(now - std::chrono::milliseconds(delete_ms), std::chrono::milliseconds(0));
+  std::this_thread::sleep_for(kWaitForUnmarkedInsert - age);
 }
 
 }  // namespace
 
-void KeyChanges::Note(const Partition& partition, const Message& message) {
-  const std::vector<Message::Header> headers = message.headers();
-  const bool is_delete = std::ranges::count(headers, "__debezium.newkey", &Message::Header::first) > 0;
-  const bool is_insert = std::ranges::count(headers, "__debezium.oldkey", &Message::Header::first) > 0;
-  const std::string source = is_delete || is_insert ? SourceOfEvent(message.value().value_or("")) : "";
+void KeyChanges::NoteTime(const Partition& partition, int64_t time_ms) {
   const std::scoped_lock lock(mutex_);
   int64_t& newest_ms = newest_ms_[partition.topic];
-  newest_ms = std::max(newest_ms, message.timestamp().time_ms);
-  if (source.empty()) return;
-  Pair& pair = pairs_[partition.topic + source];
-  pair.halves.push_back({partition, message.offset()});
-  (is_delete ? pair.has_delete : pair.has_insert) = true;
-  pair.time_ms = std::max(pair.time_ms, message.timestamp().time_ms);
+  newest_ms = std::max(newest_ms, time_ms);
+}
+
+void KeyChanges::Note(const KeyHalf& half, Place place, int64_t time_ms) {
+  const std::scoped_lock lock(mutex_);
+  const std::pair event(place.partition.topic, half.place);
+  if (half.kind == KeyHalf::Kind::kUnmarkedDelete) {
+    newest_unmarked_delete_ms_ = std::max(newest_unmarked_delete_ms_.value_or(0), time_ms);
+    if (!pairs_.contains(event)) return;
+  }
+  Pair& pair = pairs_[event];
+  pair.halves.push_back(std::move(place));
+  (half.kind == KeyHalf::Kind::kInsert ? pair.has_insert : pair.has_delete) = true;
+  pair.time_ms = std::max(pair.time_ms, time_ms);
+}
+
+void KeyChanges::FindUnmarked(const Ranges& unread, const std::function<Offsets()>& ends,
+                              const std::function<void(const Ranges&)>& note) {
+  if (!newest_unmarked_delete_ms_) return;
+  SleepUntilInsertIsDue(*newest_unmarked_delete_ms_);
+  Ranges ahead;
+  for (const auto& [partition, end] : ends()) {
+    const int64_t begin = unread.at(partition).end;
+    ahead[partition] = {begin, std::max(begin, end)};
+  }
+  note(ahead);
+  if (std::ranges::any_of(pairs_, [](const auto& entry) { return !entry.second.has_delete; })) note(unread);
 }
 
 bool KeyChanges::Waits(const Pair& pair) const {
@@ -44,12 +63,12 @@ bool KeyChanges::Waits(const Pair& pair) const {
 }
 
 std::vector<std::string> KeyChanges::HoldBack(Ranges& unread) const {
-  const auto is_left_out = [&](const Half& half) { return half.offset >= unread.at(half.partition).end; };
+  const auto is_left_out = [&](const Place& half) { return half.offset >= unread.at(half.partition).end; };
   std::vector<std::string> warnings;
   for (bool moved = true; std::exchange(moved, false);) {
-    for (const auto& [source, pair] : pairs_) {
+    for (const auto& [event, pair] : pairs_) {
       if (!Waits(pair) && std::ranges::none_of(pair.halves, is_left_out)) continue;
-      for (const Half& half : pair.halves) {
+      for (const Place& half : pair.halves) {
         if (is_left_out(half)) continue;
         if (warnings.empty())
           warnings.push_back(fmt::format(
@@ -65,9 +84,9 @@ std::vector<std::string> KeyChanges::HoldBack(Ranges& unread) const {
 
 void KeyChanges::Complete(Ranges& batch) {
   const auto take_if_begun = [&](const auto& entry) {
-    const std::vector<Half>& halves = entry.second.halves;
+    const std::vector<Place>& halves = entry.second.halves;
     if (std::ranges::none_of(halves,
-                             [&](const Half& half) { return half.offset < batch.at(half.partition).end; }))
+                             [&](const Place& half) { return half.offset < batch.at(half.partition).end; }))
       return false;
     for (const auto& [partition, offset] : halves)
       batch.at(partition).end = std::max(batch.at(partition).end, offset + 1);

@@ -1,21 +1,34 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <mutex>
 #include <string>
+#include <utility>
 #include <vector>
 
-#include "lakefold/source/kafka/client.h"
+#include "lakefold/source/changes/key_halves.h"
+#include "lakefold/source/kafka/offsets.h"
 
 namespace lakefold::source::kafka {
 
-// Debezium sends a change of key as a delete and an insert, as a rule to two partitions. The insert may need
-// cells of the deleted row, so no batch may end between the two.
+// The halves of a change of key go, as a rule, to two partitions. The insert may need cells of the deleted
+// row, so no batch may end between the two.
 class KeyChanges {
  public:
-  // For every unread message, from any thread.
-  void Note(const Partition& partition, const Message& message);
+  struct Place {
+    Partition partition;
+    int64_t offset = 0;
+  };
 
+  // For every unread message, and then for each that may be a half; from any thread.
+  void NoteTime(const Partition& partition, int64_t time_ms);
+  void Note(const KeyHalf& half, Place place, int64_t time_ms);
+
+  // Once all that is unread has been noted. `note` notes the messages of ranges, and `ends` asks the broker.
+  // Unmarked deletes are too many to keep, so those that turn out to be halves are looked for again.
+  void FindUnmarked(const Ranges& unread, const std::function<Offsets()>& ends,
+                    const std::function<void(const Ranges&)>& note);
   // Shortens `unread` to leave out each half whose partner may still come, and all that would go with it.
   // Returns a warning for the first.
   std::vector<std::string> HoldBack(Ranges& unread) const;
@@ -23,14 +36,9 @@ class KeyChanges {
   void Complete(Ranges& batch);
 
  private:
-  struct Half {
-    Partition partition;
-    int64_t offset;
-  };
-
   // Delivery is at least once, so a half may be there several times.
   struct Pair {
-    std::vector<Half> halves;
+    std::vector<Place> halves;
     bool has_delete = false;
     bool has_insert = false;
     int64_t time_ms = 0;
@@ -39,8 +47,9 @@ class KeyChanges {
   bool Waits(const Pair& pair) const;
 
   std::mutex mutex_;
-  std::map<std::string, Pair> pairs_;         // By topic and the event's place in the database's log.
-  std::map<std::string, int64_t> newest_ms_;  // By topic.
+  std::map<std::pair<std::string, LogPosition>, Pair> pairs_;  // By topic and place in the database's log.
+  std::map<std::string, int64_t> newest_ms_;                   // By topic.
+  std::optional<int64_t> newest_unmarked_delete_ms_;
 };
 
 }  // namespace lakefold::source::kafka
