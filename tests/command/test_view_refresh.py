@@ -201,3 +201,12 @@ def test_a_change_feed_does_not_cross_a_change_of_type(lakefold, view):
         assert "`n` changed from string to int" in errors
     view("SELECT 9L AS n FROM t")
     assert lakefold.rows("SELECT DISTINCT n FROM table_changes('v', 2) ORDER BY n") == [(8,), (9,)]
+
+
+@pytest.mark.parametrize("nest", ["named_struct('a', {})", "array({})", "map('a', array({}))"])
+def test_a_change_feed_crosses_only_a_widening_inside_a_column(lakefold, view, nest):
+    view(f"SELECT {nest.format('8')} AS n FROM t")
+    view(f"SELECT {nest.format('9L')} AS n FROM t")
+    assert lakefold.rows("SELECT count(DISTINCT to_json(n)) FROM table_changes('v', 0)") == [(2,)]
+    view(f"SELECT {nest.format('7')} AS n FROM t")
+    assert "`n` changed from" in lakefold("sql", "SELECT * FROM table_changes('v', 1)", status=1).stderr
