@@ -1,8 +1,6 @@
 #include "lakefold/fold/slice.h"
 
 #include <arrow/array.h>
-#include <arrow/array/array_binary.h>
-#include <arrow/array/array_nested.h>
 #include <arrow/record_batch.h>
 #include <arrow/util/bit_util.h>
 

@@ -34,23 +34,40 @@ std::vector<int32_t> UpsertRows(const arrow::RecordBatch& batch) {
   return rows;
 }
 
-// Of a decoded change. An unsent cell keeps a value that was checked when it was sent.
-bool LacksAny(const arrow::RecordBatch& batch, int64_t row, const std::vector<std::string>& columns) {
-  const arrow::FieldVector& fields = batch.schema()->fields();
-  const std::optional<int> lists = FindField(fields, decoded::kSent);
-  if (!lists || !batch.column(*lists)->type()->Equals(ListType(arrow::utf8())) ||
-      batch.column(*lists)->IsNull(row))
+// Tells the decoded changes that lack one of some columns. An unsent cell keeps a value that was checked when
+// it was sent.
+class UnsentCells {
+ public:
+  UnsentCells(const arrow::RecordBatch& batch, const std::vector<std::string>& columns) {
+    const arrow::FieldVector& fields = batch.schema()->fields();
+    const std::optional<int> lists = FindField(fields, decoded::kSent);
+    if (!lists || !batch.column(*lists)->type()->Equals(ListType(arrow::utf8()))) return;
+    sent_ = std::static_pointer_cast<arrow::ListArray>(batch.column(*lists));
+    for (const std::string& column : columns) {
+      if (const std::optional<int> index = FindField(fields, column))
+        columns_.emplace_back(column, batch.column(*index));
+    }
+  }
+
+  bool AnyAt(int64_t row) const {
+    if (!sent_ || sent_->IsNull(row)) return false;
+    return std::ranges::any_of(columns_, [&](const auto& column) {
+      return column.second->IsNull(row) && !IsSent(column.first, row);
+    });
+  }
+
+ private:
+  bool IsSent(std::string_view column, int64_t row) const {
+    const auto& names = static_cast<const arrow::StringArray&>(*sent_->values());
+    for (int64_t at = sent_->value_offset(row); at < sent_->value_offset(row + 1); ++at) {
+      if (EqualsIgnoreCase(names.GetView(at), column)) return true;
+    }
     return false;
-  const auto sent = std::static_pointer_cast<arrow::StringArray>(
-      std::static_pointer_cast<arrow::ListArray>(batch.column(*lists))->value_slice(row));
-  return std::ranges::any_of(columns, [&](const std::string& column) {
-    const std::optional<int> index = FindField(fields, column);
-    const auto is_it = [&](std::optional<std::string_view> name) {
-      return name && EqualsIgnoreCase(*name, column);
-    };
-    return index && batch.column(*index)->IsNull(row) && std::none_of(sent->begin(), sent->end(), is_it);
-  });
-}
+  }
+
+  std::shared_ptr<arrow::ListArray> sent_;
+  std::vector<std::pair<std::string, ArrayPtr>> columns_;
+};
 
 Error Violation(const sql::Expectation& expectation, const std::string& dataset,
                 const arrow::RecordBatch& batch, int64_t row) {
@@ -83,9 +100,9 @@ struct Expectations::Tally {
     for (size_t i = 0; i < expectations.size(); ++i) {
       ExpectationCount& count = metrics.expectations[i];
       const ArrayPtr holds = results->column(static_cast<int>(i));
-      const std::vector<std::string> columns = sql::ColumnsIn(*expectations[i].condition);
+      const UnsentCells unsent(*checked, sql::ColumnsIn(*expectations[i].condition));
       for (int64_t row = 0; row < holds->length(); ++row) {
-        const bool passed = IsTrueAt(*holds, row) || LacksAny(*checked, row, columns);
+        const bool passed = IsTrueAt(*holds, row) || unsent.AnyAt(row);
         ++(passed ? count.passed : count.failed);
         if (passed || count.action == OnViolation::kWarn) continue;
         if (count.action == OnViolation::kFailUpdate)
