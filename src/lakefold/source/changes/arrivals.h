@@ -6,6 +6,9 @@
 #include <string_view>
 #include <unordered_map>
 
+#include "lakefold/base/error.h"
+#include "lakefold/base/text.h"
+
 namespace lakefold::source {
 
 // A whole row, and its key, as text that is equal if their values are.
@@ -24,11 +27,19 @@ struct RowText {
 // another has left it, and that leaving must not delete it.
 class Arrivals {
  public:
+  explicit Arrivals(size_t most = 10'000'000) : most_(most) {}
+
   bool empty() const { return digests_.empty(); }
   void Clear() {
-    if (!empty()) *this = {};
+    if (!empty()) digests_ = decltype(digests_)();
   }
-  void Add(const RowText& arrived) { digests_[arrived.key] = Digest(arrived); }
+  void Add(const RowText& arrived) {
+    digests_[arrived.key] = Digest(arrived);
+    if (digests_.size() <= most_) return;
+    throw Error(kLimitExceeded, "one transaction changes the keys of more than " +
+                                    CountOf(static_cast<int64_t>(most_), "row"))
+        .Help("copy the table anew, and run with --full-refresh");
+  }
   void Forget(const RowText& changed) { digests_.erase(changed.key); }
 
   // Returns whether the row leaves its key empty.
@@ -43,6 +54,7 @@ class Arrivals {
  private:
   static size_t Digest(const RowText& text) { return std::hash<std::string>()(text.row); }
 
+  size_t most_;
   std::unordered_map<std::string, size_t> digests_;  // Of rows, by key.
 };
 
