@@ -450,6 +450,37 @@ def test_what_could_go_wrong_unseen_is_warned_of(lakefold, feed):
         assert warning in warnings and bool(warning) == bool(warnings)
 
 
+@pytest.mark.parametrize(
+    ("rest", "is_warned_of", "ids"),
+    [
+        ("WHERE c.region = 'EU'", True, [1, 2]),
+        ("WHERE c._op <> 'upsert' OR region = 'EU'", False, [2]),
+        ("WHERE c.id < 3 AND _table = 't'", False, [2]),
+        ("SEMI JOIN (SELECT * FROM VALUES (1), (2), (3) v(n) WHERE n < 3) ON id = n", False, [2]),
+    ],
+)
+def test_a_filter_that_drops_deletes_is_warned_of(lakefold, feed, rest, is_warned_of, ids):
+    rows = [upsert(id, id=id, region=region) for id, region in enumerate(["EU", "EU", "US"], 1)]
+    feed.add([*rows, event("d", before={"id": 1}, lsn=9)])
+    lakefold.write(
+        "pipeline.sql",
+        f"""CREATE TEMPORARY VIEW v AS SELECT * FROM STREAM {feed.source({})} c {rest};
+        CREATE STREAMING TABLE t FLOW AUTO CDC FROM STREAM v KEYS (id)""",
+    )
+    assert ("FILTER_DROPS_DELETES" in lakefold.run().stderr) == is_warned_of
+    assert lakefold.rows("SELECT id FROM t ORDER BY id") == [(id,) for id in ids]
+
+
+def test_deleting_what_is_not_wanted_keeps_a_filtered_copy(lakefold, feed):
+    moves = [(1, "EU"), (2, "US"), (3, "EU"), (1, "US"), (2, "EU")]
+    feed.add([upsert(lsn, id=id, region=region) for lsn, (id, region) in enumerate(moves, 1)])
+    feed.add([event("d", before={"id": 3}, lsn=9)])
+    flow = f"FLOW AUTO CDC FROM STREAM {feed.source({})} KEYS (id) APPLY AS DELETE WHEN region <> 'EU'"
+    lakefold.write("pipeline.sql", f"CREATE STREAMING TABLE t {flow}")
+    lakefold.run()
+    assert lakefold.rows("FROM t") == [(2, "EU")]
+
+
 def test_a_padded_key_is_no_key(feed):
     events = [upsert(1, id=1, email="a"), event("d", {"id": 1, "email": ""}, lsn=2)]
     assert "no value for the key `email`" in feed.apply(events, keys="email", status=1)

@@ -31,6 +31,7 @@ inline constexpr ErrorCode kLookupChanged{"LOOKUP_CHANGED"};
 inline constexpr ErrorCode kOldSnapshot{"OLD_SNAPSHOT"};
 inline constexpr ErrorCode kTiedEvents{"TIED_EVENTS"};
 inline constexpr ErrorCode kSequenceIsText{"SEQUENCE_IS_TEXT"};
+inline constexpr ErrorCode kFilterDropsDeletes{"FILTER_DROPS_DELETES"};
 inline constexpr ErrorCode kNullKey{"NULL_KEY"};
 inline constexpr ErrorCode kUnknownSentColumn{"UNKNOWN_COLUMN_TO_UPDATE"};
 
