@@ -69,7 +69,7 @@ void CheckDeletions(const Transaction& transaction, const CdcCounts& counts) {
   if (counts.snapshot_rows == 0 && counts.live_keys > 0 && allowed != 1.0) {
     throw Error(kEmptySnapshot, fmt::format("the snapshot is empty, and `{}` has {}", name,
                                             CountOf(counts.live_keys, "live key")))
-        .Note("among a table's versions, the option skipEmptyVersions passes over empty ones")
+        .Note("later ones wait for it: remove a broken export, or give a table's versions skipEmptyVersions")
         .Help(fmt::format("if the source really is empty, set the table property {} to 1",
                           kMaxDeletedFraction));
   }

@@ -12,6 +12,7 @@
 #include "lakefold/base/time_units.h"
 #include "lakefold/base/types.h"
 #include "lakefold/source/errors.h"
+#include "lakefold/source/files/path_dates.h"
 #include "lakefold/sql/values/regex.h"
 
 namespace lakefold::source {
@@ -35,8 +36,23 @@ Error UnclearExport(const InputFile& file, std::string_view reason) {
 class LabelReader {
  public:
   ExportLabel Read(const InputFile& file, const std::string& base) const {
-    const std::string path = file.name == base ? std::string(FileName(base))
-                                               : file.name.substr(base.empty() ? 0 : base.size() + 1);
+    const std::string path =
+        dates_.WithNumberedMonth(file.name == base ? std::string(FileName(base))
+                                                   : file.name.substr(base.empty() ? 0 : base.size() + 1));
+    if (const auto label = FirstDate(path, file)) return *label;
+    if (year_last_.Matches(path))
+      throw UnclearExport(file, "a date must start with its year, or day and month could be confused");
+    if (const auto label = FirstDate(dates_.WithFirstOfMonth(path), file)) return *label;
+    if (!lone_number_.Matches(path)) throw UnclearExport(file, "it has no date, nor just one number");
+    if (numbered_part_.Matches(path))
+      throw UnclearExport(file, "its number is that of a part; the path may be that of one export");
+    if (divided_year_.Matches(path)) throw UnclearExport(file, "its year alone does not tell it from others");
+    return {LabelKind::kNumber, ParseInteger(lone_number_.Replace(path, "$1")).value(),
+            path.substr(0, path.find('/'))};
+  }
+
+ private:
+  std::optional<ExportLabel> FirstDate(const std::string& path, const InputFile& file) const {
     std::optional<ExportLabel> label;
     year_first_.ForEach(path, [&](const sql::Regex::Match& match) {
       label = DateOf(match, file);
@@ -44,15 +60,9 @@ class LabelReader {
       label->folders = path.substr(begin, path.find('/', match.end()) - begin);
       return false;
     });
-    if (label) return *label;
-    if (year_last_.Matches(path))
-      throw UnclearExport(file, "a date must start with its year, or day and month could be confused");
-    if (!lone_number_.Matches(path)) throw UnclearExport(file, "it has no date, nor just one number");
-    return {LabelKind::kNumber, ParseInteger(lone_number_.Replace(path, "$1")).value(),
-            path.substr(0, path.find('/'))};
+    return label;
   }
 
- private:
   static ExportLabel DateOf(const sql::Regex::Match& match, const InputFile& file) {
     const auto part = [&](size_t group, size_t other) {
       return ParseInteger(match.Group(match.Group(group).empty() ? other : group)).value_or(0);
@@ -70,9 +80,11 @@ class LabelReader {
             *time_us};
   }
 
+  const PathDates dates_;
   const sql::Regex year_first_{
       // 1: the year; 2 and 3, or with separators 4 and 5: month and day.
-      R"((?i)(?<!\d)((?:19|20)\d\d)(?:(\d\d)(\d\d)|[-_./](?:month=)?(\d\d?)[-_./](?:day=)?(\d\d?)))"
+      R"((?i)(?<!\d|\d\d[-.]\d\d[-.])((?:19|20)\d\d))"
+      R"((?:(\d\d)(\d\d)|[-_./](?:month=)?(\d\d?)[-_./](?:day=)?(\d\d?)))"
       // 6 to 8: hour, minute and second.
       R"((?:(?:(?: at |[T _-])?(\d\d|(?<=[T _-])\d(?=[-:.]))[-:._]?(\d\d)(?:[-:._]?(\d\d))?)"
       // 9: an hour alone, as in 2026/01/31/08/.
@@ -82,6 +94,8 @@ class LabelReader {
   const sql::Regex year_last_{R"((?<!\d)(?:\d{4}|\d\d?[-_./]\d\d?[-_./])(?:19|20)\d\d(?!\d))"};
   // In the first folder, or else in the name before its extensions.
   const sql::Regex lone_number_{R"((?s)^[^\d/]*(\d{1,18})[^\d/]*(?:/.*|(?:\.[a-zA-Z]\w*)*)$)"};
+  const sql::Regex numbered_part_{R"((?i)^[^\d/]*(?<![a-z])part[-_. ]?\d[^/]*$)"};
+  const sql::Regex divided_year_{R"(^[^\d/]*(?:19|20)\d\d[^\d/]*/.*\d.*/)"};
 };
 
 // Whether these ascending numbers could all be dates such as 311225 or 123125, in another order.
