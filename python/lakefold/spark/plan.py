@@ -2,13 +2,15 @@
 
 `frame["name"]` must mean that frame's column even after a join. So the text says `|> MARK` where such a frame
 ends, and the mark qualifies the name. Only the marks in use are written, numbered in the order of the text.
+A frame is written out for each use, so one that draws random values ends in `|> SHARE` if it has several.
 """
 
 from __future__ import annotations
 
 import os
+import re
 import sys
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
@@ -19,6 +21,7 @@ from lakefold.spark.expression import Expression, Reference
 from lakefold.spark.literals import quote_name
 
 _MAX_CHARACTERS = 16 << 20
+_RANDOM_CALL = re.compile(r"\b(uuid|rand|randn|random|shuffle|monotonically_increasing_id)`?\s*\(", re.I)
 _OUR_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 Place = tuple[CodeType, int, int]  # A call: the code that makes it, the offset in that, and its line.
@@ -72,10 +75,16 @@ class Plan:
         used = {piece.origin for piece, _ in pieces if isinstance(piece, Reference)}
         marked = dict.fromkeys(piece for piece, _ in pieces if isinstance(piece, Plan) and piece in used)
         marks: dict[object, str] = {plan: f"`#{number}`" for number, plan in enumerate(marked, 1)}
+        uses = Counter(piece for piece, _ in pieces if isinstance(piece, Plan))
+        shared = [plan for plan, count in uses.items() if count > 1 and plan._draws()]
+        endings = {plan: f" |> SHARE `#{number}`" for number, plan in enumerate(shared, 1)}
         return [
-            ("".join(_spelling(piece, marks) for piece, _ in group), place)
+            ("".join(_spelling(piece, marks, endings) for piece, _ in group), place)
             for place, group in groupby(pieces, key=lambda entry: entry[1])
         ]
+
+    def _draws(self) -> bool:
+        return bool(_RANDOM_CALL.search("".join(piece for piece in self.pieces if isinstance(piece, str))))
 
     def _flattened(self) -> Iterator[tuple[Piece, Place]]:
         """All text and columns, with each plan after its own."""
@@ -139,9 +148,9 @@ def _shape(value: Expression) -> list[object]:
     return [piece if isinstance(piece, str) else vars(piece) for piece in value.pieces]
 
 
-def _spelling(piece: Piece, marks: dict[object, str]) -> str:
+def _spelling(piece: Piece, marks: dict[object, str], endings: dict[Plan, str]) -> str:
     if isinstance(piece, Plan):
-        return f" |> MARK {marks[piece]}" if piece in marks else ""
+        return endings.get(piece, "") + (f" |> MARK {marks[piece]}" if piece in marks else "")
     if isinstance(piece, str):
         return piece
     return f"{marks[piece.origin]}.{piece.text()}" if piece.origin else piece.text()

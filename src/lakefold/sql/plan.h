@@ -54,7 +54,15 @@ struct Plan {
     std::optional<TextMatch> match;  // In a linear plan, a way to the same column without DuckDB.
   };
 
+  // A query with random values. `sql` and later ones may read it by its name.
+  struct SharedTable {
+    std::string name;
+    std::string sql;
+    bool is_read_again = false;
+  };
+
   std::string sql;
+  std::vector<SharedTable> shared_tables;
   std::vector<Output> outputs;
   SchemaPtr schema;
   std::vector<Scan> scans;

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "lakefold/base/text.h"
 #include "lakefold/sql/binder/scope.h"
@@ -66,8 +66,10 @@ Relation BindTable(const From& from, const Environment& environment) {
   for (const Definition* entry = environment.definitions; entry != nullptr && parts.size() == 1;
        entry = entry->previous) {
     if (!EqualsIgnoreCase(entry->table->name.text, parts[0])) continue;
-    Relation rows = BindQuery(*entry->table->query, {environment.program, environment.resolver,
-                                                     entry->previous, environment.outer});
+    Relation rows = BindShared(fmt::format("{}", fmt::ptr(entry->table)), environment, [&] {
+      return BindQuery(*entry->table->query,
+                       {environment.program, environment.resolver, entry->previous, environment.outer});
+    });
     if (from.stream && !rows.stream) {
       throw Error(kInvalidQuery, "STREAM goes inside the WITH table, before the table that it reads")
           .At(from.span);

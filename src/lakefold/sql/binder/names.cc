@@ -28,6 +28,21 @@ size_t PositionOf(const Range& items, const Name& name, std::string_view kind, G
   return std::ranges::find_if(names, matches) - names.begin();
 }
 
+// As in Spark, an alias's star has the keys of USING first, but a DataFrame's own keeps its order.
+Columns InOrderOfStar(const Columns& columns, std::span<const std::string> qualifier) {
+  const auto rank = [&](const Column& column) {
+    const bool is_marked = qualifier.size() == 1 && ContainsIgnoreCase(column.marks, qualifier[0]);
+    if (column.shown != Column::Shown::kHidden || is_marked) return std::ssize(columns);
+    return std::ranges::find_if(
+               columns,
+               [&](const Column& shared) { return EqualsIgnoreCase(shared.value.name, column.value.name); }) -
+           columns.begin();
+  };
+  Columns ordered = columns;
+  std::ranges::stable_sort(ordered, {}, rank);
+  return ordered;
+}
+
 }  // namespace
 
 bool IsQualifiedBy(const Column& column, std::span<const std::string> qualifier) {
@@ -181,7 +196,7 @@ Typed Scope::BindField(const Typed& value, const std::string& field, const Span&
 Typeds Scope::BindStar(const Expr& star) {
   const std::vector<std::string>& qualifier = star.name.parts;
   Typeds values;
-  for (const Column& column : columns_) {
+  for (const Column& column : InOrderOfStar(columns_, qualifier)) {
     const bool shown = column.shown == Column::Shown::kVisible ||
                        (column.shown == Column::Shown::kHidden && !qualifier.empty());
     if (shown && IsQualifiedBy(column, qualifier)) values.push_back(column.value);

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <deque>
@@ -54,6 +54,25 @@ std::string Combine(std::span<const std::string> operands, std::string_view oper
                      Combine(operands.subspan(half), operation));
 }
 
+// Adds to `rows` and `columns` the metadata that every operand has once.
+void PassMetadataOn(Program& program, const std::vector<Relation>& operands, std::vector<Typeds>& rows,
+                    Columns& columns) {
+  for (const Column& first : operands[0].columns) {
+    const auto is_alike = [&](const Column& column) {
+      return column.shown == Column::Shown::kMetadata && column.value.name == first.value.name &&
+             column.value.type == first.value.type;
+    };
+    const auto has_one = [&](const Relation& operand) {
+      return std::ranges::count_if(operand.columns, is_alike) == 1;
+    };
+    if (!is_alike(first) || !std::ranges::all_of(operands, has_one)) continue;
+    for (size_t i = 0; i < operands.size(); ++i)
+      rows[i].push_back(std::ranges::find_if(operands[i].columns, is_alike)->value);
+    columns.push_back({.value = first.value, .shown = first.shown});
+    columns.back().value.sql = program.NewName();
+  }
+}
+
 // The order of UNION ALL is that of its operands, and then their own.
 Relation BindSetOperation(const Query& query, const Environment& environment) {
   Program& program = *environment.program;
@@ -79,6 +98,7 @@ Relation BindSetOperation(const Query& query, const Environment& environment) {
     result.columns[i].qualifier = first[i].qualifier;
     result.columns[i].marks = first[i].marks;
   }
+  if (appends) PassMetadataOn(program, operands, rows, result.columns);
   if (!appends) NoteState(program, result, operation, query.span, query.kind != QueryKind::kExcept);
   if (!std::ranges::all_of(operands, &Relation::stream))
     NoteState(program, result, "a union of a stream and a table", query.span, true);
@@ -144,7 +164,9 @@ Relation BindQuery(const Query& query, Environment environment) {
   for (const CommonTable& table : query.with) {
     environment.definitions = &definitions.emplace_back(Definition{&table, environment.definitions});
   }
-  Relation rows = BindBody(query, environment);
+  const auto bind = [&] { return BindBody(query, environment); };
+  const std::string key = fmt::format("{} {}", fmt::ptr(query.span.file.get()), query.shared_as);
+  Relation rows = query.shared_as.empty() ? bind() : BindShared(key, environment, bind);
   for (Column& column : rows.columns) {
     if (column.shown != Column::Shown::kHidden)
       column.marks.insert(column.marks.end(), query.marks.begin(), query.marks.end());

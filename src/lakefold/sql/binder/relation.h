@@ -81,6 +81,10 @@ Relation BindFrom(const From& from, const Environment& environment);
 bool IsBuiltIn(const From& function);
 TableReference MakeReference(Program& program, const From& from);
 
+// shared_rows.cc: what `bind` gives. If that has random values, later calls with its `key` get the same ones.
+Relation BindShared(const std::string& key, const Environment& environment,
+                    const std::function<Relation()>& bind);
+
 // join.cc
 Relation BindJoin(const From& join, const Environment& environment);
 Relation JoinOn(const Environment& environment, const Relation& left, JoinKind kind, const Relation& right,

@@ -25,13 +25,15 @@ Execution::Execution(std::shared_ptr<Database> database, std::shared_ptr<const P
 }
 
 std::string Execution::Sql() const {
-  std::vector<std::string> scans;
-  for (const ScanInput& input : inputs_) scans.push_back(input.ToSql());
+  std::vector<std::string> tables;
+  for (const ScanInput& input : inputs_) tables.push_back(input.ToSql());
+  for (const auto& [name, sql, is_read_again] : plan_->shared_tables)
+    tables.push_back(fmt::format("{} AS {}MATERIALIZED ({})", name, is_read_again ? "" : "NOT ", sql));
   std::vector<std::string> columns;
   for (const Plan::Output& output : outputs_)
     columns.push_back(fmt::format("CAST({} AS {})", output.sql_name, StorageType(output.type)));
-  return fmt::format("{}{} SELECT {} FROM ({}){}{}", scans.empty() ? "" : "WITH ", Join(scans), Join(columns),
-                     plan_->sql, plan_->order.empty() ? "" : " ORDER BY ", Join(plan_->order));
+  return fmt::format("{}{} SELECT {} FROM ({}){}{}", tables.empty() ? "" : "WITH ", Join(tables),
+                     Join(columns), plan_->sql, plan_->order.empty() ? "" : " ORDER BY ", Join(plan_->order));
 }
 
 std::vector<ArrayPtr> Execution::Next(size_t most_rows, size_t most_bytes) {

@@ -1,3 +1,4 @@
+#include <arrow/type.h>
 #include <pwd.h>
 #include <unistd.h>
 
@@ -69,7 +70,14 @@ Typed InputFileName(Call& call) {
        ++i) {
     if (metadata->type.fields()[i].name == "file_path") return FieldOf(*metadata, i);
   }
-  return TextConstant(call, "");
+  const auto is_of_files = [](const Scan& scan) {
+    return scan.table.hidden_columns > 0 && scan.table.schema->GetFieldIndex("_metadata") >= 0;
+  };
+  if (std::ranges::none_of(call.program.plan().scans, is_of_files)) return TextConstant(call, "");
+  throw Error(kInvalidQuery, "these rows no longer belong to one file each")
+      .At(call.span)
+      .Help(
+          "take input_file_name() where the files are read, before grouping or mixing them with other rows");
 }
 
 // As in `date(x)`.

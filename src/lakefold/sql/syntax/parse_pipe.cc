@@ -24,8 +24,8 @@ FromPtr AsSource(const QueryPtr& query) {
 }
 
 bool HasOwnClauses(const Query& query) {
-  return !query.marks.empty() || !query.with.empty() || !query.order_by.empty() || query.limit ||
-         query.offset;
+  return !query.marks.empty() || !query.shared_as.empty() || !query.with.empty() || !query.order_by.empty() ||
+         query.limit || query.offset;
 }
 
 }  // namespace
@@ -43,6 +43,12 @@ Parser::QueryNode Parser::ReadPipeSteps(QueryNode query) {
     const size_t start = position();
     if (Accept("MARK")) {
       query->marks.push_back(ExpectIdentifier().text);
+      continue;
+    }
+    if (Accept("SHARE")) {
+      std::string name = ExpectIdentifier().text;
+      query = StepOver(start, AsSource(query));
+      query->shared_as = std::move(name);
       continue;
     }
     query = IsAny("UNION INTERSECT EXCEPT MINUS") ? ReadSetStep(query) : ReadStep(AsSource(query));

@@ -195,6 +195,7 @@ struct Query {
   PipeStep step = PipeStep::kSet;
   Matching matching = Matching::kByPosition;
   std::vector<std::string> marks;  // More qualifiers for its columns, which outlast an alias.
+  std::string shared_as;           // Queries of one such name in a statement have the same random values.
   // Of a statement's query: its text with parameters filled in, which ParseQuery reads back.
   std::string sql;
 };

@@ -1,0 +1,51 @@
+#include <fmt/core.h>
+
+#include <map>
+
+#include "lakefold/sql/binder/relation.h"
+#include "lakefold/sql/strings.h"
+
+namespace lakefold::sql {
+namespace {
+
+// No two relations have a column of one name.
+Relation UnderNewNames(Program& program, Relation rows) {
+  std::map<std::string, std::string> names;
+  std::vector<std::string> list;
+  const auto rename = [&](std::string& name) {
+    const auto [entry, is_new] = names.try_emplace(name, program.NewName());
+    if (is_new) list.push_back(fmt::format("{} AS {}", name, entry->second));
+    name = entry->second;
+  };
+  for (Column& column : rows.columns) rename(column.value.sql);
+  for (Column& column : rows.left_out) rename(column.value.sql);
+  for (std::string& key : rows.order) rename(key);
+  rows.sql = fmt::format("SELECT {} {}", Join(list), rows.sql);
+  return rows;
+}
+
+}  // namespace
+
+struct SharedRows {
+  Relation rows;
+  size_t table = 0;  // Among the plan's.
+};
+
+Relation BindShared(const std::string& key, const Environment& environment,
+                    const std::function<Relation()>& bind) {
+  Program& program = *environment.program;
+  std::vector<Plan::SharedTable>& tables = program.plan().shared_tables;
+  if (const auto found = program.shared_rows.find(key); found != program.shared_rows.end()) {
+    tables[found->second->table].is_read_again = true;
+    return UnderNewNames(program, found->second->rows);
+  }
+  const int volatile_before = program.volatile_calls;
+  Relation rows = bind();
+  if (program.volatile_calls == volatile_before || environment.outer != nullptr) return rows;
+  tables.push_back({program.NewName(), rows.sql});
+  rows.sql = "FROM " + tables.back().name;
+  program.shared_rows[key] = std::make_shared<SharedRows>(SharedRows{rows, tables.size() - 1});
+  return rows;
+}
+
+}  // namespace lakefold::sql
