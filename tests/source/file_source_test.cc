@@ -273,7 +273,7 @@ TEST_F(FileSourceTest, CsvColumnsMatchByNameOrElseByPosition) {
   EXPECT_THAT(warnings, HasSubstr("by position"));
   EXPECT_EQ(ReadOne("1.csv", "id,town\n1,a"), "[1,null]");
   EXPECT_THAT(warnings, AllOf(HasSubstr("no `full_name`"), HasSubstr("no column `town`")));
-  EXPECT_THAT(Failure("1.csv", "x,y,z\n1,2,3"), HasSubstr("names no column"));
+  EXPECT_THAT(Failure("1.csv", "x,y,z\n1,2,3"), HasSubstr("does not name the columns"));
 }
 
 TEST_F(FileSourceTest, TitlesAreToldFromHeaders) {

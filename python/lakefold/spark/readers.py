@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 from collections.abc import Mapping, Sequence
-from functools import partialmethod, reduce
+from functools import partialmethod
 from typing import TYPE_CHECKING, Any
 
 from lakefold.spark.dataframe import DataFrame
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from lakefold.spark.session import SparkSession
 
 Path = str | os.PathLike[str]
-_PATH_FORMATS = ("csv", "json", "parquet", "text", "delta")
+_FILE_FORMATS = ("csv", "json", "parquet", "text")
 _GLOB = re.compile(r"[*?[{]")
 # A format's table function, and the options that are its arguments.
 _FUNCTIONS = {
@@ -75,11 +76,9 @@ class DataFrameReader(RefusesTheRest):
         self.format(format or self._format).options(**options)
         if schema is not None:
             self.schema(schema)
-        if isinstance(path, list | tuple):
-            frames = [self.load(one) for one in path]
-            return reduce(lambda a, b: a.unionByName(b, allowMissingColumns=True), frames)
-        self.option("path", path)
-        return self._load(dict(self._options))
+        first, *more = (path or [None]) if isinstance(path, list | tuple) else [path]
+        self.option("path", first)
+        return self._load(dict(self._options), [os.fspath(other) for other in more if other is not None])
 
     def _load_as(
         self, format: str, path: Path | Sequence[Path], schema: StructType | str | None = None, **options: Any
@@ -98,20 +97,19 @@ class DataFrameReader(RefusesTheRest):
     ) -> DataFrame:
         return self.options(**splits, **properties or {}).load(format="jdbc", url=url, dbtable=table)
 
-    def _load(self, options: dict[str, tuple[str, str]]) -> DataFrame:
+    def _load(self, options: dict[str, tuple[str, str]], more_paths: list[str]) -> DataFrame:
         def take(name: str) -> str:
             if name.lower() not in options:
                 raise IllegalArgumentException(f"the format {self._format} needs a value for `{name}`")
             return options.pop(name.lower())[1]
 
         format = self._format.lower()
-        if format in _PATH_FORMATS:
-            path = take("path")
-            # Code looks for the next export by catching this. A Delta table may be still to come.
-            is_plain = not self._streams and format != "delta" and not _GLOB.search(path)
-            if is_plain and not self._session.engine.has_path(path):
-                raise AnalysisException(f"[PATH_NOT_FOUND] Path does not exist: {path}", "PATH_NOT_FOUND")
-            return self._read(f"{format}.{quote_name(path)}", options)
+        if format in _FILE_FORMATS:
+            return self._read_files(format, [take("path"), *more_paths], options)
+        if more_paths:
+            raise IllegalArgumentException(f"the format {self._format} takes one path")
+        if format == "delta":
+            return self._read(f"delta.{quote_name(take('path'))}", options)
         if format == "jdbc":
             connection, renamed = as_odbc(take("url"), {name: value for name, (_, value) in options.items()})
             return self._read(
@@ -121,6 +119,17 @@ class DataFrameReader(RefusesTheRest):
             refuse(f"the format {self._format!r} of spark.{'readStream' if self._streams else 'read'}")
         function, *arguments = _FUNCTIONS[format]
         return self._read(f"{function}({', '.join(quote_text(take(name)) for name in arguments)})", options)
+
+    def _read_files(self, format: str, paths: list[str], options: dict[str, tuple[str, str]]) -> DataFrame:
+        for path in paths:
+            # Code looks for the next export by catching this.
+            if not self._streams and not _GLOB.search(path) and not self._session.engine.has_path(path):
+                raise AnalysisException(f"[PATH_NOT_FOUND] Path does not exist: {path}", "PATH_NOT_FOUND")
+        if "snapshots" not in options:
+            options.setdefault("recursivefilelookup", ("recursiveFileLookup", "false"))
+        if paths[1:]:
+            options["morepaths"] = "morePaths", json.dumps(paths[1:])
+        return self._read(f"{format}.{quote_name(paths[0])}", options)
 
     def _read(self, source: str, options: Mapping[str, tuple[str, str]]) -> DataFrame:
         pairs = ", ".join(f"{quote_text(key)} = {quote_text(value)}" for key, value in options.values())

@@ -49,6 +49,10 @@ std::string VersionOf(const delta::Snapshot& snapshot) {
   return fmt::format("{}@{}", snapshot.config().metadata().id, snapshot.version());
 }
 
+auto PathResolver(const Workspace& workspace, const Input& input) {
+  return [&](std::string_view path) { return workspace.LocalPath(path, input.reference.span); };
+}
+
 }  // namespace
 
 std::optional<int64_t> EarlierVersion(const delta::Snapshot& table, std::string_view version) {
@@ -59,15 +63,11 @@ std::optional<int64_t> EarlierVersion(const delta::Snapshot& table, std::string_
 }
 
 OpenedInput InputOpener::Open(const Input& input, const std::optional<source::Position>& position) {
-  if (input.kind == Input::Kind::kFiles) {
-    return {source::OpenFiles(workspace_.context, {input.syntax, input.path, PathOf(input), input.options},
-                              position)};
-  }
+  if (input.kind == Input::Kind::kFiles)
+    return {source::OpenFiles(workspace_.context, FilesOf(input), position)};
   if (input.kind == Input::Kind::kFunction) {
-    const auto resolve_path = [&](std::string_view path) {
-      return workspace_.LocalPath(path, input.reference.span);
-    };
-    return {input.function->open(workspace_.context, {input.reference.arguments, input.options, resolve_path},
+    return {input.function->open(workspace_.context,
+                                 {input.reference.arguments, input.options, PathResolver(workspace_, input)},
                                  position)};
   }
   if (input.kind != Input::Kind::kTable) {
@@ -96,6 +96,10 @@ OpenedInput InputOpener::Open(const Input& input, const std::optional<source::Po
 std::string InputOpener::PathOf(const Input& input) const {
   return input.name ? workspace_.catalog.TablePath(*input.name)
                     : workspace_.LocalPath(input.path, input.reference.span);
+}
+
+source::FileRead InputOpener::FilesOf(const Input& input) const {
+  return {input.syntax, input.path, PathOf(input), input.options, PathResolver(workspace_, input)};
 }
 
 const delta::Snapshot& InputOpener::Newest(const Input& input) {
@@ -135,8 +139,7 @@ OpenedInput InputOpener::OpenEventLog(const Input& input) {
 }
 
 OpenedInput InputOpener::OpenFileList(const Input& input) const {
-  const source::FileRead read{input.syntax, input.path, PathOf(input), input.options};
-  const BatchPtr files = source::DescribeFiles(workspace_.context, read);
+  const BatchPtr files = source::DescribeFiles(workspace_.context, FilesOf(input));
   std::string listing;
   for (int64_t file = 0; file < files->num_rows(); ++file) listing += DescribeRow(*files, file);
   return {SourceOfRows(files), listing};

@@ -42,6 +42,7 @@ class InputOpener {
 
  private:
   std::string PathOf(const Input& input) const;
+  source::FileRead FilesOf(const Input& input) const;
   const delta::Snapshot& Newest(const Input& input);
   OpenedInput OpenHiddenEvents(const Input& input);
   OpenedInput OpenEventLog(const Input& input);

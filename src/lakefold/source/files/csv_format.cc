@@ -21,10 +21,7 @@ class CsvReader {
     columns_ = MatchHeader(names_, all, given);
     needed_cells_ = names_.size();
     while (needed_cells_ > 0 && file_.header()[needed_cells_ - 1].empty()) --needed_cells_;
-    if (names_.empty() ||
-        (given && std::ranges::none_of(columns_, [](const auto& match) { return match.has_value(); }))) {
-      MatchByPosition(task.ExpectedNames(), all);
-    }
+    if (names_.empty() || (given && HasOtherNames(task))) MatchByPosition(task.ExpectedNames(), all);
     for (int column = 0; column < std::ssize(all); ++column) {
       if (std::ranges::count(columns_, column) > 0) continue;
       absent_.push_back(column);
@@ -47,10 +44,24 @@ class CsvReader {
   }
 
  private:
+  // Whether the header names no column, or may be read as the schema with some columns renamed.
+  bool HasOtherNames(const FileTask& task) const {
+    const auto named =
+        static_cast<size_t>(std::ranges::count_if(columns_, [](auto match) { return match.has_value(); }));
+    const std::vector<std::string> expected = task.ExpectedNames();
+    if (named == 0) return true;
+    if (!task.options->csv.enforces_schema || named == needed_cells_ || needed_cells_ != expected.size())
+      return false;
+    for (size_t i = 0; i < needed_cells_; ++i) {
+      if (columns_[i] && task.columns->field(*columns_[i])->name() != expected[i]) return false;
+    }
+    return true;
+  }
+
   void MatchByPosition(const std::vector<std::string>& expected, const std::vector<std::string>& all) {
     if (!names_.empty()) {
       const std::string problem =
-          fmt::format("the header ({}) names no column of the schema", Excerpt(file_.record()));
+          fmt::format("the header ({}) does not name the columns of the schema", Excerpt(file_.record()));
       if (needed_cells_ != expected.size()) rows().Fail(problem, "check the options schema, sep and header");
       rows().Note(Finding::kIgnoredHeader, problem);
     }

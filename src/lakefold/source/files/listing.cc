@@ -72,11 +72,12 @@ std::string PlainSpelling(std::string_view path) {
 
 class Walker {
  public:
-  Walker(Storage& storage, const ListingOptions& options, std::string base)
+  Walker(Storage& storage, const ListingOptions& options, std::string base, std::string stored_base_path)
       : storage_(storage),
         options_(options),
         name_globs_(ExpandBraces(options.name_pattern)),
-        base_(std::move(base)) {}
+        base_(std::move(base)),
+        stored_base_path_(std::move(stored_base_path)) {}
 
   // Takes what `globs` match below `entry`, which lies at `relative` below the base.
   void Visit(const FileInfo& entry, const std::string& relative, std::span<const std::string> globs) {
@@ -91,7 +92,7 @@ class Walker {
       const std::string_view name = FileName(child.path);
       if (!globs.empty() && name == globs[0]) {
         Visit(child, JoinPath(relative, name), globs.subspan(1));
-      } else if (!IsSkipped(child) && (globs.empty() || Matches(globs[0], name))) {
+      } else if (!IsSkipped(child) && (globs.empty() ? IsEntered(child) : Matches(globs[0], name))) {
         Visit(child, JoinPath(relative, name), globs.subspan(globs.empty() || any_depth ? 0 : 1));
       } else if (name == "_delta_log") {
         throw Error(
@@ -110,6 +111,18 @@ class Walker {
   }
 
  private:
+  bool IsEntered(const FileInfo& entry) const {
+    return !entry.is_folder || options_.is_recursive ||
+           FileName(entry.path).find('=') != std::string_view::npos;
+  }
+
+  std::string BelowBasePath(const FileInfo& file) const {
+    const std::string path = PlainSpelling(file.path);
+    if (path.starts_with(stored_base_path_ + "/")) return path.substr(stored_base_path_.size() + 1);
+    throw Error(kInvalidOption,
+                fmt::format("{} is not below the basePath {}", file.path, options_.base_path));
+  }
+
   bool IsWanted(const FileInfo& file) const {
     const auto matches = [&](const std::string& glob) {
       return glob.empty() || Matches(glob, FileName(file.path));
@@ -122,8 +135,8 @@ class Walker {
   void Add(const FileInfo& info, const std::string& relative) {
     InputFile& file =
         files_.emplace_back(InputFile{info, relative.empty() ? base_ : JoinPath(base_, relative)});
-    for (const std::string& folder :
-         Segments(std::string_view(relative).substr(0, relative.rfind('/') + 1))) {
+    const std::string below = stored_base_path_.empty() ? relative : BelowBasePath(info);
+    for (const std::string& folder : Segments(below.substr(0, below.rfind('/') + 1))) {
       const size_t equals = folder.find('=');
       if (equals == std::string::npos || equals == 0) continue;
       const std::string key = delta::PercentDecode(folder.substr(0, equals));
@@ -137,12 +150,11 @@ class Walker {
   const ListingOptions& options_;
   const std::vector<std::string> name_globs_;
   const std::string base_;
+  const std::string stored_base_path_;
   std::vector<InputFile> files_;
 };
 
-}  // namespace
-
-Listing ListFiles(Storage& storage, const FileRead& read, const ListingOptions& options) {
+Listing ListPath(Storage& storage, const FileRead& read, const ListingOptions& options) {
   // Only what the user wrote can hold wildcards, and not even that if a file has this very name.
   const bool literal = storage.Stat(read.storage_path).has_value();
   const std::string written = PlainSpelling(read.path);
@@ -153,11 +165,26 @@ Listing ListFiles(Storage& storage, const FileRead& read, const ListingOptions& 
   Listing listing{.base = PlainSpelling(written.substr(0, written.size() - glob.size()))};
   const auto root = storage.Stat(folder.empty() ? "." : folder);
   if (!root) return listing;
-  Walker walker(storage, options, listing.base);
+  Walker walker(storage, options, listing.base,
+                options.base_path.empty() ? "" : PlainSpelling(read.resolve_path(options.base_path)));
   for (const std::string& alternative : ExpandBraces(glob)) walker.Visit(*root, "", Segments(alternative));
   listing.found = true;
   for (InputFile& file : walker.Finish())
     (file.size_bytes > 0 ? listing.files : listing.empty_files).push_back(std::move(file));
+  return listing;
+}
+
+}  // namespace
+
+Listing ListFiles(Storage& storage, const FileRead& read, const ListingOptions& options) {
+  Listing listing = ListPath(storage, read, options);
+  for (const std::string& path : options.more_paths) {
+    Listing more =
+        ListPath(storage, {read.syntax, path, read.resolve_path(path), {}, read.resolve_path}, options);
+    if (!more.found) throw Error(kPathNotFound, fmt::format("the path {} does not exist", path));
+    std::ranges::move(more.files, std::back_inserter(listing.files));
+    std::ranges::move(more.empty_files, std::back_inserter(listing.empty_files));
+  }
   return listing;
 }
 

@@ -2,6 +2,7 @@
 
 #include <arrow/type.h>
 #include <fmt/core.h>
+#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <limits>
@@ -69,7 +70,16 @@ CsvOptions ReadCsvOptions(OptionReader& reader) {
   return csv;
 }
 
-ListingOptions ReadListingOptions(OptionReader& reader) {
+std::vector<std::string> ReadMorePaths(OptionReader& reader) {
+  const std::string text = reader.Text("morePaths").value_or("[]");
+  try {
+    return nlohmann::json::parse(text);
+  } catch (const nlohmann::json::exception&) {
+    throw InvalidOption("morePaths", R"(a list, as in ["a.csv", "b.csv"])", text);
+  }
+}
+
+ListingOptions ReadListingOptions(OptionReader& reader, FileSyntax syntax) {
   ListingOptions listing{Either(reader.Text("pathGlobFilter"), reader.Text("fileNamePattern")).value_or(""),
                          reader.TimeUs("modifiedAfter"), reader.TimeUs("modifiedBefore")};
   if (const auto columns = reader.Text("partitionColumns")) {
@@ -78,6 +88,11 @@ ListingOptions ReadListingOptions(OptionReader& reader) {
     for (std::string name; std::getline(names, name, ',');)
       listing.partition_columns->emplace_back(Trim(name));
   }
+  listing.base_path = reader.Text("basePath").value_or("");
+  // Auto Loader finds the same files either way.
+  listing.is_recursive =
+      reader.Flag("recursiveFileLookup").value_or(true) || syntax != FileSyntax::kFormatPath;
+  listing.more_paths = ReadMorePaths(reader);
   return listing;
 }
 
@@ -119,10 +134,9 @@ void RefuseUnsupported(OptionReader& reader) {
 // These tune Databricks' service, or ask for what lakefold always does.
 void IgnoreHarmless(OptionReader& reader) {
   for (const char* name :
-       {"schemaLocation", "checkpointLocation", "mergeSchema", "recursiveFileLookup", "useNotifications",
-        "useIncrementalListing", "useManagedFileEvents", "backfillInterval", "maxFileAge", "validateOptions",
-        "useStrictGlobber", "readerCaseSensitive", "enforceSchema", "maxColumns", "maxCharsPerColumn",
-        "compression", "samplingRatio"}) {
+       {"schemaLocation", "checkpointLocation", "mergeSchema", "useNotifications", "useIncrementalListing",
+        "useManagedFileEvents", "backfillInterval", "maxFileAge", "validateOptions", "useStrictGlobber",
+        "readerCaseSensitive", "maxColumns", "maxCharsPerColumn", "compression", "samplingRatio"}) {
     reader.Text(name);
   }
 }
@@ -162,8 +176,11 @@ ReaderOptions ParseReaderOptions(const FileRead& read) {
   OptionReader reader(read.options);
   ReaderOptions options;
   options.format = ToLower(reader.Text("format").value_or(""));
-  options.listing = ReadListingOptions(reader);
+  options.listing = ReadListingOptions(reader, read.syntax);
   options.is_series = reader.Flag(kSnapshotsOption).value_or(false);
+  if (options.is_series && !options.listing.more_paths.empty())
+    throw Error(kInvalidOption,
+                "a series of exports is read from one folder or glob, not from a list of paths");
   options.include_existing_files = reader.Flag("includeExistingFiles").value_or(true);
   options.allow_overwrites = reader.Flag("allowOverwrites").value_or(false);
   options.max_files = reader.Integer("maxFilesPerTrigger", 1);
@@ -183,6 +200,7 @@ ReaderOptions ParseReaderOptions(const FileRead& read) {
   options.patterns = {Pattern(reader.Text("dateFormat")),
                       Pattern(Either(reader.Text("timestampFormat"), reader.Text("timestampNTZFormat")))};
   options.csv = ReadCsvOptions(reader);
+  options.csv.enforces_schema = reader.Flag("enforceSchema").value_or(read.syntax == FileSyntax::kFormatPath);
   if (!options.csv.header && !options.schema) options.csv.header = read.syntax != FileSyntax::kFormatPath;
 
   RefuseUnsupported(reader);

@@ -31,6 +31,7 @@ struct CsvOptions {
   char comment = '\0';
   std::string null_value;
   int64_t skip_rows = 0;
+  bool enforces_schema = false;  // A header may have other names in the places of the schema's.
   bool trim_start = false;
   bool trim_end = false;
 };
@@ -40,6 +41,9 @@ struct ListingOptions {
   std::optional<int64_t> modified_after_us;
   std::optional<int64_t> modified_before_us;
   std::optional<std::vector<std::string>> partition_columns;  // If unset, all that folders name.
+  std::string base_path;                                      // If given, those are the folders below this.
+  bool is_recursive = true;                                   // Or else only into `key=value` folders.
+  std::vector<std::string> more_paths;
 };
 
 // The options of read_files and its other spellings, with their defaults filled in.
