@@ -120,8 +120,8 @@ def test_pandas_both_ways(lakefold):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        ("spark.range(1).rdd", "DataFrame.rdd is not supported"),
-        ("spark.sparkContext", "SparkSession.sparkContext is not supported"),
+        ("spark.range(1).rdd.reduceByKey", "RDD.reduceByKey is not supported"),
+        ("spark.sparkContext.textFile", "SparkContext.textFile is not supported"),
         ("spark.range(1).groupBy().applyInPandas(len)", "GroupedData.applyInPandas is not supported"),
         ("spark.read.format('avro').load('in')", "'avro' of spark.read is not supported"),
         ("spark.read.format('jdbc').load(url='jdbc:mysql://h/d?useSSL=true')", "`usessl` is not supported"),
@@ -167,3 +167,12 @@ dlt.table(name="t", schema=schema)(arrivals)
     lakefold.run("p.py")
     assert lakefold.rows("SELECT * FROM t") == [(1, 2, 3)]
     assert ("both", "int", "it's a sum") in lakefold.rows("DESCRIBE t")
+
+
+def test_a_stream_with_random_values_has_the_same_ones_in_each_use(lakefold):
+    split = "d = arrivals().withColumn('r', F.rand()); return d.filter('r < 0.5').union(d.filter('r >= 0.5'))"
+    define(lakefold, t=split)
+    for batch in (1, 2):
+        lakefold.write(f"in/{batch}.json", [{"k": batch * 1000 + k} for k in range(100)])
+        lakefold.run("p.py")
+    assert lakefold.rows("SELECT count(*), count(DISTINCT k), count(DISTINCT r) FROM t") == [(200, 200, 200)]

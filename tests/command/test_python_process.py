@@ -63,7 +63,7 @@ def test_output_and_input_are_harmless(lakefold):
         ("import sys\nsys.exit(0)", "sys.exit(0)", "sys.exit(0)"),
         ("import nothing_here", "import nothing_here", "LAKEFOLD_PYTHON"),
         ("import pyspark.ml.feature", "import pyspark.ml.feature", "pyspark.ml is not supported"),
-        ("spark.range(1).rdd", "spark.range(1).rdd", "error[UNSUPPORTED]: DataFrame.rdd"),
+        ("spark.range(1).write", "spark.range(1).write", "error[UNSUPPORTED]: DataFrame.write"),
         ("dlt.create_sink('s')", "dlt.create_sink('s')", "create_sink is not supported"),
         ("dbutils.fs.rm('x')", "dbutils.fs.rm('x')", "dbutils.fs.rm is not supported"),
         ("spark.sql('DROP TABLE t')", "spark.sql('DROP TABLE t')", "cannot run this statement"),
@@ -212,8 +212,8 @@ from pyspark.sql.streaming import DataStreamReader, StreamingQuery
 """
     lakefold.write("p.py", imports + ONE)
     lakefold.run("p.py")
-    assert "DeltaTable.forName is not supported" in failure(
-        lakefold, imports + "DeltaTable.forName(spark, 't')"
+    assert "DeltaTable.merge is not supported" in failure(
+        lakefold, imports + "DeltaTable.forName(spark, 't').merge()"
     )
     assert "from_avro is not supported" in failure(lakefold, imports + "from_avro('value', '')")
 
@@ -233,3 +233,13 @@ def test_a_sequence_of_numbers_that_are_text_is_warned_of(lakefold):
     assert lakefold.run("p.py").stderr == ""
     lakefold.write("in/2.json", [{"id": 1, "seq": 10}])
     assert "SEQUENCE_IS_TEXT" in lakefold.run("p.py").stderr
+
+
+def test_a_file_runs_if_only_its_own_search_path_finds_what_it_imports(lakefold):
+    lakefold.write(
+        "lib/deep/factory.py", "import dlt\ndef make(): dlt.table(name='made')(lambda: spark.range(1))"
+    )
+    lakefold.write("src/uses.py", "import sys\nsys.path.append('lib/deep')\nimport factory\nfactory.make()")
+    lakefold.write("src/script.py", "import json, sys\nsys.path.append('lib')\nraise SystemExit(1)")
+    lakefold.run("src")
+    assert lakefold.rows("FROM made") == [(0,)]

@@ -107,6 +107,14 @@ def test_a_row_that_an_expectation_drops_keeps_its_key(lakefold):
         ),
         ("2026/01/09/09/a.csv 2026/01/09/10/a.csv", "2026-01-09 09:00:00", "2026-01-09 10:00:00"),
         ("2026/01/09/10.csv 2026/01/10/09.csv", "2026-01-09", "2026-01-10"),
+        ("c_31Dec2025.csv c_1-JANUARY-2026.csv", "2025-12-31", "2026-01-01"),
+        ("Dec_31_2025.csv 2026/Feb/01/a.csv", "2025-12-31", "2026-02-01"),
+        ("31-Jan-2026_08-15.csv 2026Jan31_0900.csv", "2026-01-31 08:15:00", "2026-01-31 09:00:00"),
+        ("may_2026-01-09.csv may_2026-01-10.csv", "2026-01-09", "2026-01-10"),
+        ("c_Jan2026.csv c_Feb2026.csv", "2026-01-01", "2026-02-01"),
+        ("c_2025-12.csv 2026_01/part-0.csv", "2025-12-01", "2026-01-01"),
+        ("year=2026/month=1/a.csv year=2026/month=Feb/a.csv", "2026-01-01", "2026-02-01"),
+        ("c_2025.csv c_2026.csv", "2025", "2026"),
         ("export_9.csv export_10.csv", "9", "10"),
         ("c_260131.csv c_260201.csv", "260131", "260201"),
         ("run=9/part-0.csv run=10/part-0.csv", "9", "10"),
@@ -133,7 +141,11 @@ def test_exports_are_taken_in_the_order_of_their_names(lakefold, names, first, s
         ("01022026.csv", "must start with its year"),
         ("c_311225.csv c_010126.csv", "with the year last"),
         ("c_123125.csv c_011326.csv", "with the year last"),
+        ("01-02-2026_08-15.csv", "must start with its year"),
         ("latest.csv", "it has no date"),
+        ("2026-01_week2.csv", "it has no date"),
+        ("sales2026/run=1/a.csv", "its year alone"),
+        ("part-00000.csv part-00001.csv", "that of a part"),
         ("2026-02-30.csv", "is not one"),
         ("2026-01-09.csv export_3.csv", "others numbers"),
         ("2026-01-09_0001.csv 2026-01-09_0002.csv", "number of a part"),
@@ -313,3 +325,23 @@ def test_refused_definitions(lakefold, definition, message):
     define(lakefold, **definition)
     export(lakefold, "1,a")
     assert message in lakefold.run(status=1).stderr
+
+
+def test_a_function_follows_the_history_of_a_delta_table(lakefold):
+    lakefold("sql", "CREATE TABLE src (id INT); INSERT INTO src VALUES (1); INSERT INTO src VALUES (2)")
+    lakefold.write(
+        "p.py",
+        """import dlt
+from delta.tables import DeltaTable
+
+def following(last):
+    table = DeltaTable.forName(spark, "src")
+    newest = table.history(1).first().version
+    return None if newest == last else (table.toDF(), newest)
+
+dlt.create_streaming_table("t")
+dlt.apply_changes_from_snapshot("t", following, keys=["id"], stored_as_scd_type=2)
+""",
+    )
+    lakefold.run("p.py")
+    assert lakefold.rows("SELECT id, __START_AT FROM t ORDER BY id") == [(1, 2), (2, 2)]

@@ -13,6 +13,7 @@ from lakefold.spark.errors import PySparkAttributeError, PySparkNotImplementedEr
 from lakefold.spark.session import SparkSession
 
 _LENT = {
+    "delta.tables": "spark.delta_table",
     "dlt": "guest.pipelines",
     "pyspark.pipelines": "guest.pipelines",
     "pyspark.errors": "spark.errors",
@@ -42,7 +43,6 @@ _UNUSABLE = {
     "pyspark.sql.protobuf": "",
     "pyspark.sql.protobuf.functions": "from_protobuf to_protobuf",
     "pyspark.sql.streaming": "DataStreamWriter StreamingQuery",
-    "delta.tables": "DeltaTable",
 }
 
 

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import ast
+import sys
 from collections.abc import Iterator, Sequence
+from importlib.machinery import PathFinder
 from pathlib import Path
 
 from lakefold.guest.cells import cells_of
@@ -14,7 +16,7 @@ _NEVER_SOURCES = ("test_*.py", "*_test.py", "conftest.py", "setup.py")
 
 def is_pipeline_source(path: Path, roots: Sequence[Path]) -> bool:
     """Whether it uses `dlt`, `pyspark.pipelines`, the global `spark` or a notebook's %sql or %run, or
-    imports a module that does.
+    imports a module that does, or one that only its own additions to `sys.path` can find.
     """
     return not any(map(path.match, _NEVER_SOURCES)) and _uses_pipeline(path, roots, set())
 
@@ -32,7 +34,10 @@ def _uses_pipeline(path: Path, roots: Sequence[Path], visited: set[Path]) -> boo
     imported = set(_imported_modules(nodes))
     if imported & _PIPELINE_MODULES or _uses_global_spark(nodes):
         return True
-    files = (file for module in imported for file in _files_of(module, [path.parent, *roots]))
+    folders = [path.parent, *roots]
+    if _names_sys_path(nodes) and not all(_can_be_found(module, folders) for module in imported if module):
+        return True
+    files = (file for module in imported for file in _files_of(module, folders))
     return any(cell.language in ("sql", "run") for cell in cells) or any(
         _uses_pipeline(file, roots, visited) for file in files
     )
@@ -56,3 +61,13 @@ def _files_of(module: str, folders: Sequence[Path]) -> Iterator[Path]:
 def _uses_global_spark(nodes: list[ast.AST]) -> bool:
     uses = {type(node.ctx) for node in nodes if isinstance(node, ast.Name) and node.id == "spark"}
     return uses == {ast.Load} and not any(isinstance(node, ast.arg) and node.arg == "spark" for node in nodes)
+
+
+def _names_sys_path(nodes: list[ast.AST]) -> bool:
+    return any(isinstance(node, ast.Attribute) and ast.unparse(node) == "sys.path" for node in nodes)
+
+
+def _can_be_found(module: str, folders: Sequence[Path]) -> bool:
+    package = module.partition(".")[0]
+    search = [*map(str, folders), *sys.path]
+    return package in sys.stdlib_module_names or PathFinder.find_spec(package, search) is not None

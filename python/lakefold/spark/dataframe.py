@@ -13,6 +13,7 @@ from typing import Any
 from lakefold.spark import missing
 from lakefold.spark.actions import Actions, whole_number
 from lakefold.spark.column import Column, expression_of, unpacked
+from lakefold.spark.context import RDD
 from lakefold.spark.errors import (
     IllegalArgumentException,
     PySparkAttributeError,
@@ -42,7 +43,7 @@ _JOINS = {
 _REFUSED = """
 approxQuantile asTable colRegex corr cov createGlobalTempView createOrReplaceGlobalTempView crosstab
 describe executionInfo exists foreachPartition freqItems groupingSets inputFiles isLocal is_cached
-lateralJoin mapInArrow mapInPandas mergeInto observe pandas_api plot randomSplit rdd sameSemantics sample
+lateralJoin mapInArrow mapInPandas mergeInto observe pandas_api plot randomSplit sameSemantics sample
 sampleBy scalar semanticHash sql_ctx stat storageLevel summary to toArrow toJSON transpose withMetadata
 write writeStream writeTo _jdf _sc
 """
@@ -65,6 +66,10 @@ class DataFrame(Actions):
         if "CALL" in dis.opname[caller.f_code.co_code[caller.f_lasti]] and name not in self.columns:
             raise PySparkAttributeError(f"the DataFrame has no column or attribute `{name}`")
         return Column(Expression.of(Reference((name,), origin=self._plan)))
+
+    @property
+    def rdd(self) -> RDD:
+        return RDD(self.collect())
 
     def metadataColumn(self, colName: str) -> Column:
         return Column(reference(colName, origin=self._plan))

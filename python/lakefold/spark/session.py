@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 from lakefold.spark.actions import whole_number
 from lakefold.spark.catalog import Catalog, RuntimeConfig
+from lakefold.spark.context import SparkContext
 from lakefold.spark.dataframe import DataFrame
 from lakefold.spark.decode import decode_rows
 from lakefold.spark.engine import Engine
@@ -41,6 +42,7 @@ class Builder(RefusesTheRest):
 
 class SparkSession(RefusesTheRest):
     builder = Builder()
+    sparkContext = SparkContext()
     version = "4.1.0"
     _active: ClassVar[SparkSession | None] = None
 

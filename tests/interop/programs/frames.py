@@ -299,3 +299,30 @@ def types_as_text(spark):
         *(kind.json() for kind in kinds),
     ]
     return [*texts, T.StructType.fromJson(schema.jsonValue()) == schema, schema["s"].dataType.typeName()]
+
+
+def an_aliass_star_has_the_keys_of_a_join_first(spark):
+    people, teams = _people(spark).alias("p"), _teams(spark).alias("t")
+    joins = [people.join(teams, ["name", "team"], how) for how in ("inner", "right", "full")]
+    return [joined.select(star).columns for joined in joins for star in ("p.*", "t.*")]
+
+
+def random_values_are_the_same_in_each_use(spark):
+    drawn = spark.range(50).withColumn("u", F.expr("uuid()")).withColumn("r", F.rand())
+    halves = drawn.filter("r < 0.5").union(drawn.filter("r >= 0.5"))
+    in_sql = "WITH d AS (SELECT uuid() AS u FROM range(5)) SELECT count(*) FROM d a JOIN d b USING (u)"
+    return [
+        drawn.join(drawn.select("u", F.lit(1).alias("z")), "u").count(),
+        sorted(row.id for row in halves.collect()),
+        spark.sql(in_sql).first()[0],
+    ]
+
+
+def short_lists_through_an_rdd(spark):
+    names = spark.sparkContext.broadcast({10: "ten"})
+    teams = _teams(spark).select("team").rdd
+    return [
+        teams.flatMap(lambda row: row).filter(lambda team: team > 10).collect(),
+        teams.map(lambda row: (row.team, 1)).collectAsMap(),
+        [teams.count(), teams.isEmpty(), names.value],
+    ]
