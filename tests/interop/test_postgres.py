@@ -4,8 +4,10 @@ import json
 import random
 import signal
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from kafka_broker import wait_until
 
 SLOTS = "SELECT slot_name FROM pg_replication_slots"
 OUTGROW_THE_SLOT = f"""
@@ -176,6 +178,42 @@ def test_truncates_and_changes_of_columns(users):
         (2, "c"),
         (4, "e"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("statements", "value"),
+    [
+        ("ADD n int; UPDATE users SET n = 5; ALTER TABLE users DROP n, ADD n int", None),
+        ("ADD n text; UPDATE users SET n = 'yes'; ALTER TABLE users ALTER n TYPE int USING length(n)", 3),
+    ],
+)
+def test_a_new_column_that_changes_again_before_the_next_run(users, statements, value):
+    assert users(f"ALTER TABLE users {statements}", "id, n") == [(1, value), (2, value)]
+
+
+def test_a_column_that_is_no_longer_generated(users):
+    users("ALTER TABLE users ADD twice int GENERATED ALWAYS AS (id * 2) STORED")
+    assert users("ALTER TABLE users ALTER twice DROP EXPRESSION", "twice") == [(2,), (4,)]
+
+
+def test_a_table_that_is_being_loaded_anew_is_never_read_as_empty(lakefold, postgres):
+    postgres.sql(USERS + "CREATE VIEW everyone AS SELECT * FROM users")
+    is_awaited = "EXISTS (SELECT FROM pg_locks WHERE NOT granted)"
+    reload = f"""BEGIN; TRUNCATE users; INSERT INTO users VALUES (3, 'c');
+        DO $$ BEGIN FOR i IN 1..6000 LOOP EXIT WHEN {is_awaited}; PERFORM pg_sleep(0.01); END LOOP; END $$;
+        COMMIT"""
+    with ThreadPoolExecutor() as pool:
+        reloading = pool.submit(postgres.sql, reload)
+        wait_until(lambda: postgres.sql("SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'"))
+        assert lakefold.rows("SELECT * FROM read_postgres('everyone')") == [(3, "c")]
+        reloading.result()
+
+
+def test_rows_that_share_a_key_for_a_while_are_updated(postgres, users):
+    users("""ALTER TABLE users REPLICA IDENTITY FULL;
+        ALTER TABLE users DROP CONSTRAINT users_pkey, ADD PRIMARY KEY (id) DEFERRABLE INITIALLY DEFERRED""")
+    assert users("""BEGIN; UPDATE users SET id = 2 WHERE name = 'a'; UPDATE users SET name = name || '!';
+        UPDATE users SET id = 1 WHERE name = 'b!'; COMMIT""") == [(1, "b!"), (2, "a!")]
 
 
 def test_keys_that_shift_or_change_with_their_type(postgres, users):

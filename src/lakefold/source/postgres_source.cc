@@ -189,7 +189,8 @@ class TableChanges final : public OpenedTable {
           .Help("run a full refresh, which copies the table again");
     }
     if (released < offset_.lsn && !is_plan_) slot_.Release(offset_.lsn);
-    wants_copy_ = offset_.needs_copy || ChangedOutsideLog(*table_, offset_.columns, offset_.files);
+    wants_copy_ =
+        offset_.needs_copy || ChangedOutsideLog(*table_, offset_.columns, offset_.files, offset_.last_column);
   }
 
   // A log that is flushed up to the end of a page may end within a record, which the server cannot decode
@@ -235,6 +236,7 @@ class TableChanges final : public OpenedTable {
   void NoteColumns() {
     offset_.columns = table_->Identities();
     offset_.files = table_->files;
+    offset_.last_column = table_->last_column;
   }
 
   Batch Committing(Batch batch) const {

@@ -42,6 +42,15 @@ class Arrivals {
   }
   void Forget(const RowText& changed) { digests_.erase(changed.key); }
 
+  // For an update that keeps the key. Returns false if that is another row's by now.
+  bool Update(const RowText& before, const RowText& after) {
+    const auto arrived = digests_.find(before.key);
+    if (arrived == digests_.end()) return true;
+    if (arrived->second != Digest(before)) return false;
+    arrived->second = Digest(after);
+    return true;
+  }
+
   // Returns whether the row leaves its key empty.
   bool Leave(const RowText& leaving) {
     const auto arrived = digests_.find(leaving.key);

@@ -40,7 +40,9 @@ class TableCopy {
       names += (names.empty() ? "" : ", ") + QuoteName(column.name);
     connection_.Query("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET TRANSACTION SNAPSHOT " +
                       QuoteText(snapshot.name));
-    connection_.Query(fmt::format("COPY (SELECT {} FROM {}) TO STDOUT", names, table_->Target()));
+    const std::string select = fmt::format("SELECT {} FROM {}", names, table_->Target());
+    if (IsRewritten(select)) LeaveSnapshot(snapshot, select);
+    connection_.Query(fmt::format("COPY ({}) TO STDOUT", select));
   }
 
   BatchPtr Next() {
@@ -54,6 +56,26 @@ class TableCopy {
   }
 
  private:
+  // A table that TRUNCATE or ALTER TABLE has rewritten looks empty to earlier snapshots. This locks what
+  // `select` reads, and compares the snapshot's files with today's.
+  bool IsRewritten(const std::string& select) {
+    connection_.Query(select + " LIMIT 0");
+    return connection_
+               .QueryRow(
+                   "SELECT count(*) FROM pg_locks JOIN pg_class c ON c.oid = relation WHERE pid = "
+                   "pg_backend_pid() "
+                   "AND relkind IN ('r', 'm') AND relfilenode NOT IN (0, pg_relation_filenode(c.oid))")
+               .front() != "0";
+  }
+
+  // The next statement then takes a snapshot of its own, with the locks held.
+  void LeaveSnapshot(const ExportedSnapshot& snapshot, const std::string& select) {
+    if (snapshot.lsn != 0)
+      throw Error(kIoError, fmt::format("{} was rewritten as its copy began", table_->name))
+          .Help("run again");
+    connection_.Query("ROLLBACK; BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY; " + select + " LIMIT 0");
+  }
+
   void AddLine(char* begin, char* line_end) {
     for (Cell& cell : cells_) {
       Require(begin <= line_end, "a copied row has a cell for each column");

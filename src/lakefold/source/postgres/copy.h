@@ -12,7 +12,7 @@ namespace lakefold::source::postgres {
 struct ExportedSnapshot {
   std::shared_ptr<Connection> holder;
   std::string name;
-  Lsn lsn = 0;
+  Lsn lsn = 0;  // 0 if no stream goes on from it.
   int64_t time_us = 0;
 };
 

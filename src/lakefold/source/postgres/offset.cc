@@ -6,7 +6,7 @@ namespace lakefold::source::postgres {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ColumnIdentity, number, name, declared_type)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Offset, lsn, table_id, slot, publication, membership, transactions,
-                                   columns, files, needs_copy)
+                                   columns, files, last_column, needs_copy)
 
 Offset Offset::Parse(const std::string& text) { return nlohmann::json::parse(text).get<Offset>(); }
 

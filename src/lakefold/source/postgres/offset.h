@@ -21,6 +21,7 @@ struct Offset {
   // The table as its rows were last known in full.
   std::vector<ColumnIdentity> columns;
   std::string files;
+  int last_column = 0;
   bool needs_copy = false;
 };
 

@@ -55,8 +55,9 @@ void ChangeDecoder::ReadRelation(Fields& fields) {
   logged_.resize(fields.Number(2));
   for (LoggedColumn& column : logged_) {
     column.has_old_value = (fields.Byte() & 1) != 0;
-    column.position = ColumnCalled(fields.Name());
-    fields.Bytes(8);  // Its type and modifier.
+    const std::string_view name = fields.Name();
+    column.position = ColumnCalled(name, fields.Number(4));
+    fields.Bytes(4);  // Its type's modifier.
   }
   for (size_t i = 0; i < table_.columns.size(); ++i) {
     const auto is_logged = [&](const LoggedColumn& column) {
@@ -69,12 +70,14 @@ void ChangeDecoder::ReadRelation(Fields& fields) {
   }
 }
 
-std::optional<size_t> ChangeDecoder::ColumnCalled(std::string_view name) {
+// A new column that had another type then is not the one of today.
+std::optional<size_t> ChangeDecoder::ColumnCalled(std::string_view name, uint64_t type_oid) {
   const auto old = std::ranges::find(earlier_, name, &ColumnIdentity::name);
   auto column = std::ranges::find(table_.columns, name, &Column::name);
   if (column == table_.columns.end() && old != earlier_.end())
     column = std::ranges::find(table_.columns, old->number, &Column::number);
-  if (column != table_.columns.end()) return column - table_.columns.begin();
+  if (column != table_.columns.end() && (old != earlier_.end() || column->type_oid == type_oid))
+    return column - table_.columns.begin();
   met_unknown_column_ = met_unknown_column_ || old == earlier_.end();
   return std::nullopt;
 }
@@ -110,8 +113,8 @@ void ChangeDecoder::ReadUpdate(Fields& fields) {
   // Any identity but FULL is a unique index, under which no two rows ever share a key.
   if (key_changed && std::ranges::all_of(logged_, &LoggedColumn::has_old_value)) {
     arrivals_.Add(TextOf(new_cells_));
-  } else if (!arrivals_.empty()) {
-    arrivals_.Forget(TextOf(new_cells_));
+  } else if (!arrivals_.empty() && !arrivals_.Update(TextOf(old_cells_), TextOf(new_cells_))) {
+    return;
   }
   Add(decoded::kUpsert, new_cells_,
       key_changed && std::ranges::count(new_cells_, Cell::Kind::kNotSent, &Cell::kind) > 0);

@@ -23,7 +23,7 @@ constexpr std::string_view kTableQuery = R"(
          NOT EXISTS (SELECT FROM leaves WHERE relreplident <> t.relreplident
                      OR relreplident <> 'f' AND pg_get_replica_identity_index(oid) IS NULL),
          (SELECT md5(string_agg(relfilenode::text, ',' ORDER BY oid)) FROM leaves),
-         t.relkind = 'r' AND EXISTS (SELECT FROM pg_inherits WHERE inhparent = t.oid)
+         t.relkind = 'r' AND EXISTS (SELECT FROM pg_inherits WHERE inhparent = t.oid), t.relnatts
   FROM pg_class t WHERE t.oid = {0})";
 
 // `bases` goes from each column's type through domains and one level of arrays.
@@ -41,7 +41,8 @@ constexpr std::string_view kColumnsQuery = R"(
                  AND attnum = ANY (indkey[0:indnkeyatts - 1])),
          relreplident = 'f' OR EXISTS (SELECT FROM pg_index WHERE indrelid = {0} AND attnum = ANY (indkey[0:indnkeyatts - 1])
                                        AND CASE relreplident WHEN 'd' THEN indisprimary ELSE indisreplident END),
-         EXISTS (SELECT FROM pg_attribute l JOIN leaves ON leaves.oid = l.attrelid WHERE l.attname = a.attname AND l.atthasmissing)
+         EXISTS (SELECT FROM pg_attribute l JOIN leaves ON leaves.oid = l.attrelid WHERE l.attname = a.attname AND l.atthasmissing),
+         atttypid
   FROM bases JOIN pg_attribute a USING (attnum) JOIN pg_class t ON t.oid = attrelid
   WHERE attrelid = {0} ORDER BY attnum, depth DESC)";
 
@@ -52,7 +53,8 @@ void AddColumn(const Connection::Row& row, Table& table) {
                            row[5] == "t" ? ListType(base) : base,
                            row[7] == "t",
                            row[8] == "t",
-                           row[9] == "t"});
+                           row[9] == "t",
+                           static_cast<uint32_t>(std::stoul(row[10]))});
 }
 
 }  // namespace
@@ -67,9 +69,10 @@ Table DescribeTable(Connection& connection, const std::string& name) {
   const std::string leaves = fmt::format(kLeavesOfTable, oid);
   const Connection::Row row =
       connection.QueryRow("BEGIN ISOLATION LEVEL REPEATABLE READ;" + fmt::format(kTableQuery, oid, leaves));
-  Table table{
-      row[0],       static_cast<uint32_t>(std::stoul(oid)), row[1], row[2].front(), row[3] == "t", row[4],
-      row[5] == "t"};
+  Table table{row[0],        static_cast<uint32_t>(std::stoul(oid)),
+              row[1],        row[2].front(),
+              row[3] == "t", row[4],
+              row[5] == "t", std::stoi(row[6])};
   for (const Connection::Row& column : connection.Query(fmt::format(kColumnsQuery, oid, leaves)))
     AddColumn(column, table);
   connection.Query("COMMIT");
@@ -77,12 +80,16 @@ Table DescribeTable(Connection& connection, const std::string& name) {
 }
 
 bool ChangedOutsideLog(const Table& table, const std::vector<ColumnIdentity>& earlier,
-                       const std::string& earlier_files) {
+                       const std::string& earlier_files, int earlier_last_column) {
+  const auto is_added = [&](const Column& column) { return column.number > earlier_last_column; };
+  const bool kept_all_added =
+      std::ranges::count_if(table.columns, is_added) == table.last_column - earlier_last_column;
   return std::ranges::any_of(table.columns, [&](const Column& column) {
     const auto related = std::ranges::find_if(earlier, [&](const ColumnIdentity& old) {
       return old.number == column.number || old.name == column.name;
     });
-    return related == earlier.end() ? column.was_filled || table.files != earlier_files : *related != column;
+    if (related != earlier.end()) return *related != column;
+    return column.was_filled || table.files != earlier_files || !is_added(column) || !kept_all_added;
   });
 }
 
