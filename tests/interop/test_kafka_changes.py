@@ -1,6 +1,7 @@
 """read_kafka with a format, on events that are written here as Debezium would."""
 
 import json
+import time
 
 import pytest
 from test_kafka import read_kafka
@@ -19,8 +20,8 @@ def event(op, lsn, before=None, after=None):
     return json.dumps({"before": before, "after": after, "source": source, "op": op})
 
 
-def define_copy(lakefold, kafka, **options):
-    source = read_kafka(kafka.address, format="debezium", **options)
+def define_copy(lakefold, kafka, format="debezium", **options):
+    source = read_kafka(kafka.address, format=format, **options)
     lakefold.write(
         "pipeline.sql",
         f"CREATE OR REFRESH STREAMING TABLE notes FLOW AUTO CDC FROM STREAM {source} KEYS (id);",
@@ -46,7 +47,8 @@ def test_half_of_a_change_of_key_waits_for_the_other(lakefold, kafka, first, sec
     kafka.send(topic, event("c", 10, after={"id": 1, "body": "long"}))
     send_half(kafka, topic, first, is_marked)
     define_copy(lakefold, kafka, subscribe=topic, maxOffsetsPerTrigger=1)
-    assert "wait for the other half" in lakefold.run().stderr
+    for _ in range(2):
+        assert "wait for the other half" in lakefold.run().stderr
     assert lakefold.rows("FROM notes") == [(1, "long")]
     kafka.send(topic, event("c", 15, after={"id": 3, "body": "short"}), partition=int(second == "insert"))
     send_half(kafka, topic, second, is_marked)
@@ -68,14 +70,31 @@ def test_a_delete_without_headers_goes_alone_and_a_full_refresh_mends_a_late_ins
     assert lakefold.rows("FROM notes ORDER BY id") == [(2, "long"), (3, "short")]
 
 
-def test_a_half_that_its_topic_has_left_behind_goes_alone(lakefold, kafka):
+@pytest.mark.parametrize(("half_age_s", "next_age_s"), [(90, 0), (700, 699)])
+def test_a_half_that_has_been_left_behind_goes_alone(lakefold, kafka, half_age_s, next_age_s):
+    half_ms, next_ms = (int((time.time() - age) * 1000) for age in (half_age_s, next_age_s))
     topic = kafka.create_topic(2)
-    kafka.send(topic, event("c", 10, after={"id": 1, "body": "long"}), timestamp=1_000)
-    send_half(kafka, topic, "delete", timestamp=2_000)
-    kafka.send(topic, event("c", 30, after={"id": 3, "body": "short"}), timestamp=100_000)
+    kafka.send(topic, event("c", 10, after={"id": 1, "body": "long"}), timestamp=half_ms)
+    send_half(kafka, topic, "delete", timestamp=half_ms)
+    kafka.send(topic, event("c", 30, after={"id": 3, "body": "short"}), timestamp=next_ms)
     define_copy(lakefold, kafka, subscribe=topic)
     lakefold.run()
     assert lakefold.rows("FROM notes") == [(3, "short")]
+
+
+def test_goldengates_change_of_key_is_not_cut_off_from_the_old_keys_events(lakefold, kafka):
+    def operation(op_type, pos, before, after):
+        return json.dumps(
+            {"table": "S.T", "op_type": op_type, "pos": str(pos), "before": before, "after": after}
+        )
+
+    topic = kafka.create_topic(2)
+    updates = [operation("U", pos, {"id": 1}, {"id": 1, "v": pos}) for pos in range(1, 7)]
+    kafka.send(topic, *updates)
+    kafka.send(topic, operation("U", 7, {"id": 1}, {"id": 2}), partition=1)
+    define_copy(lakefold, kafka, "goldengate", subscribe=topic, maxOffsetsPerTrigger=2)
+    lakefold.run()
+    assert lakefold.rows("FROM notes") == [(2, 6)]
 
 
 def test_starting_at_the_end_takes_the_columns_from_earlier_events(lakefold, kafka):

@@ -10,6 +10,7 @@ namespace {
 
 constexpr int kPartitionCount = 3;
 constexpr int kEventCount = 30;
+constexpr int64_t kNowMs = 5'000;
 
 using Lengths = std::array<int64_t, kPartitionCount>;
 
@@ -42,13 +43,13 @@ class Topic {
       unread[PartitionAt(number)] = {reached.at(number), visible.at(number)};
       ends[PartitionAt(number)] = length(number);
     }
-    KeyChanges changes;
+    KeyChanges changes(kNowMs);
     Note(unread, changes);
     changes.FindUnmarked(unread, [&] { return ends; }, [&](const Ranges& ranges) { Note(ranges, changes); });
     changes.HoldBack(unread);
     for (Lengths before{-1}; std::exchange(before, reached) != reached;) {
       Ranges batch = Limited(unread, most);
-      changes.Complete(batch);
+      changes.Complete(batch, unread);
       for (const auto& [partition, range] : batch)
         reached.at(partition.number) = unread.at(partition).begin = range.end;
       const auto is_read = [&](const KeyChanges::Place& place) {

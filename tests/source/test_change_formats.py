@@ -152,6 +152,26 @@ def test_the_first_transaction_of_a_stream_follows_the_snapshot_that_was_emitted
     assert feed.apply([read("read again", 900, 20), first]) == [(1, "read again")]
 
 
+@pytest.mark.parametrize("has_metadata", [True, False])
+def test_a_compressed_transaction_is_ordered_by_its_metadata_or_warned_of(lakefold, feed, has_metadata):
+    def update(order, row, id):
+        change = event("u", after={"id": id, "v": order}, connector="mysql", file="bin.1", pos=7, row=row)
+        return change | {"transaction": {"total_order": order} if has_metadata else None}
+
+    feed.add([update(1, 0, 1), update(2, 1, 2), update(3, 0, 2)])
+    done = lakefold("sql", f"SELECT max_by(v, _position) FROM {feed.source({})}", "--format=csv")
+    assert ("provide.transaction.metadata" in done.stderr) != has_metadata
+    assert (done.stdout.split()[-1] == "3") == has_metadata
+
+
+def test_a_change_of_key_may_come_again_beside_a_new_column(feed):
+    moved = operation("U", 2, {"id": 1}, {"id": 2})
+    changed = operation("U", 3, {"id": 2}, {"id": 2, "v": "b"})
+    feed.apply([operation("I", 1, None, {"id": 1, "v": "a"}), moved, changed], format="goldengate")
+    added = operation("I", 4, None, {"id": 3, "v": "c", "w": 1})
+    assert feed.apply([moved, changed, added], format="goldengate") == [(2, "b", None), (3, "c", 1)]
+
+
 def named(kind, name, **parameters):
     return {
         "type": kind,

@@ -62,6 +62,7 @@ class MoveResolver {
     const auto [key, upsert] = found_[move.upsert];
     if (upsert == nullptr || IsMoot(*key, *upsert)) return false;
     const Found deleted = move.deleted == Move::kNoDelete ? Found() : found_[move.deleted];
+    if (deleted.event != nullptr && HasBeenMade(*deleted.key, deleted.event->place, *key)) return false;
     const ValuesId row =
         deleted.event ? RowBefore(*deleted.key, deleted.event->place, upsert->sent) : kNoValues;
     if (row == kNoValues) throw UnknownValues(*key, *upsert, move.deleted != Move::kNoDelete);
@@ -80,6 +81,15 @@ class MoveResolver {
         unknown = event.deletes ? kNoCells : sets_.Difference(unknown, event.sent);
     }
     return unknown == kNoCells;
+  }
+
+  // In type 1, later events of the new key may have left no trace of a move but its delete.
+  bool HasBeenMade(const KeyEvents& old_key, Place deleted_at, const KeyEvents& new_key) const {
+    const auto is_the_delete = [&](const Event& event) {
+      return universe_.Compare(event.place, deleted_at) == 0;
+    };
+    return !layout_.has_history() && std::ranges::any_of(old_key.recalled, is_the_delete) &&
+           !new_key.recalled.empty() && universe_.Compare(new_key.recalled.back().place, deleted_at) > 0;
   }
 
   // kNoValues if there was none, or if type 1 has let later events overwrite a cell that is not `sent`.

@@ -96,7 +96,8 @@ void SettleBounds(ReadOptions& options, bool is_stream, bool is_decoded) {
 // A batch's offset is a line of Offsets, and then the state of the feed, if there is one.
 class KafkaSource final : public Source {
  public:
-  KafkaSource(const Context& context, const FunctionCall& call, const std::optional<Position>& position) {
+  KafkaSource(const Context& context, const FunctionCall& call, const std::optional<Position>& position)
+      : key_changes_(context.now_ms()) {
     OptionReader reader(call.options);
     options_ = ReadKafkaOptions(reader, *context.storage, call.resolve_path);
     cluster_ = std::make_shared<Cluster>(Cluster{context, options_.properties, ReadFeedOptions(reader)});
@@ -119,11 +120,12 @@ class KafkaSource final : public Source {
   }
   SchemaPtr hidden_schema() const override { return arrow::schema(arrow::FieldVector()); }
   std::vector<std::string> warnings() const override { return warnings_; }
+  std::optional<std::string> reason_to_wait() const override { return reason_to_wait_; }
 
   std::optional<Batch> Next() override {
     Ranges ranges =
         Limited(backlog_.unread, options_.max_offsets.value_or(std::numeric_limits<int64_t>::max()));
-    key_changes_.Complete(ranges);
+    key_changes_.Complete(ranges, backlog_.unread);
     Offsets ends = reached_.value_or(Offsets());
     std::erase_if(ends, [&](const auto& entry) { return options_.subscription.Covers(entry.first); });
     int64_t count = 0;
@@ -168,7 +170,7 @@ class KafkaSource final : public Source {
           ChangeFeed feed = unsurveyed;
           cluster_->Survey(feed, ranges, &key_changes_);
         });
-    std::ranges::move(key_changes_.HoldBack(backlog_.unread), std::back_inserter(warnings_));
+    reason_to_wait_ = key_changes_.HoldBack(backlog_.unread);
   }
 
   Batch MakeBatch(const Ranges& ranges, int64_t count) {
@@ -190,6 +192,7 @@ class KafkaSource final : public Source {
 
   ReadOptions options_;
   std::vector<std::string> warnings_;
+  std::optional<std::string> reason_to_wait_;
   std::shared_ptr<Cluster> cluster_;
   std::optional<Offsets> reached_;  // Also of partitions that are no longer subscribed to.
   Backlog backlog_;

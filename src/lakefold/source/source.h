@@ -57,6 +57,8 @@ class Source {
   virtual SchemaPtr hidden_schema() const = 0;
   // Warnings that belong to no batch, such as of a misspelt option.
   virtual std::vector<std::string> warnings() const = 0;
+  // Why some of what has arrived is left for a later run.
+  virtual std::optional<std::string> reason_to_wait() const { return std::nullopt; }
 
   // Nothing once all is read. A batch may have no rows and still move the position.
   virtual std::optional<Batch> Next() = 0;

@@ -10,6 +10,7 @@
 #include "lakefold/pipeline/flow/snapshot_run.h"
 #include "lakefold/source/errors.h"
 #include "lakefold/sql/user_function.h"
+#include "lakefold/target/apply_difference.h"
 
 namespace lakefold::pipeline {
 namespace {
@@ -54,8 +55,10 @@ class FlowPass {
 
   // Returns false if another run came first.
   bool Run() {
-    if (!HasWork())
+    if (!HasWork()) {
+      WarnOfAll(task_, sources_->ReasonsToWait());
       return state_.definition == definition_ || FlowBatch(task_, *sources_, state_).CommitDefinition();
+    }
     do {
       if (!CommitBatch()) return false;
     } while (!task_.update.is_stopping() && sources_->Advance());
@@ -80,7 +83,7 @@ class FlowPass {
     if (!task_.dataset.is_materialized_view())
       return state_.replaces_rows && state_.definition != definition_;
     return state_.definition != definition_ || state_.inputs != inputs_ ||
-           (!state_.deterministic && !WasRecomputedToday());
+           !target::IsAsRefreshed(task_.table) || (!state_.deterministic && !WasRecomputedToday());
   }
 
   // Time alone has a view recomputed by every run, and by a continuous one once a day.

@@ -253,8 +253,17 @@ const delta::Snapshot* Sources::WholeTable(const Input& input) const {
   return table ? &*table : nullptr;
 }
 
+std::vector<Error> Sources::ReasonsToWait() const {
+  std::vector<Error> reasons;
+  for (const auto& reading : readings_) {
+    if (const auto reason = reading->source ? reading->source->reason_to_wait() : std::nullopt)
+      reasons.push_back(Error(kIrregularInput, *reason).At(reading->span()));
+  }
+  return reasons;
+}
+
 std::vector<Error> Sources::Warnings() const {
-  std::vector<Error> warnings;
+  std::vector<Error> warnings = ReasonsToWait();
   for (const auto& reading : readings_) {
     const auto add = [&](ErrorCode code, const std::vector<std::string>& messages) {
       for (const std::string& message : messages)

@@ -62,6 +62,8 @@ class Sources {
   const delta::Snapshot* WholeTable(const Input& input) const;
   // Of the sources themselves, and of the rows that have been read from the current batch.
   std::vector<Error> Warnings() const;
+  // Those among them that say why input has been left unread.
+  std::vector<Error> ReasonsToWait() const;
 
  private:
   struct Reading;

@@ -24,6 +24,7 @@ struct Change {
 
   // Whether a member of an image is a column, and not something that was added beside them.
   bool IsColumn(std::string_view name) const { return !flattened || !name.starts_with("__"); }
+  bool DeclaresKey(std::string_view column) const;
 
   Kind kind = Kind::kUpdate;
   const JsonNode* before = nullptr;
@@ -41,8 +42,9 @@ struct Change {
 
   bool flattened = false;
   bool tombstones_delete = false;  // Events like it come with no other deletes.
-  bool is_sql_server = false;
-  bool is_postgres = false;  // Then `before` has NULL, or nothing, for what was not logged.
+  bool numbers_halves = false;     // Those of a change of key differ in `serial`.
+  bool is_ordered_by_row = false;  // `serial` is MySQL's `row`.
+  bool is_postgres = false;        // Then `before` has NULL, or nothing, for what was not logged.
 };
 
 // Nothing for what changes no row, such as a heartbeat. These throw errors that name no place.

@@ -82,6 +82,12 @@ std::vector<std::string> ChangeFeed::Warnings() const {
         "the events name no key, so an update of one would leave the old row behind; give the source's key "
         "columns, as in keys => 'ID'");
   }
+  if (state_->has_rows_counted_anew) {
+    warnings.emplace_back(
+        "MySQL's `row` goes back at one `pos`; if the binary log is compressed, a transaction's changes of "
+        "one row "
+        "may be applied in the wrong order, unless Debezium has provide.transaction.metadata=true");
+  }
   return warnings;
 }
 

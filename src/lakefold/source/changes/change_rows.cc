@@ -151,11 +151,7 @@ bool ChangeRows::IsLogged(const Change& change, const JsonNode* old_value) const
 }
 
 bool ChangeRows::IsKey(const Change& change, const Column& column) const {
-  if (column.is_key || change.primary_keys == nullptr) return column.is_key;
-  for (const JsonNode& name : *change.primary_keys) {
-    if (EqualsIgnoreCase(name.text, column.name)) return true;
-  }
-  return false;
+  return column.is_key || change.DeclaresKey(column.name);
 }
 
 // An empty key beside other values is taken for padding, as the replica identity is then another.

@@ -40,13 +40,24 @@ void ReadOrigin(const DebeziumSource& source, std::string_view emitted_ms, Chang
   change.emitted_us = TimeUs(emitted_ms).value_or(0);
 }
 
+// All statements of a compressed transaction have one `pos`, and each counts its rows from 0.
+void PreferOrderInTransaction(const JsonNode* transaction, Change& change) {
+  const auto order = transaction != nullptr ? ParseInteger(transaction->TextOf("total_order")) : std::nullopt;
+  if (!change.is_ordered_by_row || !order) return;
+  change.position.serial = *order;
+  change.is_ordered_by_row = false;
+  change.numbers_halves = true;
+}
+
 Change ReadEnvelope(const JsonNode& event, const JsonNode& fields, const FeedState& state) {
   const std::string_view op = event.TextOf("op");
   Change change{.kind = DebeziumKind(op), .before = event.Find("before"), .after = event.Find("after")};
   const DebeziumSource source{fields};
   ReadOrigin(source, event.TextOf("ts_ms"), change);
-  if (ReadDebeziumPosition(source, op == "r", state.snapshot, change)) return change;
-  throw Error(kMalformedRecord, "the event's `source` has no position in the log");
+  if (!ReadDebeziumPosition(source, op == "r", state.snapshot, change))
+    throw Error(kMalformedRecord, "the event's `source` has no position in the log");
+  PreferOrderInTransaction(event.Find("transaction"), change);
+  return change;
 }
 
 // A tombstone has no position but its offset. So where tombstones are the deletes, offsets order all events.

@@ -120,9 +120,10 @@ bool ReadDebeziumPosition(const DebeziumSource& source, bool is_read, const Snap
     change.is_postgres = true;
     position = PostgresPosition(source, in_snapshot, latest, change);
   } else if (connector == "mysql" || connector == "mariadb") {
+    change.is_ordered_by_row = !in_snapshot;
     position = MySqlPosition(source, in_snapshot);
   } else if (connector == "sqlserver") {
-    change.is_sql_server = true;
+    change.numbers_halves = true;
     position = SqlServerPosition(source);
   } else if (connector == "oracle") {
     position = OraclePosition(source, in_snapshot);

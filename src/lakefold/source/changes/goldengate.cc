@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lakefold/base/text.h"
 #include "lakefold/base/time_text.h"
 #include "lakefold/source/changes/change.h"
 #include "lakefold/source/errors.h"
@@ -38,6 +39,14 @@ std::optional<int64_t> GoldenGateTimeUs(const JsonNode& event, std::string_view 
 }
 
 }  // namespace
+
+bool Change::DeclaresKey(std::string_view column) const {
+  if (primary_keys == nullptr) return false;
+  for (const JsonNode& name : *primary_keys) {
+    if (EqualsIgnoreCase(name.text, column)) return true;
+  }
+  return false;
+}
 
 Change ReadGoldenGate(const JsonNode& event, const Message& message, const GoldenGateNames& names) {
   Change change{.kind = GoldenGateKind(event, names),

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "lakefold/base/text.h"
+
 namespace lakefold::source {
 namespace {
 
@@ -19,8 +21,21 @@ bool HasUnavailableValue(const JsonNode& row, const FeedOptions& options) {
   return false;
 }
 
+bool ChangesKey(const Change& change, const FeedOptions& options) {
+  if (change.before == nullptr || change.after == nullptr) return false;
+  for (const JsonNode& old_value : *change.before) {
+    const JsonNode* value = change.after->Find(old_value.key);
+    if (value != nullptr && value->text != old_value.text &&
+        (ContainsIgnoreCase(options.keys, old_value.key) || change.DeclaresKey(old_value.key)))
+      return true;
+  }
+  return false;
+}
+
 std::optional<KeyHalf::Kind> KindOfHalf(const Change& change, const Message& message,
                                         const FeedOptions& options) {
+  if (options.golden_gate)
+    return ChangesKey(change, options) ? std::optional(KeyHalf::Kind::kWhole) : std::nullopt;
   if (HasHeader(message, kHeaderOfDelete)) return KeyHalf::Kind::kDelete;
   if (HasHeader(message, kHeaderOfInsert)) return KeyHalf::Kind::kInsert;
   if (!change.is_postgres) return std::nullopt;
@@ -38,7 +53,7 @@ std::optional<KeyHalf> KeyHalfOf(const Change& change, const Message& message, c
   const auto kind = change.flattened ? std::nullopt : KindOfHalf(change, message, options);
   if (!kind) return std::nullopt;
   KeyHalf half{*kind, change.position};
-  if (change.is_sql_server) half.place.serial = 0;  // It numbers the halves.
+  if (change.numbers_halves) half.place.serial = 0;
   return half;
 }
 

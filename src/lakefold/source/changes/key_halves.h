@@ -13,6 +13,7 @@ struct KeyHalf {
     kDelete,
     kInsert,
     kUnmarkedDelete,  // Only an insert at the same place can tell that it is a half.
+    kWhole,           // GoldenGate's one event, whose old key's events may lie in another partition.
   };
 
   Kind kind;

@@ -80,6 +80,7 @@ struct FeedState {
   // The rest is not stored.
   std::set<std::string> other_tables;  // Those that were passed over.
   bool lacks_keys = false;             // Whether an update could have changed a key unnoticed.
+  bool has_rows_counted_anew = false;  // At one place in MySQL's log.
 };
 
 }  // namespace lakefold::source

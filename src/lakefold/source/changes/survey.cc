@@ -69,6 +69,7 @@ class PartSurvey {
     found.tombstones_delete = found.tombstones_delete || change.tombstones_delete;
     if (options_.golden_gate && change.kind == Change::Kind::kUpdate && !found.lacks_keys)
       found.lacks_keys = change.primary_keys == nullptr && !HasKeys(change);
+    if (change.is_ordered_by_row) TakeRowNumber(change.position);
     if (change.row_type) return TakeSchema(change);
     for (const JsonNode* image : {change.after, change.before}) {
       if (image == nullptr) continue;
@@ -76,6 +77,12 @@ class PartSurvey {
         if (change.IsColumn(member.key)) TakeValue(member);
       }
     }
+  }
+
+  void TakeRowNumber(const LogPosition& position) {
+    const LogPosition before = std::exchange(position_, position);
+    if (position.major == before.major && position.minor == before.minor && position.serial < before.serial)
+      found.has_rows_counted_anew = true;
   }
 
   bool HasKeys(const Change& change) const {
@@ -119,6 +126,7 @@ class PartSurvey {
   const FeedOptions& options_;
   const FeedState& known_;
   JsonShape shape_;
+  LogPosition position_;
   std::shared_ptr<const WireType> row_type_;
 };
 
@@ -128,6 +136,7 @@ void AddFindings(const FeedState& found, const FeedOptions& options, FeedState& 
   state.other_tables.insert(found.other_tables.begin(), found.other_tables.end());
   state.snapshot.Include(found.snapshot);
   state.lacks_keys = state.lacks_keys || found.lacks_keys;
+  state.has_rows_counted_anew = state.has_rows_counted_anew || found.has_rows_counted_anew;
   state.tombstones_delete = state.tombstones_delete || found.tombstones_delete;
 }
 

@@ -12,16 +12,11 @@ namespace {
 // A half whose topic has gone on for this long has no partner to come: compaction or the start has cut it
 // off.
 constexpr int64_t kLongestGapBetweenHalvesMs = 60'000;
+// Nor has one this old in a quiet topic. It may have been sent again alone.
+constexpr int64_t kLongestWaitMs = 600'000;
 // Any unmarked delete may be a half, and a run must apply those that were sent before it. So it waits for
 // their inserts, but only briefly.
-constexpr std::chrono::milliseconds kWaitForUnmarkedInsert{1'000};
-
-void SleepUntilInsertIsDue(int64_t delete_ms) {
-  using std::chrono::system_clock;
-  const auto now = std::chrono::floor<std::chrono::milliseconds>(system_clock::now().time_since_epoch());
-  const auto age = std::max(now - std::chrono::milliseconds(delete_ms), std::chrono::milliseconds(0));
-  std::this_thread::sleep_for(kWaitForUnmarkedInsert - age);
-}
+constexpr int64_t kWaitForUnmarkedInsertMs = 1'000;
 
 }  // namespace
 
@@ -33,6 +28,10 @@ void KeyChanges::NoteTime(const Partition& partition, int64_t time_ms) {
 
 void KeyChanges::Note(const KeyHalf& half, Place place, int64_t time_ms) {
   const std::scoped_lock lock(mutex_);
+  if (half.kind == KeyHalf::Kind::kWhole) {
+    first_whole_.try_emplace(place.partition, place.offset);
+    return;
+  }
   const std::pair event(place.partition.topic, half.place);
   if (half.kind == KeyHalf::Kind::kUnmarkedDelete) {
     newest_unmarked_delete_ms_ = std::max(newest_unmarked_delete_ms_.value_or(0), time_ms);
@@ -47,7 +46,8 @@ void KeyChanges::Note(const KeyHalf& half, Place place, int64_t time_ms) {
 void KeyChanges::FindUnmarked(const Ranges& unread, const std::function<Offsets()>& ends,
                               const std::function<void(const Ranges&)>& note) {
   if (!newest_unmarked_delete_ms_) return;
-  SleepUntilInsertIsDue(*newest_unmarked_delete_ms_);
+  const int64_t age_ms = std::max<int64_t>(now_ms_ - *newest_unmarked_delete_ms_, 0);
+  std::this_thread::sleep_for(std::chrono::milliseconds(kWaitForUnmarkedInsertMs - age_ms));
   Ranges ahead;
   for (const auto& [partition, end] : ends()) {
     const int64_t begin = unread.at(partition).end;
@@ -58,31 +58,34 @@ void KeyChanges::FindUnmarked(const Ranges& unread, const std::function<Offsets(
 }
 
 bool KeyChanges::Waits(const Pair& pair) const {
-  return pair.has_delete != pair.has_insert &&
+  return pair.has_delete != pair.has_insert && now_ms_ - pair.time_ms < kLongestWaitMs &&
          newest_ms_.at(pair.halves[0].partition.topic) - pair.time_ms < kLongestGapBetweenHalvesMs;
 }
 
-std::vector<std::string> KeyChanges::HoldBack(Ranges& unread) const {
+std::optional<std::string> KeyChanges::HoldBack(Ranges& unread) const {
   const auto is_left_out = [&](const Place& half) { return half.offset >= unread.at(half.partition).end; };
-  std::vector<std::string> warnings;
+  std::optional<std::string> warning;
   for (bool moved = true; std::exchange(moved, false);) {
     for (const auto& [event, pair] : pairs_) {
       if (!Waits(pair) && std::ranges::none_of(pair.halves, is_left_out)) continue;
       for (const Place& half : pair.halves) {
         if (is_left_out(half)) continue;
-        if (warnings.empty())
-          warnings.push_back(fmt::format(
+        if (!warning)
+          warning = fmt::format(
               "offset {} of {} is half of a change of key; it and later messages wait for the other half",
-              half.offset, half.partition.Describe()));
+              half.offset, half.partition.Describe());
         unread.at(half.partition).end = half.offset;
         moved = true;
       }
     }
   }
-  return warnings;
+  return warning;
 }
 
-void KeyChanges::Complete(Ranges& batch) {
+void KeyChanges::Complete(Ranges& batch, const Ranges& unread) {
+  if (std::ranges::any_of(first_whole_,
+                          [&](const auto& entry) { return entry.second < batch.at(entry.first).end; }))
+    batch = unread;
   const auto take_if_begun = [&](const auto& entry) {
     const std::vector<Place>& halves = entry.second.halves;
     if (std::ranges::none_of(halves,

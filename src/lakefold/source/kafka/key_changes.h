@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -21,6 +22,8 @@ class KeyChanges {
     int64_t offset = 0;
   };
 
+  explicit KeyChanges(int64_t now_ms) : now_ms_(now_ms) {}
+
   // For every unread message, and then for each that may be a half; from any thread.
   void NoteTime(const Partition& partition, int64_t time_ms);
   void Note(const KeyHalf& half, Place place, int64_t time_ms);
@@ -31,9 +34,9 @@ class KeyChanges {
                     const std::function<void(const Ranges&)>& note);
   // Shortens `unread` to leave out each half whose partner may still come, and all that would go with it.
   // Returns a warning for the first.
-  std::vector<std::string> HoldBack(Ranges& unread) const;
-  // Lengthens the next batch until it has both halves or neither.
-  void Complete(Ranges& batch);
+  std::optional<std::string> HoldBack(Ranges& unread) const;
+  // Lengthens the next batch until it has both halves or neither. With a whole change, it takes all `unread`.
+  void Complete(Ranges& batch, const Ranges& unread);
 
  private:
   // Delivery is at least once, so a half may be there several times.
@@ -46,10 +49,12 @@ class KeyChanges {
 
   bool Waits(const Pair& pair) const;
 
+  const int64_t now_ms_;
   std::mutex mutex_;
   std::map<std::pair<std::string, LogPosition>, Pair> pairs_;  // By topic and place in the database's log.
   std::map<std::string, int64_t> newest_ms_;                   // By topic.
   std::optional<int64_t> newest_unmarked_delete_ms_;
+  Offsets first_whole_;
 };
 
 }  // namespace lakefold::source::kafka
