@@ -137,3 +137,10 @@ def test_snapshots_by_time_and_the_guard():
         apply_snapshot("t", empty, keys=["id"])
     apply_snapshot("t", empty, keys=["id"], table_properties={"lakefold.snapshot.maxDeletedFraction": "1"})
     assert rows() == []
+
+
+def test_a_decimal_sequence_may_grow(tmp_path):
+    for number in (9, 10):
+        events = [{"id": 1, "v": number, "scn": Decimal(number)}]
+        apply_changes(tmp_path / "t", events, keys=["id"], sequence_by="scn")
+    assert Warehouse().sql(f"SELECT v FROM delta.`{tmp_path / 't'}`").to_dicts() == [{"v": 10}]

@@ -4,7 +4,7 @@ import os
 import re
 import subprocess
 import sys
-from datetime import datetime, timezone
+from datetime import date, datetime, timezone
 from decimal import Decimal
 from pathlib import Path
 
@@ -99,7 +99,18 @@ def test_append_matches_columns_by_name(warehouse):
     assert rows == [{"a": 1, "b": None}, {"a": 2, "b": "x"}, {"a": 3, "b": None}]
 
 
-@pytest.mark.parametrize(("first", "second"), [(10, 2.7), (Decimal("1.5"), Decimal("2.25")), ("a", 5)])
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (10, 2.7),
+        (Decimal("1.5"), Decimal("2.25")),
+        ("a", 5),
+        ([1], [1.7]),
+        ({"x": 1}, {"x": 1.7}),
+        ({"x": 1}, {"z": 1}),
+        (date(2026, 1, 1), datetime(2026, 1, 1, 8)),
+    ],
+)
 def test_append_changes_no_value(warehouse, first, second):
     warehouse.append("t", [{"v": first}])
     with pytest.raises(ValueError, match="`v` is stored as"):

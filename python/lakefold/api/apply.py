@@ -66,7 +66,7 @@ def apply_changes(
         raise ValueError("batch_id and app_id go with a PySpark DataFrame")
     else:
         flow = "apply_changes AS AUTO CDC ONCE INTO target"
-        data, query = _to_stage(target, data)
+        data, query = _to_stage(target, data, sequence_by)
         source = f"({query})"
     clauses = feed_clauses(keys, sequence_by, **_of_flow(options))
     return _apply(target, data, [f"{flow} FROM {source}", *clauses.values()], options)
@@ -97,13 +97,23 @@ def _widest(version: Version) -> str:
     return f"CAST({literal(version)} AS {kind})" if kind else literal(version)
 
 
-def _to_stage(target: PathLike, data: Any) -> tuple[Data, str]:
-    """The rows, and the query that reads them. A column that has only been None has no type yet."""
+def _to_stage(target: PathLike, data: Any, sequence: Names = ()) -> tuple[Data, str]:
+    """The rows, and the query that reads them."""
     if not has_guessed_types(data):
         return data, STAGED_ROWS
     table = fitted(data, stored_schema(Warehouse(mounts={_TARGET: target}), f"delta.`{_TARGET}`"))
-    columns = ("NULL AS " * (str(field.type) == "null") + quote_name(field.name) for field in table.schema)
+    names = sequence if isinstance(sequence, list | tuple) else [sequence]
+    in_sequence = {name.lower() for name in names if isinstance(name, str)}
+    columns = (_staged_column(field, field.name.lower() in in_sequence) for field in table.schema)
     return table, STAGED_ROWS.replace("*", ", ".join(columns))
+
+
+def _staged_column(field: Any, is_in_sequence: bool) -> str:
+    """One that has only been None has no type yet. A sequence's type cannot widen later."""
+    name = quote_name(field.name)
+    if is_in_sequence and str(field.type).startswith("decimal"):
+        return f"CAST({name} AS DECIMAL(38, {field.type.scale})) AS {name}"
+    return f"NULL AS {name}" if str(field.type) == "null" else name
 
 
 def _of_flow(options: SnapshotOptions) -> dict[str, Any]:

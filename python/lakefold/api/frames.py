@@ -86,10 +86,25 @@ def fitted(data: Data, stored: pyarrow.Schema | None) -> pyarrow.Table:
 
 
 def refuse_changed_values(table: pyarrow.Table, stored: pyarrow.Schema) -> None:
-    """For a table that has been fitted, since INSERT would round the other numbers or make text of them."""
-    for field, wanted in _with_stored_types(table, stored):
-        if field.type != wanted and _is_number(field.type):
+    """INSERT would round numbers or make text of them, cut times to days, and leave out unknown fields."""
+    for column, (field, wanted) in zip(table.columns, _with_stored_types(table, stored), strict=True):
+        if not all(_is_kept(chunk, wanted) for chunk in column.chunks):
             raise ValueError(f"`{field.name}` is stored as {wanted}, which cannot hold these values")
+
+
+def _is_kept(values: Any, wanted: Any) -> bool:
+    types, given = _arrow().types, values.type
+    if given == wanted or values.null_count == len(values):
+        return True
+    if types.is_list(given) and types.is_list(wanted):
+        return _is_kept(values.flatten(), wanted.value_type)
+    if types.is_struct(given) and types.is_struct(wanted):
+        fields = {field.name.lower(): field.type for field in wanted}
+        parts = zip((field.name.lower() for field in given), values.flatten(), strict=True)
+        return all(name in fields and _is_kept(part, fields[name]) for name, part in parts)
+    if types.is_timestamp(given) and types.is_date(wanted):
+        return bool(_arrow("pyarrow.compute").floor_temporal(values, unit="day").equals(values))
+    return not _is_number(given) or (_is_number(wanted) and _as_number(values, wanted).type == wanted)
 
 
 def _as_number(column: Any, wanted: Any) -> Any:
