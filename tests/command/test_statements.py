@@ -89,3 +89,15 @@ def test_a_table_is_created_once(lakefold):
         assert all(writer.stdout.readline() for writer in writers)
     assert [writer.communicate()[1] for writer in writers] == [""] * 3
     assert lakefold.rows("SELECT sum(n) FROM t") == [(31,)]
+
+
+def test_as_of_follows_the_order_of_the_sequence(lakefold):
+    def versions(first, second):
+        rows = f"VALUES ('a', {first}, {second}), ('b', {second}, NULL) AS t(v, __START_AT, __END_AT)"
+        return f"CREATE OR REPLACE TABLE h AS SELECT * FROM {rows}; SELECT v FROM as_of(h, "
+
+    def at(effective, changed):
+        return f"named_struct('effective', DATE'2026-01-{effective}', 'changed_at', DATE'2026-01-{changed}')"
+
+    assert lakefold.rows(versions(at(10, 25), at(20, 11)) + "DATE'2026-01-15')") == [("a",)]
+    assert "sequenced by string" in lakefold("sql", versions("'10'", "'9'") + "9)", status=1).stderr

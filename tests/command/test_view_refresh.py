@@ -210,3 +210,54 @@ def test_a_change_feed_crosses_only_a_widening_inside_a_column(lakefold, view, n
     assert lakefold.rows("SELECT count(DISTINCT to_json(n)) FROM table_changes('v', 0)") == [(2,)]
     view(f"SELECT {nest.format('7')} AS n FROM t")
     assert "`n` changed from" in lakefold("sql", "SELECT * FROM table_changes('v', 1)", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT g, sum(id) AS n FROM t GROUP BY g",
+        "SELECT g, row_number() OVER (PARTITION BY g ORDER BY id) AS n FROM t",
+    ],
+)
+def test_a_partition_of_empty_text_is_not_taken_for_that_of_null(lakefold, view, query):
+    refresh = view(query, "PARTITIONED BY (g)")
+    for number, group in enumerate(["''", "''", "NULL", "''", "NULL"], 10):
+        refresh(f"INSERT INTO t VALUES ({number}, {group}, 0)")
+        assert agrees(lakefold, f"SELECT nullif(g, ''), n FROM ({query})")
+
+
+@pytest.mark.parametrize(
+    ("query", "rows"),
+    [
+        (
+            "SELECT id, transform(array(10), id -> id + 1)[0] AS a, count(*) AS n FROM t GROUP BY id",
+            [(1, 11, 1), (2, 11, 1), (3, 11, 1)],
+        ),
+        ("SELECT id + 1 AS id, count(*) AS n FROM t GROUP BY id + 1 HAVING id + 1 > 2", [(3, 1), (4, 1)]),
+    ],
+)
+def test_names_that_hide_a_grouping_key(lakefold, view, query, rows):
+    assert view(query)("INSERT INTO t VALUES (3, 'a', 1)")["technique"] == "GROUP_AGGREGATE"
+    assert sorted(lakefold.rows("FROM v")) == sorted(lakefold.rows(query)) == rows
+
+
+def test_a_default_that_may_vary_has_the_view_recomputed(view):
+    refresh = view("SELECT id FROM t", "(id INT, at TIMESTAMP DEFAULT current_timestamp())")
+    assert "the default of `at`" in refresh("INSERT INTO t VALUES (3, 'a', 1)")["reason"]
+
+
+def test_another_engines_write_is_undone_without_new_input(lakefold, view):
+    refresh = view("SELECT id FROM t")
+    deltalake.DeltaTable(lakefold.table_path("v")).delete("id = 1")
+    assert "another writer" in refresh()["reason"]
+    assert agrees(lakefold, "SELECT id FROM t")
+    assert "no new input" in lakefold.run().stdout
+
+
+def test_sums_that_need_too_much_memory_are_done_without(lakefold):
+    lakefold("sql", "CREATE TABLE t AS SELECT id, id * 0.5D AS x FROM range(300000)")
+    lakefold.write("pipeline.sql", "CREATE MATERIALIZED VIEW v AS SELECT id, sum(x) AS s FROM t GROUP BY id")
+    for _ in range(2):
+        lakefold("sql", "INSERT INTO t VALUES (1, 1)")
+        lakefold.run("pipeline.sql", "--memory-limit", "64MB")
+    assert lakefold.rows("SELECT count(*), max(s) FILTER (WHERE id = 1) FROM v") == [(300000, 2.5)]

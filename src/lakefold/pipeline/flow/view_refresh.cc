@@ -8,6 +8,7 @@
 #include <array>
 
 #include "lakefold/base/text.h"
+#include "lakefold/base/types.h"
 #include "lakefold/delta/scan.h"
 #include "lakefold/pipeline/errors.h"
 #include "lakefold/pipeline/read/table_change.h"
@@ -100,8 +101,7 @@ bool ViewRefresh::Write(const Stream& rows, bool is_redefined, const target::Pro
       throw Refusal(*obstacle, kRecomputeRefused);
     refresh_ = {TechniqueName(Technique::kCompleteRecompute),
                 fresh_start ? *fresh_start : obstacle->message(), before_.batches == 0};
-    won = target::ReplaceRows(task_.table, RowsToRecompute(rows, fresh_start.has_value()), progress)
-              .has_value();
+    won = Recompute(rows, fresh_start.has_value(), progress);
   }
   if (won) sums_->Release();
   return won;
@@ -128,6 +128,11 @@ std::optional<Error> ViewRefresh::LastingObstacle() const {
   if (policy() == RefreshPolicy::kFull) return because("its REFRESH POLICY is FULL");
   if (!query_.deterministic) return because("it asks for the time or for random values");
   if (!task_.dataset.syntax.expectations.empty()) return because("its expectations count all of its rows");
+  for (const sql::ColumnDefinition& column : task_.dataset.syntax.columns) {
+    if (column.default_value && column.default_value->kind != sql::ExprKind::kLiteral &&
+        !FindField(query_.schema->fields(), column.name.text))
+      return because(fmt::format("the default of `{}` is worked out anew by each refresh", column.name.text));
+  }
   return std::nullopt;
 }
 
@@ -225,20 +230,27 @@ target::RowDifference ViewRefresh::WorkOutDifference() {
 }
 
 // Sums are kept only if they can be used, and the rows then come from them, so that the inputs are read once.
-Stream ViewRefresh::RowsToRecompute(const Stream& rows, bool is_fresh_start) {
+bool ViewRefresh::Recompute(const Stream& rows, bool is_fresh_start, const target::Progress& progress) {
   std::optional<Error> obstacle = LastingObstacle();
+  std::optional<Stream> summed;
   try {
     StartSums({});
-    if (const std::optional<Stream> summed = obstacle ? std::nullopt : RowsOverNewSums()) return *summed;
+    if (!obstacle) summed = RowsOverNewSums();
   } catch (...) {
     obstacle = AsObstacle();
     StartSums({});
+  }
+  try {
+    if (summed) return target::ReplaceRows(task_.table, *summed, progress).has_value();
+  } catch (const Error& error) {
+    if (error.code() != kLimitExceeded) throw;
+    StartSums({});  // They need more memory than the query.
   }
   const bool is_asked_for =
       policy() == RefreshPolicy::kIncremental || policy() == RefreshPolicy::kIncrementalStrict;
   if (is_asked_for && is_fresh_start && obstacle && obstacle->code() == sql::kNotIncremental)
     task_.update.listener.Warn(Refusal(*obstacle, sql::kNotIncremental));
-  return rows;
+  return target::ReplaceRows(task_.table, rows, progress).has_value();
 }
 
 std::optional<Stream> ViewRefresh::RowsOverNewSums() {
@@ -268,8 +280,9 @@ void ViewRefresh::StartSums(const RetainedFiles& files) {
                 files.empty());
 }
 
-// Declared columns may convert, reorder or add to those of the query.
+// Declared columns may convert, reorder or add to those of the query, and a partition stores '' as NULL.
 bool ViewRefresh::StoresResultAsItIs() const {
+  if (!task_.table.definition().partition_columns.empty()) return false;
   const SchemaPtr declared = DeclaredSchema(task_.dataset.syntax);
   const auto is_same = [](const FieldPtr& a, const FieldPtr& b) {
     return a->type()->Equals(b->type()) && EqualsIgnoreCase(a->name(), b->name());

@@ -36,7 +36,7 @@ class ViewRefresh {
   sql::TableChange ChangeOf(const Input& input, const std::string& earlier) const;
   target::RowDifference WorkOutDifference();
 
-  Stream RowsToRecompute(const Stream& rows, bool is_fresh_start);
+  bool Recompute(const Stream& rows, bool is_fresh_start, const target::Progress& progress);
   std::optional<Stream> RowsOverNewSums();
 
   sql::IncrementalQuery Plan(const Binder::Describer& describe, const sql::SumKeeper& keep);

@@ -11,11 +11,12 @@
 namespace lakefold::sql {
 namespace {
 
-// The field that a single value is compared with: a decoded position's time for a time, and else the first.
+// The field that a single value is compared with: the first, but for a time, that of a position in a log.
 const std::string& FieldFor(const Type& sequence, const Type& value) {
+  const Field& first = sequence.fields().front();
   const auto time = std::ranges::find(sequence.fields(), decoded::kChangedAt, &Field::name);
   const bool is_time = value.is_datetime() || value.is(Kind::kString);
-  return is_time && time != sequence.fields().end() ? time->name : sequence.fields().front().name;
+  return is_time && first.type.is_numeric() && time != sequence.fields().end() ? time->name : first.name;
 }
 
 }  // namespace
@@ -61,14 +62,16 @@ Typed Scope::HasCome(const Typed& bound, const Typed& value) {
   Typed part = bound;
   while (part.type.is(Kind::kStruct) && !value.type.is(Kind::kStruct))
     part = BindField(part, FieldFor(part.type, value.type), value.span);
+  const Error mismatch = Error(kTypeMismatch, fmt::format("the table is sequenced by {}, and this is {}",
+                                                          bound.type.Name(), value.type.Name()))
+                             .At(value.span);
+  // As numbers, its bounds would be in another order than the table's.
+  if (part.type.is(Kind::kString) && value.type.is_numeric()) throw mismatch.Help("put it in quotes");
   try {
     return call(
         "and", {call("isnotnull", {bound}), call("or", {call("isnull", {part}), call("<=", {part, value})})});
   } catch (const Error& error) {
-    if (error.code() != kTypeMismatch) throw;
-    throw Error(kTypeMismatch, fmt::format("the table is sequenced by {}, and this is {}", bound.type.Name(),
-                                           value.type.Name()))
-        .At(value.span);
+    throw error.code() == kTypeMismatch ? Error(mismatch) : Error(error);
   }
 }
 

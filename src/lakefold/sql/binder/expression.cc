@@ -7,6 +7,7 @@
 #include "lakefold/sql/binder/scope.h"
 #include "lakefold/sql/functions/json_path.h"
 #include "lakefold/sql/strings.h"
+#include "lakefold/sql/syntax/walk.h"
 #include "lakefold/sql/values/cast.h"
 
 namespace lakefold::sql {
@@ -33,10 +34,32 @@ void AddConjuncts(const Expr& expr, std::vector<const Expr*>& conjuncts) {
   for (const ExprPtr& operand : expr.args) AddConjuncts(*operand, conjuncts);
 }
 
+bool HasSubquery(const Expr& expr) {
+  return expr.query ||
+         std::ranges::any_of(PartsOf(expr), [](const ExprPtr& part) { return HasSubquery(*part); });
+}
+
 }  // namespace
+
+// In HAVING, a grouping expression means what it does in GROUP BY, although an alias hides one of its
+// columns.
+std::optional<Typed> Scope::AsGroupingKey(const Expr& expr) {
+  if (prefer != Prefer::kGroupedColumn || expr.kind == ExprKind::kColumn ||
+      std::ranges::all_of(keys, &Typed::named) || !lambda_parameters_.empty() || HasAggregate(expr) ||
+      HasSubquery(expr))
+    return std::nullopt;
+  try {
+    Typed value = Scope(environment_, columns_).Bind(expr);
+    return std::ranges::count(keys, value.sql, &Typed::sql) > 0 ? std::optional(std::move(value))
+                                                                : std::nullopt;
+  } catch (const Error&) {
+    return std::nullopt;  // It needs an alias.
+  }
+}
 
 Typed Scope::Bind(const Expr& expr) {
   const Descent descent(program(), expr.span);
+  if (std::optional<Typed> key = AsGroupingKey(expr)) return std::move(*key);
   const size_t ungrouped_before = ungrouped.size();
   Typed value = BindNode(expr);
   value.span = expr.span;

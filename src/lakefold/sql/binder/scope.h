@@ -58,6 +58,7 @@ class Scope {
   void ForgiveIfKey(const Typed& value, size_t ungrouped_before);
 
   // expression.cc
+  std::optional<Typed> AsGroupingKey(const Expr& expr);
   Typed BindNode(const Expr& expr);
   Typed BindLiteral(const Expr& expr);
   Typed BindCast(const Expr& expr);

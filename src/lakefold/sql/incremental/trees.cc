@@ -2,8 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "lakefold/base/text.h"
 #include "lakefold/sql/parse.h"
+#include "lakefold/sql/syntax/walk.h"
 
 namespace lakefold::sql::incremental {
 
@@ -38,6 +41,16 @@ ExprPtr Replaced(const ExprPtr& expr, const std::function<ExprPtr(const ExprPtr&
   if (!expr) return nullptr;
   if (ExprPtr replacement = replace(expr)) return replacement;
   Expr copy = *expr;
+  if (copy.kind == ExprKind::kLambda) {
+    copy.args[0] = Replaced(copy.args[0], [&](const ExprPtr& part) {
+      const std::vector<std::string> columns = ColumnsIn(*part);
+      const auto is_used = [&](const Name& parameter) {
+        return ContainsIgnoreCase(columns, parameter.parts[0]);
+      };
+      return std::ranges::any_of(expr->names, is_used) ? nullptr : replace(part);
+    });
+    return Share(std::move(copy));
+  }
   const size_t operands = copy.kind == ExprKind::kJsonPath ? 1 : copy.args.size();
   for (size_t i = 0; i < operands; ++i) copy.args[i] = Replaced(copy.args[i], replace);
   if (copy.clauses && copy.clauses->over) {
