@@ -101,3 +101,8 @@ def test_as_of_follows_the_order_of_the_sequence(lakefold):
 
     assert lakefold.rows(versions(at(10, 25), at(20, 11)) + "DATE'2026-01-15')") == [("a",)]
     assert "sequenced by string" in lakefold("sql", versions("'10'", "'9'") + "9)", status=1).stderr
+
+
+def test_describe_as_a_subquery_is_refused_by_name(lakefold):
+    errors = lakefold("sql", "SELECT max(version) FROM (DESCRIBE HISTORY t)", status=1).stderr
+    assert "DESCRIBE as a subquery is not supported" in errors

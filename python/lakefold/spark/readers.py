@@ -76,9 +76,9 @@ class DataFrameReader(RefusesTheRest):
         self.format(format or self._format).options(**options)
         if schema is not None:
             self.schema(schema)
-        first, *more = (path or [None]) if isinstance(path, list | tuple) else [path]
-        self.option("path", first)
-        return self._load(dict(self._options), [os.fspath(other) for other in more if other is not None])
+        paths = [path] if isinstance(path, str | os.PathLike) else list(path or ())
+        self.option("path", paths[0] if paths else None)
+        return self._load(dict(self._options), [os.fspath(other) for other in paths[1:]])
 
     def _load_as(
         self, format: str, path: Path | Sequence[Path], schema: StructType | str | None = None, **options: Any

@@ -118,6 +118,7 @@ From Parser::ReadSource() {
   if (Is("VALUES") && IsQuery()) return ReadValues();
   if (Is("(") && IsQuery(1))
     return {.kind = FromKind::kSubquery, .query = Bracketed([&] { return ReadQuery(); })};
+  if (Is("( DESCRIBE HISTORY") || Is("( DESCRIBE DETAIL")) Refuse("DESCRIBE as a subquery");
   if (Is("(")) return *Bracketed([&] { return ReadFrom(); });
   const size_t start = position();
   if (Accept("STREAM")) {
