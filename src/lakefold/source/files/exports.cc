@@ -36,12 +36,12 @@ Error UnclearExport(const InputFile& file, std::string_view reason) {
 class LabelReader {
  public:
   ExportLabel Read(const InputFile& file, const std::string& base) const {
-    const std::string path =
-        dates_.WithNumberedMonth(file.name == base ? std::string(FileName(base))
-                                                   : file.name.substr(base.empty() ? 0 : base.size() + 1));
-    if (const auto label = FirstDate(path, file)) return *label;
+    const std::string path = file.name == base ? std::string(FileName(base))
+                                               : file.name.substr(base.empty() ? 0 : base.size() + 1);
+    if (const auto label = plain_date_.Matches(path) ? FirstDate(path, file) : std::nullopt) return *label;
     if (year_last_.Matches(path))
       throw UnclearExport(file, "a date must start with its year, or day and month could be confused");
+    if (const auto label = FirstDate(dates_.WithNumberedMonth(path), file)) return *label;
     if (const auto label = FirstDate(dates_.WithFirstOfMonth(path), file)) return *label;
     if (!lone_number_.Matches(path)) throw UnclearExport(file, "it has no date, nor just one number");
     if (numbered_part_.Matches(path))
@@ -83,19 +83,20 @@ class LabelReader {
   const PathDates dates_;
   const sql::Regex year_first_{
       // 1: the year; 2 and 3, or with separators 4 and 5: month and day.
-      R"((?i)(?<!\d|\d\d[-.]\d\d[-.])((?:19|20)\d\d))"
-      R"((?:(\d\d)(\d\d)|[-_./](?:month=)?(\d\d?)[-_./](?:day=)?(\d\d?)))"
+      R"((?i)(?<!\d)((?:19|20)\d\d)(?:(\d\d)(\d\d)|[-_./](?:month=)?(\d\d?)[-_./](?:day=)?(\d\d?)))"
       // 6 to 8: hour, minute and second.
       R"((?:(?:(?: at |[T _-])?(\d\d|(?<=[T _-])\d(?=[-:.]))[-:._]?(\d\d)(?:[-:._]?(\d\d))?)"
       // 9: an hour alone, as in 2026/01/31/08/.
       R"(|(?:T|/hour=|(?<=/\d\d/\d\d)/(?=\d\d/)|[ _-](?=\d\d? ?[AP]M(?![a-z])))(\d\d?)))"
       // 10: the half of the day; 11 and 12: an offset. "-0001" is more likely the number of a part.
       R"((?:[ _]?([AP])M(?![a-z]))?(?:(?:\.\d+)? ?(\+\d\d|-\d\d(?=:)):?(\d\d))?)?(?!\d))"};
+  // Unlike a year and then a time, as in 31-Jan-2026_08-15, it has one kind of separator.
+  const sql::Regex plain_date_{R"((?<!\d)(?:19|20)\d\d(?:\d{4}|([-_./])(?:month=)?\d\d?\1(?:day=)?\d))"};
   const sql::Regex year_last_{R"((?<!\d)(?:\d{4}|\d\d?[-_./]\d\d?[-_./])(?:19|20)\d\d(?!\d))"};
   // In the first folder, or else in the name before its extensions.
   const sql::Regex lone_number_{R"((?s)^[^\d/]*(\d{1,18})[^\d/]*(?:/.*|(?:\.[a-zA-Z]\w*)*)$)"};
-  const sql::Regex numbered_part_{R"((?i)^[^\d/]*(?<![a-z])part[-_. ]?\d[^/]*$)"};
-  const sql::Regex divided_year_{R"(^[^\d/]*(?:19|20)\d\d[^\d/]*/.*\d.*/)"};
+  const sql::Regex numbered_part_{R"((?i)^(?:part[-_. ]?|[^\d/]*(?<![a-z])part)\d[^/]*$)"};
+  const sql::Regex divided_year_{R"((?i)^(?:year=|[^\d/=]*)20[1-4]\d[^\d/]*/.*\d.*/)"};
 };
 
 // Whether these ascending numbers could all be dates such as 311225 or 123125, in another order.

@@ -29,8 +29,8 @@ PathDates::PathDates()
       month_first_(DatePattern(R"((?<![a-z])MONTH[-_. ]?(\d\d?)[-_., ]+YEAR(?!\d))")),
       month_after_year_(DatePattern(R"((?<!\d)YEAR(?:(/(?:month=)?)|[-_. ]?)MONTH(?=(\d)?))")),
       month_before_year_(DatePattern(R"((?<![a-z])MONTH[-_. ]?YEAR(?![-_.]?\d))")),
-      month_alone_(DatePattern(
-          R"(^(\D*YEAR[-_./](?:\d\d|month=\d\d?))(?=[^\d/]*(?:/(?:\D*/)?[^/]*|(?:\.[a-z]\w*)*)$))")) {}
+      month_alone_(DatePattern(R"(^((?:\D*YEAR[-_.]|(?:\D*/)?(?:year=)?YEAR/)(?:\d\d|month=\d\d?)))"
+                               R"((?=\D*(?:/part[^/]*|(?:\.[a-z]\w*)*)$))")) {}
 
 std::string PathDates::WithNumberedMonth(const std::string& path) const {
   return NumberMonthAfterYear(month_first_.Replace(day_first_.Replace(path, "$3-$2-$1"), "$3-$1-$2"));

@@ -13,7 +13,7 @@ class PathDates {
 
   // For 31Jan2026, `Jan 31, 2026` and 2026/Jan/31.
   std::string WithNumberedMonth(const std::string& path) const;
-  // For 2026-01 and Jan2026, if no other number is beside them or in a later folder.
+  // For 2026-01 and Jan2026, if the path has no other number than a part's.
   std::string WithFirstOfMonth(const std::string& path) const;
 
  private:
