@@ -28,10 +28,18 @@ def test_subfolders_are_entered_when_asked_for(lakefold, options, keys):
     assert read(lakefold, f"spark.read.json('in'{options})") == [(key,) for key in keys]
 
 
+def test_all_below_a_partition_is_read_and_a_folder_of_folders_is_warned_of(lakefold):
+    lakefold.write("in/day/p=1/hour/a.json", [{"k": 1}])
+    assert read(lakefold, "spark.read.json('in/day')") == [(1, 1)]
+    define(lakefold, u="return spark.read.json('in', 'k INT')")
+    assert "in has only folders" in lakefold.run("p.py").stderr
+
+
 def test_base_path_keeps_the_column_of_one_partition(lakefold):
     for key in (1, 2):
         lakefold.write(f"in/region=r{key}/a.json", [{"k": key}])
-    assert read(lakefold, "spark.read.option('basePath', 'in').json('in/region=r2')") == [(2, "r2")]
+    for base in ("in", ".", lakefold.folder / "in"):
+        assert read(lakefold, f"spark.read.option('basePath', '{base}').json('in/region=r2')") == [(2, "r2")]
     define(lakefold, t="return spark.read.option('basePath', 'out').json('in/region=r2')")
     assert "is not below the basePath out" in lakefold.run("p.py", status=1).stderr
 

@@ -44,7 +44,10 @@ struct FileSet {
         options(std::make_shared<const ReaderOptions>(ParseReaderOptions(read))),
         format(options->format.empty() || options->feed ? nullptr : &FormatCalled(options->format)),
         listing(ListFiles(*context.storage, read, options->listing)),
-        warnings(options->warnings) {}
+        warnings(options->warnings) {
+    if (listing.has_passed_folder && listing.files.empty())
+      warnings.push_back(fmt::format("{} has only folders, which recursiveFileLookup would enter", path));
+  }
 
   SchemaPtr Infer(std::span<const InputFile> files, const SchemaPtr& known) {
     if (!format) format = &FormatOfFiles(listing.files);

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <span>
 
+#include "lakefold/base/absolute_path.h"
 #include "lakefold/base/text.h"
 #include "lakefold/delta/paths.h"
 #include "lakefold/source/errors.h"
@@ -92,7 +93,8 @@ class Walker {
       const std::string_view name = FileName(child.path);
       if (!globs.empty() && name == globs[0]) {
         Visit(child, JoinPath(relative, name), globs.subspan(1));
-      } else if (!IsSkipped(child) && (globs.empty() ? IsEntered(child) : Matches(globs[0], name))) {
+      } else if (!IsSkipped(child) &&
+                 (globs.empty() ? IsEntered(child, relative) : Matches(globs[0], name))) {
         Visit(child, JoinPath(relative, name), globs.subspan(globs.empty() || any_depth ? 0 : 1));
       } else if (name == "_delta_log") {
         throw Error(
@@ -110,14 +112,19 @@ class Walker {
     return std::move(files_);
   }
 
+  bool has_passed_folder = false;
+
  private:
-  bool IsEntered(const FileInfo& entry) const {
-    return !entry.is_folder || options_.is_recursive ||
-           FileName(entry.path).find('=') != std::string_view::npos;
+  // As in Spark, all that lies below a partition's folder is read.
+  bool IsEntered(const FileInfo& entry, const std::string& parent) {
+    const std::string relative = JoinPath(parent, FileName(entry.path));
+    if (!entry.is_folder || options_.is_recursive || relative.find('=') != std::string::npos) return true;
+    has_passed_folder = true;
+    return false;
   }
 
   std::string BelowBasePath(const FileInfo& file) const {
-    const std::string path = PlainSpelling(file.path);
+    const std::string path = PlainSpelling(AbsolutePath(file.path));
     if (path.starts_with(stored_base_path_ + "/")) return path.substr(stored_base_path_.size() + 1);
     throw Error(kInvalidOption,
                 fmt::format("{} is not below the basePath {}", file.path, options_.base_path));
@@ -165,10 +172,12 @@ Listing ListPath(Storage& storage, const FileRead& read, const ListingOptions& o
   Listing listing{.base = PlainSpelling(written.substr(0, written.size() - glob.size()))};
   const auto root = storage.Stat(folder.empty() ? "." : folder);
   if (!root) return listing;
-  Walker walker(storage, options, listing.base,
-                options.base_path.empty() ? "" : PlainSpelling(read.resolve_path(options.base_path)));
+  Walker walker(
+      storage, options, listing.base,
+      options.base_path.empty() ? "" : PlainSpelling(AbsolutePath(read.resolve_path(options.base_path))));
   for (const std::string& alternative : ExpandBraces(glob)) walker.Visit(*root, "", Segments(alternative));
   listing.found = true;
+  listing.has_passed_folder = walker.has_passed_folder;
   for (InputFile& file : walker.Finish())
     (file.size_bytes > 0 ? listing.files : listing.empty_files).push_back(std::move(file));
   return listing;

@@ -20,6 +20,7 @@ struct Listing {
   std::string base;    // That part of the user's path, in its plainest spelling.
   std::vector<InputFile> files;
   std::vector<InputFile> empty_files;
+  bool has_passed_folder = false;  // Because the lookup is not recursive.
 };
 
 // The files under all that the path matches, by modification time and then name. It leaves out names that
