@@ -310,11 +310,12 @@ def an_aliass_star_has_the_keys_of_a_join_first(spark):
 def random_values_are_the_same_in_each_use(spark):
     drawn = spark.range(50).withColumn("u", F.expr("uuid()")).withColumn("r", F.rand())
     halves = drawn.filter("r < 0.5").union(drawn.filter("r >= 0.5"))
-    in_sql = "WITH d AS (SELECT uuid() AS u FROM range(5)) SELECT count(*) FROM d a JOIN d b USING (u)"
+    in_sql = "WITH d AS (SELECT uuid() AS u FROM range(5)) SELECT count(*) FROM "
     return [
         drawn.join(drawn.select("u", F.lit(1).alias("z")), "u").count(),
         sorted(row.id for row in halves.collect()),
-        spark.sql(in_sql).first()[0],
+        spark.sql(in_sql + "d a JOIN d b USING (u)").first()[0],
+        spark.sql(in_sql + "(SELECT (SELECT max(u) FROM d) AS u) JOIN d USING (u)").first()[0],
     ]
 
 

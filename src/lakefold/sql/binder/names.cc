@@ -67,7 +67,10 @@ Error UnknownName(std::string_view kind, const Name& name, const std::vector<std
 
 Typed Scope::BindColumn(const Name& name) {
   for (Scope* scope = this; scope != nullptr; scope = scope->environment_.outer) {
-    if (auto value = scope->Find(name)) return std::move(*value);
+    std::optional<Typed> value = scope->Find(name);
+    if (!value) continue;
+    if (scope != this) ++program().outer_references;
+    return std::move(*value);
   }
   if (name.parts.size() == 1 && IsOneOf(name.parts[0], "current_date current_timestamp")) {
     Typed value = Invoke(ToLower(name.parts[0]), name.span, {});

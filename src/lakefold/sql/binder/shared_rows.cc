@@ -40,8 +40,10 @@ Relation BindShared(const std::string& key, const Environment& environment,
     return UnderNewNames(program, found->second->rows);
   }
   const int volatile_before = program.volatile_calls;
+  const int outer_before = program.outer_references;
   Relation rows = bind();
-  if (program.volatile_calls == volatile_before || environment.outer != nullptr) return rows;
+  const bool may_be_correlated = environment.outer != nullptr && program.outer_references > outer_before;
+  if (program.volatile_calls == volatile_before || may_be_correlated) return rows;
   tables.push_back({program.NewName(), rows.sql});
   rows.sql = "FROM " + tables.back().name;
   program.shared_rows[key] = std::make_shared<SharedRows>(SharedRows{rows, tables.size() - 1});

@@ -62,6 +62,7 @@ class Program {
   bool reorders = false;  // There is a join or a subquery, which DuckDB may run in any order.
   int depth = 0;          // Of queries, views and expressions inside one another.
   int volatile_calls = 0;
+  int outer_references = 0;
   std::map<std::string, std::shared_ptr<struct SharedRows>> shared_rows;  // Of BindShared.
 
  private:
