@@ -191,6 +191,16 @@ def test_a_new_column_that_changes_again_before_the_next_run(users, statements, 
     assert users(f"ALTER TABLE users {statements}", "id, n") == [(1, value), (2, value)]
 
 
+def test_a_new_column_that_widens_keeps_its_history(lakefold, postgres):
+    postgres.sql(USERS)
+    lakefold.write("pipeline.sql", mirror("users", stored_as=2))
+    lakefold.run()
+    postgres.sql("""ALTER TABLE users ADD n int; UPDATE users SET n = 1;
+        ALTER TABLE users ALTER n TYPE bigint; UPDATE users SET n = 2""")
+    lakefold.run()
+    assert lakefold.rows("SELECT n FROM users WHERE id = 1 ORDER BY __START_AT") == [(None,), (1,), (2,)]
+
+
 def test_a_column_that_is_no_longer_generated(users):
     users("ALTER TABLE users ADD twice int GENERATED ALWAYS AS (id * 2) STORED")
     assert users("ALTER TABLE users ALTER twice DROP EXPRESSION", "twice") == [(2,), (4,)]

@@ -7,6 +7,8 @@
 #include <arrow/util/bitmap_ops.h>
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "lakefold/base/error.h"
 #include "lakefold/base/text.h"
 
@@ -201,6 +203,16 @@ TypePtr WiderType(const TypePtr& stored, const TypePtr& incoming) {
     return key && value ? MapType(key, value) : nullptr;
   }
   return nullptr;
+}
+
+bool HoldsWithoutLoss(const TypePtr& type, const TypePtr& old) {
+  if (old->id() != type->id() || !arrow::is_nested(type->id()))
+    return old->id() == Type::NA || old->Equals(type) || Widens(*old, *type);
+  if (type->id() != Type::STRUCT) return HoldsWithoutLoss(type->field(0)->type(), old->field(0)->type());
+  return std::ranges::all_of(old->fields(), [&](const FieldPtr& field) {
+    const auto index = FindField(type->fields(), field->name());
+    return !index || HoldsWithoutLoss(type->field(*index)->type(), field->type());
+  });
 }
 
 ArrayPtr Conform(const ArrayPtr& values, const TypePtr& type) {

@@ -30,6 +30,9 @@ std::optional<int> FindField(const arrow::FieldVector& fields, std::string_view 
 // otherwise null. Fields keep the spelling and order of `stored`.
 TypePtr WiderType(const TypePtr& stored, const TypePtr& incoming);
 
+// Whether `old` is `type` or widens to it, at every depth. Structs may have gained or lost fields.
+bool HoldsWithoutLoss(const TypePtr& type, const TypePtr& old);
+
 // Converts to `type` without losing a value, or throws. Struct fields and columns are matched by name
 // in any case: missing ones become NULL and others are left out. Costs nothing where types agree.
 ArrayPtr Conform(const ArrayPtr& values, const TypePtr& type);

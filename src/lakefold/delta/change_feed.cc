@@ -28,19 +28,6 @@ const Snapshot* WithFeedOn(const Snapshot& table) {
   return &table;
 }
 
-// Structs may have gained or lost fields.
-bool HoldsOldValues(const TypePtr& old, const TypePtr& type) {
-  if (old->id() != type->id() || !arrow::is_nested(type->id())) {
-    const TypePtr wider = WiderType(type, old);
-    return wider && wider->Equals(type);
-  }
-  if (type->id() != arrow::Type::STRUCT) return HoldsOldValues(old->field(0)->type(), type->field(0)->type());
-  return std::ranges::all_of(old->fields(), [&](const FieldPtr& field) {
-    const auto index = FindField(type->fields(), field->name());
-    return !index || HoldsOldValues(field->type(), type->field(*index)->type());
-  });
-}
-
 // Old files are read with the newest columns, and a cast would give values that never were.
 void CheckTypesWiden(const std::string& root, int64_t version, const arrow::Schema& before,
                      const arrow::Schema& after) {
@@ -48,7 +35,7 @@ void CheckTypesWiden(const std::string& root, int64_t version, const arrow::Sche
     const auto index = FindField(after.fields(), old->name());
     if (!index) continue;
     const TypePtr& type = after.field(*index)->type();
-    if (HoldsOldValues(old->type(), type)) continue;
+    if (HoldsWithoutLoss(type, old->type())) continue;
     throw Error(kChangeFeedMissing, fmt::format("at version {} of {}, `{}` changed from {} to {}", version,
                                                 root, old->name(), TypeName(*old->type()), TypeName(*type)))
         .Help("start at a later version, or run a full refresh of what follows these changes");

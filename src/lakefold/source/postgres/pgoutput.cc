@@ -1,13 +1,24 @@
 #include "lakefold/source/postgres/pgoutput.h"
 
+#include <arrow/type.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "lakefold/base/decoded_changes.h"
+#include "lakefold/base/types.h"
 #include "lakefold/source/errors.h"
+#include "lakefold/source/postgres/values.h"
 
 namespace lakefold::source::postgres {
+namespace {
+
+bool CanHold(const Column& column, uint32_t type_oid, int32_t modifier) {
+  if (column.type_oid == type_oid || column.type->id() == arrow::Type::STRING) return true;
+  return HoldsWithoutLoss(column.type, TypeOfOid(type_oid, modifier));
+}
+
+}  // namespace
 
 std::string_view Fields::Bytes(size_t size) {
   if (size > rest_.size()) throw Error(kMalformedRecord, "PostgreSQL sent a message that ends too soon");
@@ -56,8 +67,8 @@ void ChangeDecoder::ReadRelation(Fields& fields) {
   for (LoggedColumn& column : logged_) {
     column.has_old_value = (fields.Byte() & 1) != 0;
     const std::string_view name = fields.Name();
-    column.position = ColumnCalled(name, fields.Number(4));
-    fields.Bytes(4);  // Its type's modifier.
+    const auto type_oid = static_cast<uint32_t>(fields.Number(4));
+    column.position = ColumnCalled(name, type_oid, static_cast<int32_t>(fields.Number(4)));
   }
   for (size_t i = 0; i < table_.columns.size(); ++i) {
     const auto is_logged = [&](const LoggedColumn& column) {
@@ -70,13 +81,14 @@ void ChangeDecoder::ReadRelation(Fields& fields) {
   }
 }
 
-// A new column that had another type then is not the one of today.
-std::optional<size_t> ChangeDecoder::ColumnCalled(std::string_view name, uint64_t type_oid) {
+// A new column is not the one of today if that could not hold its values.
+std::optional<size_t> ChangeDecoder::ColumnCalled(std::string_view name, uint32_t type_oid,
+                                                  int32_t modifier) {
   const auto old = std::ranges::find(earlier_, name, &ColumnIdentity::name);
   auto column = std::ranges::find(table_.columns, name, &Column::name);
   if (column == table_.columns.end() && old != earlier_.end())
     column = std::ranges::find(table_.columns, old->number, &Column::number);
-  if (column != table_.columns.end() && (old != earlier_.end() || column->type_oid == type_oid))
+  if (column != table_.columns.end() && (old != earlier_.end() || CanHold(*column, type_oid, modifier)))
     return column - table_.columns.begin();
   met_unknown_column_ = met_unknown_column_ || old == earlier_.end();
   return std::nullopt;

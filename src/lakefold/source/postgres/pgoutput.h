@@ -44,7 +44,7 @@ class ChangeDecoder {
 
  private:
   void ReadRelation(Fields& fields);
-  std::optional<size_t> ColumnCalled(std::string_view name, uint64_t type_oid);
+  std::optional<size_t> ColumnCalled(std::string_view name, uint32_t type_oid, int32_t modifier);
   void ReadTuple(Fields& fields, std::vector<Cell>& cells) const;
   void ReadUpdate(Fields& fields);
   void AddDelete(const std::vector<Cell>& cells);
