@@ -259,5 +259,5 @@ def test_sums_that_need_too_much_memory_are_done_without(lakefold):
     lakefold.write("pipeline.sql", "CREATE MATERIALIZED VIEW v AS SELECT id, sum(x) AS s FROM t GROUP BY id")
     for _ in range(2):
         lakefold("sql", "INSERT INTO t VALUES (1, 1)")
-        lakefold.run("pipeline.sql", "--memory-limit", "64MB")
+        lakefold.run("pipeline.sql", "--memory-limit", "64MB", "--threads", "2")
     assert lakefold.rows("SELECT count(*), max(s) FILTER (WHERE id = 1) FROM v") == [(300000, 2.5)]

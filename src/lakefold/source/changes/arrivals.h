@@ -38,7 +38,7 @@ class Arrivals {
     if (digests_.size() <= most_) return;
     throw Error(kLimitExceeded, "one transaction changes the keys of more than " +
                                     CountOf(static_cast<int64_t>(most_), "row"))
-        .Help("copy the table anew, and run with --full-refresh");
+        .Help("run a full refresh from a new copy of the table");
   }
   void Forget(const RowText& changed) { digests_.erase(changed.key); }
 

@@ -84,9 +84,9 @@ std::vector<std::string> ChangeFeed::Warnings() const {
   }
   if (state_->has_rows_counted_anew) {
     warnings.emplace_back(
-        "MySQL's `row` goes back at one `pos`; if the binary log is compressed, a transaction's changes of "
-        "one row "
-        "may be applied in the wrong order, unless Debezium has provide.transaction.metadata=true");
+        "MySQL's `row` goes back at one `pos`; if the binary log is compressed, a transaction's changes may "
+        "be "
+        "applied in the wrong order, unless Debezium has provide.transaction.metadata=true");
   }
   return warnings;
 }

@@ -30,8 +30,8 @@ struct KeyHalf;
 struct Messages {
   std::function<const Message*()> next;  // Valid until the next call. Null at the end.
   std::function<std::string()> place;    // Of the latest, as in "in/1.json, line 7".
-  std::function<void(const KeyHalf&)>
-      note_half;  // If set, told when the latest may be half of a key's change.
+  // If set, it is told when the latest may be half of a change of key.
+  std::function<void(const KeyHalf&)> note_half;
 };
 
 struct FeedOptions;
