@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -24,8 +23,7 @@ struct FileRead {
   // The same in storage, after mounts.
   std::string storage_path;
   Options options;
-  // From any other path that the options give to its place in storage.
-  std::function<std::string(std::string_view)> resolve_path;
+  PathResolver resolve_path;
 };
 
 // With a position, Auto Loader: each new file once, by modification time and then name. Without, all files.

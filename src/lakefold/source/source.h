@@ -12,6 +12,9 @@
 
 namespace lakefold::source {
 
+// From a path that an option gives to its place in storage.
+using PathResolver = std::function<std::string(std::string_view)>;
+
 // A reader's options as the user wrote them: names in any letter case, values as text.
 using Options = std::map<std::string, std::string>;
 

@@ -18,7 +18,7 @@ struct FunctionCall {
   std::vector<std::string> arguments;
   Options options;
   // Where a file that an option names really is. Only for opening.
-  std::function<std::string(std::string_view)> resolve_path;
+  PathResolver resolve_path;
 };
 
 // A source in another system, such as read_kafka.

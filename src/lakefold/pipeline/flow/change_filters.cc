@@ -12,11 +12,6 @@
 namespace lakefold::pipeline {
 namespace {
 
-void CollectNames(const sql::Expr& expr, std::vector<sql::Name>& names) {
-  if (expr.kind == sql::ExprKind::kColumn) names.push_back(expr.name);
-  for (const sql::ExprPtr& part : sql::PartsOf(expr)) CollectNames(*part, names);
-}
-
 class FilterSearch {
  public:
   explicit FilterSearch(const sql::AutoCdc& clauses) {
@@ -48,8 +43,7 @@ class FilterSearch {
   }
 
   void CheckFilter(const sql::Expr& condition) {
-    std::vector<sql::Name> names;
-    CollectNames(condition, names);
+    const std::vector<sql::Name> names = sql::NamesIn(condition);
     const auto is_op = [](const sql::Name& name) { return ContainsIgnoreCase(name.parts, decoded::kOp); };
     const auto cell = std::ranges::find_if(names, [&](const sql::Name& name) {
       return std::ranges::none_of(

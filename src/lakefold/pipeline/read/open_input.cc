@@ -49,7 +49,7 @@ std::string VersionOf(const delta::Snapshot& snapshot) {
   return fmt::format("{}@{}", snapshot.config().metadata().id, snapshot.version());
 }
 
-auto PathResolver(const Workspace& workspace, const Input& input) {
+source::PathResolver ResolverOf(const Workspace& workspace, const Input& input) {
   return [&](std::string_view path) { return workspace.LocalPath(path, input.reference.span); };
 }
 
@@ -67,7 +67,7 @@ OpenedInput InputOpener::Open(const Input& input, const std::optional<source::Po
     return {source::OpenFiles(workspace_.context, FilesOf(input), position)};
   if (input.kind == Input::Kind::kFunction) {
     return {input.function->open(workspace_.context,
-                                 {input.reference.arguments, input.options, PathResolver(workspace_, input)},
+                                 {input.reference.arguments, input.options, ResolverOf(workspace_, input)},
                                  position)};
   }
   if (input.kind != Input::Kind::kTable) {
@@ -99,7 +99,7 @@ std::string InputOpener::PathOf(const Input& input) const {
 }
 
 source::FileRead InputOpener::FilesOf(const Input& input) const {
-  return {input.syntax, input.path, PathOf(input), input.options, PathResolver(workspace_, input)};
+  return {input.syntax, input.path, PathOf(input), input.options, ResolverOf(workspace_, input)};
 }
 
 const delta::Snapshot& InputOpener::Newest(const Input& input) {

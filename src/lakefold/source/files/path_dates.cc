@@ -4,6 +4,7 @@
 
 #include "lakefold/base/text.h"
 #include "lakefold/sql/strings.h"
+#include "lakefold/sql/values/datetime.h"
 
 namespace lakefold::source {
 namespace {
@@ -17,9 +18,11 @@ sql::Regex DatePattern(std::string_view text) {
   return sql::Regex("(?is)" + sql::ReplaceAll(sql::ReplaceAll(text, "YEAR", kYear), "MONTH", kMonth));
 }
 
-size_t NumberOfMonth(std::string_view name) {
-  constexpr std::string_view kMonths = "jan feb mar apr may jun jul aug sep oct nov dec";
-  return kMonths.find(ToLower(name.substr(0, 3))) / 4 + 1;
+// Of a name that MONTH has matched.
+int NumberOfMonth(std::string_view name) {
+  int month = 1;
+  while (!EqualsIgnoreCase(sql::MonthName(month).substr(0, 3), name.substr(0, 3))) ++month;
+  return month;
 }
 
 }  // namespace

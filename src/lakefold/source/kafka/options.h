@@ -8,6 +8,7 @@
 #include "lakefold/source/kafka/offsets.h"
 #include "lakefold/source/kafka/properties.h"
 #include "lakefold/source/option_reader.h"
+#include "lakefold/source/source.h"
 
 namespace lakefold::source::kafka {
 
@@ -41,8 +42,6 @@ struct ReadOptions {
   bool latest_if_time_is_ahead = false;
   Properties properties;  // In librdkafka's terms.
 };
-
-using PathResolver = std::function<std::string(std::string_view)>;
 
 // The client's properties are the options `kafka.*`, then those in `configFile`, then the environment's.
 ReadOptions ReadKafkaOptions(OptionReader& options, Storage& storage, const PathResolver& resolve_path);

@@ -165,8 +165,8 @@ Relation BindQuery(const Query& query, Environment environment) {
     environment.definitions = &definitions.emplace_back(Definition{&table, environment.definitions});
   }
   const auto bind = [&] { return BindBody(query, environment); };
-  const std::string key = fmt::format("{} {}", fmt::ptr(query.span.file.get()), query.shared_as);
-  Relation rows = query.shared_as.empty() ? bind() : BindShared(key, environment, bind);
+  const auto key = [&] { return fmt::format("{} {}", fmt::ptr(query.span.file.get()), query.shared_as); };
+  Relation rows = query.shared_as.empty() ? bind() : BindShared(key(), environment, bind);
   for (Column& column : rows.columns) {
     if (column.shown != Column::Shown::kHidden)
       column.marks.insert(column.marks.end(), query.marks.begin(), query.marks.end());
