@@ -1,6 +1,7 @@
 """`lakefold history` and `lakefold check`."""
 
 import json
+import shutil
 
 import deltalake
 import pyarrow as pa
@@ -158,6 +159,11 @@ def test_damaged_deletion_vectors_are_named(warehouse):
     for path in paths:
         flip_a_byte(path)
     assert any(path.name in damage(warehouse, "two") for path in paths)
+
+
+def test_a_table_that_has_lost_its_log_is_named(warehouse):
+    shutil.rmtree(warehouse.table_path("two") / "_delta_log")
+    assert "its log was removed" in damage(warehouse, "two")
 
 
 def test_a_damaged_view_is_named(warehouse):

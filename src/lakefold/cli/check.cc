@@ -49,7 +49,7 @@ std::vector<pipeline::TableName> TablesToCheck(const pipeline::Workspace& worksp
                                                const pipeline::Namespace& names, const Arguments& arguments) {
   std::vector<pipeline::TableName> tables;
   for (const std::string& text : arguments.tables) tables.push_back(names.Parse(text));
-  if (tables.empty()) tables = workspace.catalog.List();
+  if (tables.empty()) tables = pipeline::ListStored(workspace);
   if (!tables.empty()) return tables;
   throw Error(pipeline::kTableNotFound, fmt::format("there is no table in {}", workspace.catalog.warehouse()))
       .Help("name the warehouse with --warehouse");

@@ -86,13 +86,17 @@ std::optional<StoredView> Catalog::FindView(const TableName& name) const {
 }
 
 std::vector<TableName> Catalog::List() const {
+  std::vector<TableName> names = ListFolders();
+  std::erase_if(names, [&](const TableName& name) { return !HasTable(name) && !ReadEntry(name, kViewFile); });
+  return names;
+}
+
+std::vector<TableName> Catalog::ListFolders() const {
   std::vector<TableName> names;
   for (const std::string& catalog : Subfolders(storage_, warehouse_)) {
     for (const std::string& schema : Subfolders(storage_, catalog)) {
-      for (const std::string& table : Subfolders(storage_, schema)) {
-        TableName name{ToLower(FileName(catalog)), ToLower(FileName(schema)), ToLower(FileName(table))};
-        if (HasTable(name) || ReadEntry(name, kViewFile)) names.push_back(std::move(name));
-      }
+      for (const std::string& table : Subfolders(storage_, schema))
+        names.push_back({ToLower(FileName(catalog)), ToLower(FileName(schema)), ToLower(FileName(table))});
     }
   }
   std::ranges::sort(names);

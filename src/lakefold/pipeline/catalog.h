@@ -35,6 +35,8 @@ class Catalog {
   std::optional<StoredView> FindView(const TableName& name) const;
   // All tables and views, sorted.
   std::vector<TableName> List() const;
+  // Those, and every other name that has a folder.
+  std::vector<TableName> ListFolders() const;
 
   // Throws kAlreadyExists if the name is that of a view, or of a table that is not at `path`.
   void CheckTableCanBeAt(const TableName& name, const std::string& path) const;
@@ -54,8 +56,8 @@ class Catalog {
   Storage& storage_;
   std::string warehouse_;
   mutable std::mutex mutex_;
-  mutable std::set<TableName>
-      in_lower_case_;  // Folders that were found: in an object store, looking is slow.
+  // Folders that were found: in an object store, looking is slow.
+  mutable std::set<TableName> in_lower_case_;
 };
 
 // Removes `path` with all that is in it.

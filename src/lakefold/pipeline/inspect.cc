@@ -4,6 +4,7 @@
 #include <arrow/record_batch.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <functional>
 
 #include "lakefold/base/text.h"
@@ -88,6 +89,11 @@ std::vector<std::string> RetainedPaths(const std::string& root, const std::strin
   return paths;
 }
 
+bool HasTableFiles(const Workspace& workspace, const TableName& table) {
+  return workspace.catalog.HasTable(table) ||
+         target::HasManifest(*workspace.context.storage, workspace.catalog.TablePath(table));
+}
+
 }  // namespace
 
 target::KeyHistory HistoryOfKey(const Workspace& workspace, const Namespace& names, const TableName& table,
@@ -102,10 +108,19 @@ target::KeyHistory HistoryOfKey(const Workspace& workspace, const Namespace& nam
       .Help(fmt::format("for a table's commits, run: lakefold sql 'DESCRIBE HISTORY {}'", label));
 }
 
+std::vector<TableName> ListStored(const Workspace& workspace) {
+  const std::vector<TableName> whole = workspace.catalog.List();
+  std::vector<TableName> names = workspace.catalog.ListFolders();
+  std::erase_if(names, [&](const TableName& name) {
+    return !std::ranges::binary_search(whole, name) && !HasTableFiles(workspace, name);
+  });
+  return names;
+}
+
 target::TableCheck CheckStored(const Workspace& workspace, const Namespace& names, const TableName& table) {
   const Catalog& catalog = workspace.catalog;
   try {
-    if (catalog.HasTable(table)) {
+    if (HasTableFiles(workspace, table)) {
       const std::string path = catalog.TablePath(table);
       return target::CheckTable(workspace.context, {names.Abbreviate(table), path},
                                 std::bind_front(RetainedPaths, path));

@@ -15,6 +15,9 @@ namespace lakefold::pipeline {
 target::KeyHistory HistoryOfKey(const Workspace& workspace, const Namespace& names, const TableName& table,
                                 std::span<const std::string> key);
 
+// All tables and stored views, and what is left of tables that have lost their log.
+std::vector<TableName> ListStored(const Workspace& workspace);
+
 // Of a table or a stored view. Throws if there is neither.
 target::TableCheck CheckStored(const Workspace& workspace, const Namespace& names, const TableName& table);
 

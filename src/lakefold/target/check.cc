@@ -80,7 +80,9 @@ class TableChecker {
       const auto lock = context_.storage->Lock(definition.path);
       Table table(context_, definition);
       if (table.snapshot() == nullptr)
-        throw Error(delta::kDamagedTable, fmt::format("{} has no first commit", definition.path));
+        throw Error(delta::kDamagedTable,
+                    fmt::format("{} has no first commit: its log was removed, or its first run was killed",
+                                definition.path));
       Attempt([&] { CheckNoGapInLog(*table.snapshot()); });
       bool is_target = false;
       Attempt([&] {
@@ -205,6 +207,12 @@ class TableChecker {
 };
 
 }  // namespace
+
+bool HasManifest(Storage& storage, const std::string& path) {
+  return std::ranges::any_of(storage.List(JoinPath(path, kStateFolder)), [](const FileInfo& file) {
+    return FileName(file.path).starts_with(Manifest::kFilePrefix);
+  });
+}
 
 TableCheck CheckTable(const Context& context, const TableDefinition& definition,
                       const FilesOfFlow& files_of_flow) {

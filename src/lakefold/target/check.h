@@ -22,6 +22,9 @@ struct TableCheck {
 using FilesOfFlow =
     std::function<std::vector<std::string>(const std::string& flow, const std::string& offset)>;
 
+// Whether a commit of lakefold's has been made at `path`, or was about to be.
+bool HasManifest(Storage& storage, const std::string& path);
+
 // Reads all that the newest version consists of, and changes none of it. lakefold's writers wait meanwhile.
 TableCheck CheckTable(const Context& context, const TableDefinition& definition,
                       const FilesOfFlow& files_of_flow);

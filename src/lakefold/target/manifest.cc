@@ -102,7 +102,7 @@ void from_json(const Json& json, CdcState& cdc) {
   json.at("hidden").get_to(cdc.hidden);
 }
 
-std::string Manifest::FileName(int64_t id) { return fmt::format("manifest-{}.json", id); }
+std::string Manifest::FileName(int64_t id) { return fmt::format("{}{}.json", kFilePrefix, id); }
 
 Manifest Manifest::Parse(int64_t id, std::string_view text) {
   const Json json = Json::parse(text);

@@ -62,6 +62,7 @@ struct CdcState {
 };
 
 struct Manifest {
+  static constexpr std::string_view kFilePrefix = "manifest-";
   static std::string FileName(int64_t id);
   static Manifest Parse(int64_t id, std::string_view text);
   // Without the id, which is in the file's name.
