@@ -63,6 +63,17 @@ def test_options_and_late_events():
     assert rows() == [(1, "Oslo", "b", 1, 5), (1, "Rome", "b", 5, 9)]
 
 
+@pytest.mark.parametrize(
+    "option",
+    ["track_history_column_list", "track_history_except_column_list", "ignore_null_updates_column_list"],
+)
+def test_deletes_alone_need_no_listed_column(option):
+    options = {"apply_as_deletes": "gone", "except_column_list": ["gone", "seq"], "stored_as_scd_type": 2}
+    for event in ({"id": 1, "size": 3, "seq": 1, "gone": False}, {"id": 1, "seq": 2, "gone": True}):
+        apply_changes("t", [event], keys=["id"], sequence_by="seq", **options, **{option: ["Size"]})
+    assert rows() == [(1, 3, 1, 2)]
+
+
 def test_calls_leave_only_the_table_and_pile_up_no_state(tmp_path_factory, monkeypatch):
     scratch = tmp_path_factory.mktemp("scratch")
     monkeypatch.setattr(tempfile, "tempdir", str(scratch))

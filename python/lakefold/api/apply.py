@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import datetime
 import decimal
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from typing import TYPE_CHECKING, Any, TypedDict
 
 from lakefold.api.command import PathLike, call
@@ -66,7 +66,7 @@ def apply_changes(
         raise ValueError("batch_id and app_id go with a PySpark DataFrame")
     else:
         flow = "apply_changes AS AUTO CDC ONCE INTO target"
-        data, query = _to_stage(target, data, sequence_by)
+        data, query = _to_stage(target, data, sequence_by, _listed_columns(options))
         source = f"({query})"
     clauses = feed_clauses(keys, sequence_by, **_of_flow(options))
     return _apply(target, data, [f"{flow} FROM {source}", *clauses.values()], options)
@@ -97,15 +97,28 @@ def _widest(version: Version) -> str:
     return f"CAST({literal(version)} AS {kind})" if kind else literal(version)
 
 
-def _to_stage(target: PathLike, data: Any, sequence: Names = ()) -> tuple[Data, str]:
-    """The rows, and the query that reads them."""
+def _to_stage(
+    target: PathLike, data: Any, sequence: Names = (), listed: Set[str] = frozenset()
+) -> tuple[Data, str]:
+    """The rows, and the query that reads them. Deletes alone may lack stored columns that are `listed`."""
     if not has_guessed_types(data):
         return data, STAGED_ROWS
-    table = fitted(data, stored_schema(Warehouse(mounts={_TARGET: target}), f"delta.`{_TARGET}`"))
-    names = sequence if isinstance(sequence, list | tuple) else [sequence]
-    in_sequence = {name.lower() for name in names if isinstance(name, str)}
-    columns = (_staged_column(field, field.name.lower() in in_sequence) for field in table.schema)
+    stored = stored_schema(Warehouse(mounts={_TARGET: target}), f"delta.`{_TARGET}`")
+    table, in_sequence = fitted(data, stored), _lower_case(sequence)
+    columns = [_staged_column(field, field.name.lower() in in_sequence) for field in table.schema]
+    lacking = listed - _lower_case(table.column_names)
+    columns += [f"NULL AS {quote_name(f.name)}" for f in stored or () if f.name.lower() in lacking]
     return table, STAGED_ROWS.replace("*", ", ".join(columns))
+
+
+def _lower_case(names: object) -> set[str]:
+    several = names if isinstance(names, list | tuple) else [names]
+    return {name.lower() for name in several if isinstance(name, str)}
+
+
+def _listed_columns(options: ChangeOptions) -> set[str]:
+    lists = (names for option, names in options.items() if option.endswith("column_list"))
+    return {name for names in lists for name in _lower_case(names)}
 
 
 def _staged_column(field: Any, is_in_sequence: bool) -> str:
