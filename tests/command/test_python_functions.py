@@ -172,6 +172,16 @@ def test_one_that_cannot_be_known_runs_every_time(lakefold, function):
         assert lakefold.rows("FROM v") == [(text,)]
 
 
+@pytest.mark.parametrize("call", ["draw('id')", "F.expr('Drawn(id)')"])
+def test_a_frame_keeps_its_random_values_through_its_uses(lakefold, call):
+    code = f"""import uuid
+draw = F.udf(lambda id: str(uuid.uuid4())).asNondeterministic()
+spark.udf.register("drawn", draw)
+frame = spark.range(3).withColumn("r", {call})"""
+    run(lakefold, "frame.union(frame)", code)
+    assert lakefold.rows("SELECT count(*), count(DISTINCT r) FROM v") == [(6, 3)]
+
+
 def test_pandas_series(lakefold):
     code = """
 import pandas as pd

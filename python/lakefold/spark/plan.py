@@ -21,8 +21,11 @@ from lakefold.spark.expression import Expression, Reference
 from lakefold.spark.literals import quote_name
 
 _MAX_CHARACTERS = 16 << 20
-_RANDOM_CALL = re.compile(r"\b(uuid|rand|randn|random|shuffle|monotonically_increasing_id)`?\s*\(", re.I)
+_CALLED_NAME = re.compile(r"\b(\w+)`?\s*\(")
 _OUR_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
+
+# In lower case. User-defined functions that are not deterministic join them.
+random_functions = {"uuid", "rand", "randn", "random", "shuffle", "monotonically_increasing_id"}
 
 Place = tuple[CodeType, int, int]  # A call: the code that makes it, the offset in that, and its line.
 Parts = list[tuple[str, Place]]
@@ -84,7 +87,8 @@ class Plan:
         ]
 
     def _draws(self) -> bool:
-        return bool(_RANDOM_CALL.search("".join(piece for piece in self.pieces if isinstance(piece, str))))
+        text = "".join(piece for piece in self.pieces if isinstance(piece, str))
+        return not random_functions.isdisjoint(_CALLED_NAME.findall(text.lower()))
 
     def _flattened(self) -> Iterator[tuple[Piece, Place]]:
         """All text and columns, with each plan after its own."""

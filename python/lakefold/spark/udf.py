@@ -14,6 +14,7 @@ from lakefold.spark.column import Column, expression_of
 from lakefold.spark.engine import BatchFunction, Engine, Evaluate, JsonType
 from lakefold.spark.errors import PySparkTypeError, RefusesTheRest, refuse
 from lakefold.spark.expression import call
+from lakefold.spark.plan import random_functions
 from lakefold.spark.types import DataType, StringType, as_type
 from lakefold.spark.udf_results import PandasResults, Results
 
@@ -48,7 +49,7 @@ class UserDefinedFunction:
 
         function = self.batch_function(tuple(named))
         name = "__".join((re.sub(r"\W", "", self._name, flags=re.ASCII), function.fingerprint))
-        SparkSession.active().engine.define_function(f"udf_{name}", function)
+        _define(SparkSession.active().engine, f"udf_{name}", function)
         return Column(call(f"udf_{name}", *map(expression_of, (*columns, *named.values()))))
 
     def batch_function(self, keywords: tuple[str, ...] = (), label: str | None = None) -> BatchFunction:
@@ -86,6 +87,12 @@ class UserDefinedFunction:
             self._misfits.add((type(value), declared))
             returned = f"`{self._name}` returned a value of Python's type {type(value).__name__}"
             self._warnings.append(f"{returned} where {declared} is declared; as in Spark, that is NULL")
+
+
+def _define(engine: Engine, name: str, function: BatchFunction) -> None:
+    engine.define_function(name, function)
+    if not function.deterministic:
+        random_functions.add(name.lower())
 
 
 def _place_of(function: Function) -> tuple[str, int]:
@@ -149,5 +156,5 @@ class UDFRegistration(RefusesTheRest):
         if isinstance(f, UserDefinedFunction) and returnType is not None:
             raise PySparkTypeError(f"`{name}` is a UDF already, and has its own returnType")
         function: UserDefinedFunction = f if isinstance(f, UserDefinedFunction) else udf(f, returnType)
-        self._engine.define_function(name, function.batch_function(label=name))
+        _define(self._engine, name, function.batch_function(label=name))
         return function
