@@ -60,12 +60,11 @@ class TableCopy {
   // `select` reads, and compares the snapshot's files with today's.
   bool IsRewritten(const std::string& select) {
     connection_.Query(select + " LIMIT 0");
-    return connection_
-               .QueryRow(
-                   "SELECT count(*) FROM pg_locks JOIN pg_class c ON c.oid = relation WHERE pid = "
-                   "pg_backend_pid() "
-                   "AND relkind IN ('r', 'm') AND relfilenode NOT IN (0, pg_relation_filenode(c.oid))")
-               .front() != "0";
+    const std::string count_rewritten = R"(
+        SELECT count(*) FROM pg_locks JOIN pg_class c ON c.oid = relation
+        WHERE pid = pg_backend_pid() AND relkind IN ('r', 'm')
+          AND relfilenode NOT IN (0, pg_relation_filenode(c.oid)))";
+    return connection_.QueryRow(count_rewritten).front() != "0";
   }
 
   // The next statement then takes a snapshot of its own, with the locks held.

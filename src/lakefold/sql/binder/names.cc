@@ -29,7 +29,7 @@ size_t PositionOf(const Range& items, const Name& name, std::string_view kind, G
 }
 
 // As in Spark, an alias's star has the keys of USING first, but a DataFrame's own keeps its order.
-Columns InOrderOfStar(const Columns& columns, std::span<const std::string> qualifier) {
+std::vector<const Column*> InOrderOfStar(const Columns& columns, std::span<const std::string> qualifier) {
   const auto rank = [&](const Column& column) {
     const bool is_marked = qualifier.size() == 1 && ContainsIgnoreCase(column.marks, qualifier[0]);
     if (column.shown != Column::Shown::kHidden || is_marked) return std::ssize(columns);
@@ -38,8 +38,9 @@ Columns InOrderOfStar(const Columns& columns, std::span<const std::string> quali
                [&](const Column& shared) { return EqualsIgnoreCase(shared.value.name, column.value.name); }) -
            columns.begin();
   };
-  Columns ordered = columns;
-  std::ranges::stable_sort(ordered, {}, rank);
+  std::vector<const Column*> ordered;
+  for (const Column& column : columns) ordered.push_back(&column);
+  std::ranges::stable_sort(ordered, {}, [&](const Column* column) { return rank(*column); });
   return ordered;
 }
 
@@ -199,10 +200,10 @@ Typed Scope::BindField(const Typed& value, const std::string& field, const Span&
 Typeds Scope::BindStar(const Expr& star) {
   const std::vector<std::string>& qualifier = star.name.parts;
   Typeds values;
-  for (const Column& column : InOrderOfStar(columns_, qualifier)) {
-    const bool shown = column.shown == Column::Shown::kVisible ||
-                       (column.shown == Column::Shown::kHidden && !qualifier.empty());
-    if (shown && IsQualifiedBy(column, qualifier)) values.push_back(column.value);
+  for (const Column* column : InOrderOfStar(columns_, qualifier)) {
+    const bool shown = column->shown == Column::Shown::kVisible ||
+                       (column->shown == Column::Shown::kHidden && !qualifier.empty());
+    if (shown && IsQualifiedBy(*column, qualifier)) values.push_back(column->value);
   }
   const bool of_struct = values.empty() && !qualifier.empty();
   if (of_struct) {
