@@ -88,10 +88,92 @@ def test_a_key_change_without_the_old_row_names_the_setting(lakefold):
     assert lakefold.rows("SELECT * FROM latest") == [(2, "a", "long")]
 
 
-def test_a_derived_column_follows_partial_updates(lakefold):
-    define(lakefold, f"(SELECT *, upper(title) AS shout, length(body) AS size FROM {CHANGES})")
-    deliver(lakefold, change(1, "upsert", id=1, title="a", body="long"), change(2, "upsert", id=1, title="b"))
-    assert lakefold.rows("SELECT * FROM latest") == [(1, "b", "long", "B", 4)]
+DERIVED = "id, upper(title) AS shout, coalesce(body, 'none') AS title, title AS body"
+DECODED = "_op, _position, _sent"
+RESHAPED = f"SELECT {DERIVED}, 'c1' AS origin, {DECODED}"
+
+
+@pytest.mark.parametrize(
+    "definitions",
+    [
+        f"CREATE TEMPORARY VIEW v AS {RESHAPED} FROM {CHANGES}",
+        f"CREATE TEMPORARY VIEW v AS FROM {CHANGES} |> DISTINCT ON (_position) |> {RESHAPED}",
+        f"""CREATE TEMPORARY VIEW w (CONSTRAINT c EXPECT (title = 'long') ON VIOLATION DROP ROW)
+        AS {RESHAPED} FROM {CHANGES};
+        CREATE TEMPORARY VIEW v AS SELECT * FROM STREAM w""",
+        f"""CREATE STREAMING TABLE raw AS SELECT *, 'C1' AS added FROM {CHANGES};
+        CREATE TEMPORARY VIEW v AS SELECT {DERIVED}, lower(added) AS origin, {DECODED} FROM STREAM raw""",
+        f"""CREATE STREAMING TABLE other (key INT, a STRING, b STRING, _op STRING,
+          _position STRUCT<lsn: INT, new_key: BOOLEAN, changed_at: TIMESTAMP>, _sent ARRAY<STRING>)
+        AS SELECT id AS key, title AS a, body AS b, {DECODED} FROM {CHANGES} WHERE false;
+        CREATE TEMPORARY VIEW v AS {RESHAPED} FROM {CHANGES}
+        UNION ALL SELECT key, a, b, a, b, {DECODED} FROM STREAM other""",
+    ],
+    ids=["query", "state", "expectation", "table", "union"],
+)
+def test_derived_and_renamed_columns_follow_partial_updates(lakefold, definitions):
+    lakefold.write(
+        "pipeline.sql", f"{definitions}; CREATE STREAMING TABLE t FLOW AUTO CDC FROM STREAM v KEYS (id)"
+    )
+    deliver(lakefold, change(1, "upsert", id=1, title="a", body="long"))
+    for lsn, title in enumerate(["b", None, "c"], 2):
+        assert not deliver(lakefold, change(lsn, "upsert", id=1, title=title)).stderr
+        assert lakefold.rows("SELECT * FROM t") == [(1, title and title.upper(), "long", title, "c1")]
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT c.*, n FROM {changes} c LEFT JOIN (SELECT * FROM {names} WHERE n > 0) ON name = body",
+        "SELECT *, (SELECT max(n) FROM {names} WHERE name = body) AS n FROM {changes}",
+    ],
+)
+def test_a_lookup_follows_the_cell_that_finds_it(lakefold, query):
+    define(lakefold, "(" + query.format(changes=CHANGES, names="VALUES ('x', 7) AS names(name, n)") + ")")
+    deliver(lakefold, change(1, "upsert", id=1, title="a", body="x"))
+    assert not deliver(lakefold, change(2, "upsert", id=1, title="b")).stderr
+    assert lakefold.rows("SELECT * FROM latest") == [(1, "b", "x", 7)]
+    deliver(lakefold, {**change(3, "upsert", id=1, body="y"), "_sent": ["id", "body"]})
+    assert lakefold.rows("SELECT * FROM latest") == [(1, "b", "y", None)]
+
+
+def test_a_column_made_from_sent_and_unsent_cells_is_refused(lakefold):
+    define(lakefold, f"(SELECT *, concat_ws(' ', title, body) AS text FROM {CHANGES})")
+    deliver(lakefold, change(1, "upsert", id=1, title="a", body="x"))
+    error = deliver(lakefold, change(2, "upsert", id=1, title="b"), status=1).stderr
+    assert "`text` is made from `title`, which an update sends, and `body`" in error and "id = 1" in error
+    assert lakefold.rows("SELECT text FROM latest") == [("a x",)]
+
+    whole = "CASE WHEN _sent IS NULL THEN concat_ws(' ', title, body) END AS text"
+    define(lakefold, f"(SELECT *, {whole} FROM {CHANGES})")
+    lakefold.run()
+    assert lakefold.rows("SELECT title, text FROM latest") == [("b", "a x")]
+
+
+@pytest.mark.parametrize(
+    ("rest", "is_warned_of"),
+    [
+        ("WHERE _op <> 'upsert' OR body = 'x'", True),
+        ("SEMI JOIN VALUES ('x') v(name) ON _op <> 'upsert' OR name = body", True),
+        ("WHERE _op <> 'upsert' OR title < 'z'", False),
+        ("WHERE _op <> 'upsert' OR body = 'x' OR NOT array_contains(_sent, 'body')", False),
+    ],
+)
+def test_a_filter_on_an_unsent_cell_is_warned_of(lakefold, rest, is_warned_of):
+    define(lakefold, f"(SELECT * FROM {CHANGES} {rest})")
+    assert not deliver(lakefold, change(1, "upsert", id=1, title="a", body="x")).stderr
+    warnings = deliver(lakefold, change(2, "upsert", id=1, title="b")).stderr
+    assert ("FILTER_DROPS_UPDATES" in warnings and "`body`" in warnings) == is_warned_of
+    assert lakefold.rows("SELECT title FROM latest") == [("a" if is_warned_of else "b",)]
+
+
+def test_a_cell_that_an_earlier_table_has_renamed_is_warned_of(lakefold):
+    lakefold.write(
+        "pipeline.sql",
+        f"""CREATE STREAMING TABLE raw AS SELECT id, title AS name, {DECODED} FROM {CHANGES};
+        CREATE STREAMING TABLE t FLOW AUTO CDC FROM STREAM raw KEYS (id)""",
+    )
+    assert "_sent names `title`" in deliver(lakefold, change(1, "upsert", id=1, title="a")).stderr
 
 
 def test_its_own_clauses_still_count(lakefold):

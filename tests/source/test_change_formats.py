@@ -474,6 +474,7 @@ def test_what_could_go_wrong_unseen_is_warned_of(lakefold, feed):
     ("rest", "is_warned_of", "ids"),
     [
         ("WHERE c.region = 'EU'", True, [1, 2]),
+        ("JOIN VALUES ('EU') v(name) ON region = name", True, [1, 2]),
         ("WHERE c._op <> 'upsert' OR region = 'EU'", False, [2]),
         ("WHERE c.id < 3 AND _table = 't'", False, [2]),
         ("SEMI JOIN (SELECT * FROM VALUES (1), (2), (3) v(n) WHERE n < 3) ON id = n", False, [2]),
@@ -487,6 +488,7 @@ def test_a_filter_that_drops_deletes_is_warned_of(lakefold, feed, rest, is_warne
         f"""CREATE TEMPORARY VIEW v AS SELECT * FROM STREAM {feed.source({})} c {rest};
         CREATE STREAMING TABLE t FLOW AUTO CDC FROM STREAM v KEYS (id)""",
     )
+    assert ("FILTER_DROPS_DELETES" in lakefold("dry-run", "pipeline.sql").stderr) == is_warned_of
     assert ("FILTER_DROPS_DELETES" in lakefold.run().stderr) == is_warned_of
     assert lakefold.rows("SELECT id FROM t ORDER BY id") == [(id,) for id in ids]
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string_view>
 
 // What a decoded change source gives after the row's own columns, in this order.
@@ -13,6 +14,7 @@ inline constexpr std::string_view kPosition = "_position";
 inline constexpr std::string_view kSent = "_sent";
 // A string: the name of the source's table.
 inline constexpr std::string_view kTable = "_table";
+inline constexpr std::array kColumns = {kOp, kPosition, kSent, kTable};
 
 inline constexpr std::string_view kUpsert = "upsert";
 inline constexpr std::string_view kDelete = "delete";

@@ -15,6 +15,7 @@ inline constexpr ErrorCode kInvalidDefinition{"INVALID_DEFINITION"};
 inline constexpr ErrorCode kCircularDependency{"CIRCULAR_DEPENDENCY"};
 inline constexpr ErrorCode kInvalidCdcClause{"INVALID_CDC_CLAUSE"};
 inline constexpr ErrorCode kExpectationViolation{"EXPECTATION_VIOLATION"};
+inline constexpr ErrorCode kMadeFromUnsentCell{"MADE_FROM_UNSENT_CELL"};
 inline constexpr ErrorCode kResetNotAllowed{"RESET_NOT_ALLOWED"};
 inline constexpr ErrorCode kRecomputeRefused{"MATERIALIZED_VIEW_NOT_INCREMENTALIZABLE"};
 inline constexpr ErrorCode kFlowChanged{"FLOW_CHANGED"};
@@ -32,6 +33,7 @@ inline constexpr ErrorCode kOldSnapshot{"OLD_SNAPSHOT"};
 inline constexpr ErrorCode kTiedEvents{"TIED_EVENTS"};
 inline constexpr ErrorCode kSequenceIsText{"SEQUENCE_IS_TEXT"};
 inline constexpr ErrorCode kFilterDropsDeletes{"FILTER_DROPS_DELETES"};
+inline constexpr ErrorCode kFilterDropsUpdates{"FILTER_DROPS_UPDATES"};
 inline constexpr ErrorCode kNullKey{"NULL_KEY"};
 inline constexpr ErrorCode kUnknownSentColumn{"UNKNOWN_COLUMN_TO_UPDATE"};
 

@@ -10,7 +10,6 @@
 #include "lakefold/pipeline/definitions.h"
 #include "lakefold/pipeline/errors.h"
 #include "lakefold/pipeline/flow/auto_cdc.h"
-#include "lakefold/pipeline/flow/change_filters.h"
 #include "lakefold/pipeline/flow/short_form.h"
 #include "lakefold/pipeline/flow/version_query.h"
 
@@ -201,8 +200,6 @@ void Pipeline::Link(const Catalog& catalog, int64_t now_us) {
       if (flow.auto_cdc && flow.auto_cdc->version_query)
         flow.version = linker.Link(flow.auto_cdc->version_query, flow.names, Streams::kNone);
       if (flow.auto_cdc) SupplyKeys(flow.source, *flow.auto_cdc);
-      if (flow.auto_cdc && IsShortForm(*flow.auto_cdc))
-        std::ranges::move(FiltersOfDeletes(flow.source, *flow.auto_cdc), std::back_inserter(warnings_));
       CheckSnapshotInputs(flow);
       CheckStreams(dataset, flow, defaults_.Abbreviate(dataset.name));
       for (const Input* leaf : flow.Leaves()) {

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "lakefold/base/types.h"
 #include "lakefold/sql/batch_runner.h"
 #include "lakefold/sql/binder/edit.h"
 #include "lakefold/sql/binder/relation.h"
@@ -48,6 +49,16 @@ bool CompiledQuery::deterministic() const { return plan_->deterministic; }
 
 bool CompiledQuery::is_random() const {
   return std::ranges::any_of(plan_->runners, [](const auto& entry) { return entry.second.is_volatile; });
+}
+
+std::vector<TableUse> CompiledQuery::UsesOfTablesWith(std::string_view column) const {
+  std::vector<std::string> outputs;
+  for (const Plan::Output& output : plan_->outputs) outputs.push_back(output.sql_name);
+  std::vector<TableUse> uses;
+  for (const Scan& scan : plan_->scans) {
+    if (FindField(scan.table.schema->fields(), column)) uses.push_back(plan_->lineage.UseOf(scan, outputs));
+  }
+  return uses;
 }
 
 Stream CompiledQuery::Run() const {

@@ -9,6 +9,7 @@
 
 #include "lakefold/base/context.h"
 #include "lakefold/base/stream.h"
+#include "lakefold/sql/lineage.h"
 #include "lakefold/sql/references.h"
 
 namespace lakefold::sql {
@@ -70,6 +71,8 @@ class CompiledQuery {
   // False if it asks for the time or for random values.
   bool deterministic() const;
   bool is_random() const;
+  // For each reading of a table that has this column.
+  std::vector<TableUse> UsesOfTablesWith(std::string_view column) const;
 
   // Starts the query; it may be run again. Columns of a lone input that are only selected are never copied.
   Stream Run() const;

@@ -66,6 +66,7 @@ struct Plan {
   std::vector<Output> outputs;
   SchemaPtr schema;
   std::vector<Scan> scans;
+  Lineage lineage;
   std::deque<Kernel> kernels;
   std::map<std::string, KernelRunner> runners;
   // If the rows come in this order: the columns to sort by.

@@ -50,6 +50,8 @@ nlohmann::json SharedBatch::ReadShares(const nlohmann::json& job) {
     metrics_ += reply.at("metrics").get<Metrics>();
     for (const std::string message : reply.at("warnings"))
       warnings_.push_back(Error(kIrregularInput, message).At(input_.reference.span));
+    for (const std::string message : reply.at("filters"))
+      warnings_.push_back(Error(kFilterDropsUpdates, message).At(task_.flow.source.query->span));
   }
   return results;
 }

@@ -16,6 +16,7 @@
 #include "lakefold/pipeline/cluster/shipped_flow.h"
 #include "lakefold/pipeline/errors.h"
 #include "lakefold/pipeline/flow/auto_cdc.h"
+#include "lakefold/pipeline/flow/short_form.h"
 #include "lakefold/pipeline/json_rows.h"
 #include "lakefold/pipeline/python/places.h"
 #include "lakefold/pipeline/read/binder.h"
@@ -72,6 +73,7 @@ nlohmann::json RunReadTask(const Context& context, const nlohmann::json& job, co
   sources.Advance();
   const nlohmann::json& session = job.at("session");
   Binder binder(sources, {workspace.engine, {session.at(0), session.at(1), session.at(2)}});
+  if (UpdatesSentCells(flow.clauses)) binder.FollowPartialUpdates(flow.clauses.keys);
   const BoundCdc bound = BindCdc(binder.Bind(flow.source).run(), flow.clauses, table.syntax,
                                  table.name.ToString(), binder.evaluator(), binder.expectations());
   const nlohmann::json result =
@@ -83,7 +85,11 @@ nlohmann::json RunReadTask(const Context& context, const nlohmann::json& job, co
   for (const Error& warning : sources.Warnings()) {
     if (warning.code() == kIrregularInput) warnings.push_back(warning.message());
   }
-  return {{"target", result}, {"metrics", metrics}, {"warnings", warnings}};
+  std::vector<std::string> filter_warnings;
+  for (const Error& warning : binder.Warnings()) {
+    if (warning.code() == kFilterDropsUpdates) filter_warnings.push_back(warning.message());
+  }
+  return {{"target", result}, {"metrics", metrics}, {"warnings", warnings}, {"filters", filter_warnings}};
 }
 
 nlohmann::json RunTask(Context& context, const nlohmann::json& request) {

@@ -181,9 +181,7 @@ BoundCdc BindCdc(const Stream& source, const sql::AutoCdc& written, const sql::C
   const sql::AutoCdc clauses = IsShortForm(written) ? SpellOut(written, *source.schema) : written;
   const ClauseBinder binder(clauses, source.schema);
   target::CdcFlow flow = binder.flow();
-  flow.is_decoded = clauses.columns_to_update &&
-                    EqualsIgnoreCase(clauses.columns_to_update->parts.back(), decoded::kSent) &&
-                    FindField(source.schema->fields(), decoded::kPosition);
+  flow.is_decoded = UpdatesSentCells(clauses) && FindField(source.schema->fields(), decoded::kPosition);
   Stream events = evaluator.Project(source, WithControlColumns(*source.schema, clauses, binder, table));
   for (size_t i = 0; i < flow.keys.size(); ++i)
     CheckOrderable(*events.schema, flow.keys[i], clauses.keys[i].span);

@@ -8,6 +8,7 @@
 #include "lakefold/pipeline/cluster/shared_batch.h"
 #include "lakefold/pipeline/errors.h"
 #include "lakefold/pipeline/flow/auto_cdc.h"
+#include "lakefold/pipeline/flow/short_form.h"
 #include "lakefold/target/append.h"
 #include "lakefold/target/apply_changes.h"
 #include "lakefold/target/replace_rows.h"
@@ -70,7 +71,10 @@ FlowBatch::FlowBatch(const FlowTask& task, const Sources& sources, const FlowSta
 // A query that can take rows back replaces its table, unless its changed rows are AUTO CDC events.
 BoundQuery FlowBatch::BindSource() {
   const LinkedQuery& query = task_.flow.source;
+  if (task_.flow.auto_cdc && UpdatesSentCells(*task_.flow.auto_cdc))
+    binder_.FollowPartialUpdates(task_.flow.auto_cdc->keys);
   BoundQuery source = binder_.Bind(query);
+  WarnOfAll(task_, binder_.Warnings());
   if (!source.state) return source;
   const bool replaces = !source.state->only_adds_rows && !task_.flow.auto_cdc;
   if (replaces && task_.dataset.flows.size() > 1) {
@@ -109,6 +113,7 @@ bool FlowBatch::Commit(FlowState& state) {
   const bool is_redefined = state.definition != before_.definition;
   if (!(view_ ? view_->Write(rows_, is_redefined, progress) : Write(rows_, progress))) return false;
   if (shared) WarnOfAll(task_, shared->warnings());
+  WarnOfAll(task_, binder_.Warnings());
   retained_.Release();
   WarnOfAll(task_, sources_.Acknowledge());
   return true;

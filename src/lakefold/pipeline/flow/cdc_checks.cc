@@ -132,8 +132,9 @@ std::vector<Error> CdcWarnings(const target::CdcCounts& counts, const sql::AutoC
   }
   if (counts.unknown_sent_names > 0 && IsShortForm(clauses)) {
     warnings.push_back(
-        Error(kUnknownSentColumn, fmt::format("_sent names `{}`, which the flow's query drops or renames",
-                                              counts.first_unknown_sent_name))
+        Error(kUnknownSentColumn,
+              fmt::format("_sent names `{}`, which the flow's source has dropped or renamed",
+                          counts.first_unknown_sent_name))
             .At(clauses.source->span, "under another name, a partial update cannot set it to NULL")
             .Help("leave columns out with COLUMNS, and rename them in a view over the target"));
   } else if (counts.unknown_sent_names > 0) {

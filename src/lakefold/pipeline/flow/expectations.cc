@@ -9,11 +9,11 @@
 
 #include <algorithm>
 
-#include "lakefold/base/decoded_changes.h"
 #include "lakefold/base/describe_row.h"
 #include "lakefold/base/text.h"
 #include "lakefold/base/types.h"
 #include "lakefold/pipeline/errors.h"
+#include "lakefold/pipeline/read/sent_lists.h"
 #include "lakefold/sql/syntax/walk.h"
 
 namespace lakefold::pipeline {
@@ -40,8 +40,8 @@ class UnsentCells {
  public:
   UnsentCells(const arrow::RecordBatch& batch, const std::vector<std::string>& columns) {
     const arrow::FieldVector& fields = batch.schema()->fields();
-    const std::optional<int> lists = FindField(fields, decoded::kSent);
-    if (!lists || !batch.column(*lists)->type()->Equals(ListType(arrow::utf8()))) return;
+    const std::optional<int> lists = SentLists::Find(*batch.schema());
+    if (!lists) return;
     sent_ = std::static_pointer_cast<arrow::ListArray>(batch.column(*lists));
     for (const std::string& column : columns) {
       if (const std::optional<int> index = FindField(fields, column))

@@ -43,6 +43,11 @@ bool ReadsDecodedChanges(const Input& input) {
 
 }  // namespace
 
+bool UpdatesSentCells(const sql::AutoCdc& clauses) {
+  return clauses.columns_to_update ? EqualsIgnoreCase(clauses.columns_to_update->parts.back(), decoded::kSent)
+                                   : IsShortForm(clauses);
+}
+
 sql::AutoCdc SpellOut(const sql::AutoCdc& clauses, const arrow::Schema& source) {
   RequireDecodedColumns(clauses, source);
   const Span& span = clauses.source->span;
@@ -52,7 +57,7 @@ sql::AutoCdc SpellOut(const sql::AutoCdc& clauses, const arrow::Schema& source) 
   whole.truncate_when = OpIs(decoded::kTruncate, clauses.truncate_when);
   whole.columns_to_update = {{std::string(decoded::kSent)}, span};
   if (!whole.columns) whole.columns = {.except = true};
-  for (const std::string_view column : {decoded::kOp, decoded::kPosition, decoded::kSent, decoded::kTable}) {
+  for (const std::string_view column : decoded::kColumns) {
     if (whole.columns->except && FindField(source.fields(), column))
       whole.columns->names.push_back({{std::string(column)}, span});
   }

@@ -10,6 +10,9 @@ inline bool IsShortForm(const sql::AutoCdc& clauses) {
   return !clauses.sequence_by && !clauses.from_snapshot;
 }
 
+// Whether `_sent` says which cells to update, as it does in such a flow.
+bool UpdatesSentCells(const sql::AutoCdc& clauses);
+
 // The clauses that such a flow stands for. Throws unless `source` has the columns of decoded changes.
 sql::AutoCdc SpellOut(const sql::AutoCdc& clauses, const arrow::Schema& source);
 

@@ -54,6 +54,17 @@ void QueryFacts::Include(const QueryFacts& other) {
   is_random = is_random || other.is_random;
 }
 
+void Binder::FollowPartialUpdates(const std::vector<sql::Name>& keys) {
+  for (const sql::Name& key : keys) followed_keys_.push_back(key.parts.back());
+}
+
+std::vector<Error> Binder::Warnings() const {
+  std::vector<Error> warnings;
+  for (const PartialUpdates& updates : partial_updates_)
+    std::ranges::move(updates.warnings(), std::back_inserter(warnings));
+  return warnings;
+}
+
 BoundQuery Binder::Bind(const LinkedQuery& query) { return Bind(query, {}); }
 
 BoundQuery Binder::BindAsIfStream(const LinkedQuery& query, const Input& leaf) {
@@ -85,7 +96,8 @@ sql::Resolver Binder::ChangeResolverFor(const LinkedQuery& query, RetainedRows& 
   return ResolverFor(query, {.retained = &retained, .describe = std::move(describe)}, statement_facts_);
 }
 
-BoundQuery Binder::Bind(const LinkedQuery& query, const Scope& scope) {
+BoundQuery Binder::Bind(const LinkedQuery& query, Scope scope) {
+  if (!followed_keys_.empty()) scope.partial_updates = &partial_updates_.emplace_back(followed_keys_);
   QueryFacts facts;
   const auto compile = [&](const sql::QueryPtr& text) {
     return evaluator_.engine.Compile(text, ResolverFor(query, scope, facts), evaluator_.session);
@@ -94,12 +106,18 @@ BoundQuery Binder::Bind(const LinkedQuery& query, const Scope& scope) {
   const sql::QueryPtr rest = compiled.needs_state() ? WithoutStampedDistincts(query.query) : nullptr;
   facts.Include(
       {(rest ? compile(rest) : compiled).needs_state(), compiled.deterministic(), compiled.is_random()});
-  return FromCompiled(compiled, facts);
+  BoundQuery bound = FromCompiled(compiled, facts);
+  if (PartialUpdates* const updates = scope.partial_updates) {
+    updates->Learn(compiled, query.query->span);
+    bound.run = [updates, run = bound.run] { return updates->Aligned(run()); };
+  }
+  return bound;
 }
 
 sql::Resolver Binder::ResolverFor(const LinkedQuery& query, const Scope& scope, QueryFacts& facts) {
   return [this, &query, scope, &facts](const sql::TableReference& reference) {
-    return Resolve(query.Find(reference), scope, facts);
+    const sql::Table table = Resolve(query.Find(reference), scope, facts);
+    return scope.partial_updates ? scope.partial_updates->Watched(table) : table;
   };
 }
 

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <deque>
 #include <optional>
 
 #include "lakefold/pipeline/flow/expectations.h"
+#include "lakefold/pipeline/read/partial_updates.h"
 #include "lakefold/pipeline/read/retained_rows.h"
 #include "lakefold/pipeline/read/sources.h"
 
@@ -31,6 +33,11 @@ class Binder {
   const Evaluator& evaluator() const { return evaluator_; }
   Expectations& expectations() { return expectations_; }
 
+  // From now on, queries keep `_sent` true of their own columns, for a flow with these keys.
+  void FollowPartialUpdates(const std::vector<sql::Name>& keys);
+  // Of those queries, and of the rows that they have read so far.
+  std::vector<Error> Warnings() const;
+
   BoundQuery Bind(const LinkedQuery& query);
   // To ask what the query would need if `leaf` were a stream.
   BoundQuery BindAsIfStream(const LinkedQuery& query, const Input& leaf);
@@ -57,13 +64,14 @@ class Binder {
     bool with_batch = true;
     const Input* as_stream = nullptr;
     Describer describe;  // Only for an IncrementalQuery.
+    PartialUpdates* partial_updates = nullptr;
 
     sql::Table Substitute(const std::string& stream, const sql::Table& batch) const {
       return describe ? retained->Changing(stream, batch) : retained->Substitute(stream, batch, with_batch);
     }
   };
 
-  BoundQuery Bind(const LinkedQuery& query, const Scope& scope);
+  BoundQuery Bind(const LinkedQuery& query, Scope scope);
   sql::Resolver ResolverFor(const LinkedQuery& query, const Scope& scope, QueryFacts& facts);
   sql::Table Resolve(const Input& input, const Scope& scope, QueryFacts& facts);
   BoundQuery BindView(const Input& input, const Scope& scope);
@@ -73,6 +81,8 @@ class Binder {
   Expectations expectations_;
   QueryFacts statement_facts_;
   const Input* late_lookup_ = nullptr;
+  std::vector<std::string> followed_keys_;  // None, unless partial updates are followed.
+  std::deque<PartialUpdates> partial_updates_;
 };
 
 }  // namespace lakefold::pipeline

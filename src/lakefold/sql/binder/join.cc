@@ -16,11 +16,23 @@ std::vector<T> Concatenated(std::vector<T> first, const std::vector<T>& second) 
   return first;
 }
 
+// A lookup's columns depend on the condition if the stream's rows go on without a match.
+void NoteCondition(Program& program, const Relation& left, JoinKind kind, const Relation& right,
+                   const std::string& condition, const Span& span) {
+  if (kind == JoinKind::kLeft || kind == JoinKind::kRight) {
+    for (const Column& column : (kind == JoinKind::kLeft ? right : left).columns)
+      program.plan().lineage.AddColumn(column.value.sql, condition);
+  } else {
+    NoteFilter(program, left.stream ? left : right, condition, span);
+  }
+}
+
 // The rows are in the order of the side that is a stream, and then of the other.
 Relation Joined(Program& program, const Relation& left, JoinKind kind, const Relation& right,
-                const std::string& condition) {
+                const std::string& condition, const Span& span) {
   constexpr std::array<std::string_view, 6> kWords = {"INNER", "LEFT", "RIGHT", "FULL", "SEMI", "ANTI"};
   program.reorders = true;
+  NoteCondition(program, left, kind, right, condition, span);
   const std::string sql = fmt::format("FROM ({}) {} JOIN ({}) ON {}", left.sql,
                                       kWords[static_cast<size_t>(kind)], right.sql, condition);
   if (kind >= JoinKind::kSemi) return {sql, left.columns, left.order, left.stream};
@@ -62,7 +74,8 @@ Relation JoinUsing(Program& program, const Relation& left, JoinKind kind, const 
     equalities.push_back(program.Orderable(program.Cast(first, type)).sql + " = " +
                          program.Orderable(program.Cast(second, type)).sql);
   }
-  Relation rows = Joined(program, left, kind, right, Join(equalities, " AND "));
+  Relation rows = Joined(program, left, kind, right, Join(equalities, " AND "),
+                         names.empty() ? Span() : names.front().span);
   Columns shared;
   for (const auto& [first, second] : pairs) {
     const Typed& kept = kind == JoinKind::kRight ? second : first;
@@ -89,7 +102,8 @@ Relation JoinOn(const Environment& environment, const Relation& left, JoinKind k
                 const ExprPtr& condition) {
   const Columns both = Concatenated(left.columns, right.columns);
   return Joined(*environment.program, left, kind, right,
-                condition ? Scope(environment, both).BindFilter(*condition, true) : "true");
+                condition ? Scope(environment, both).BindFilter(*condition, true) : "true",
+                condition ? condition->span : Span());
 }
 
 Relation BindJoin(const From& join, const Environment& environment) {

@@ -105,8 +105,10 @@ Relation BindSetOperation(const Query& query, const Environment& environment) {
   std::vector<std::string> selects;
   for (size_t i = 0; i < operands.size(); ++i) {
     std::vector<std::string> list;
-    for (size_t c = 0; c < rows[i].size(); ++c)
+    for (size_t c = 0; c < rows[i].size(); ++c) {
       list.push_back(rows[i][c].sql + " AS " + result.columns[c].value.sql);
+      program.plan().lineage.AddColumn(result.columns[c].value.sql, rows[i][c].sql);
+    }
     std::vector<std::string> order = operands[i].order;
     order.insert(order.begin(), std::to_string(i));
     order.resize(result.order.size(), "0");

@@ -141,6 +141,7 @@ Relation Project(Program& program, const Relation& input, const Typeds& values, 
       kept.insert(value.sql);
     } else {
       list.push_back(Computed(column, value.sql, available));
+      program.plan().lineage.AddColumn(column.value.sql, value.sql);
     }
   }
   for (const Column& column : input.columns) {
@@ -162,6 +163,7 @@ Relation Project(Program& program, const Relation& input, const Typeds& values, 
 Typed AddColumn(Program& program, Relation& input, const Typed& value) {
   Typed column = ColumnFor(value, program.NewName());
   input.sql = fmt::format("SELECT *, {} AS {} FROM ({})", value.sql, column.sql, input.sql);
+  program.plan().lineage.AddColumn(column.sql, value.sql);
   return column;
 }
 
@@ -175,6 +177,7 @@ Typeds Unnest(Program& program, Relation& input, const Typed& array, bool outer)
   std::string list = AddColumn(program, input, array).sql;
   if (outer) list = fmt::format("(CASE WHEN len({0}) > 0 THEN {0} ELSE [NULL] END)", list);
   const Typed item{array.type.element(), program.NewName()};
+  program.plan().lineage.AddColumn(item.sql, list);
   std::string position;
   if (input.stream)
     position =
@@ -191,6 +194,10 @@ void NoteState(Program& program, const Relation& input, std::string name, const 
   auto& state = program.plan().needs_state;
   if (input.stream && (!state || (state->only_adds_rows && !only_adds_rows)))
     state = {std::move(name), span, only_adds_rows};
+}
+
+void NoteFilter(Program& program, const Relation& input, const std::string& condition, const Span& span) {
+  if (input.stream) program.plan().lineage.AddFilter(condition, span);
 }
 
 void Rename(Columns& columns, const std::vector<Identifier>& names) {

@@ -34,7 +34,11 @@ class SelectBinder {
   }
 
   Relation Bind() {
-    if (select_.where) input_ = Where(input_, scope_.BindFilter(*select_.where));
+    if (select_.where) {
+      const std::string condition = scope_.BindFilter(*select_.where);
+      NoteFilter(program_, input_, condition, select_.where->span);
+      input_ = Where(input_, condition);
+    }
     std::string clauses = select_.group_by ? BindGroupBy(*select_.group_by) : "";
     scope_.ungrouped.clear();
     scope_.allows_aggregates = scope_.allows_windows = true;

@@ -15,6 +15,7 @@ Relation UnderNewNames(Program& program, Relation rows) {
   const auto rename = [&](std::string& name) {
     const auto [entry, is_new] = names.try_emplace(name, program.NewName());
     if (is_new) list.push_back(fmt::format("{} AS {}", name, entry->second));
+    program.plan().lineage.AddColumn(entry->second, name);
     name = entry->second;
   };
   for (Column& column : rows.columns) rename(column.value.sql);

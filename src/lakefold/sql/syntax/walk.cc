@@ -32,16 +32,10 @@ std::vector<ExprPtr> PartsOf(const Expr& expr) {
   return parts;
 }
 
-std::vector<Name> NamesIn(const Expr& expr) {
-  std::vector<Name> names;
-  if (expr.kind == ExprKind::kColumn) names.push_back(expr.name);
-  for (const ExprPtr& part : PartsOf(expr)) std::ranges::move(NamesIn(*part), std::back_inserter(names));
-  return names;
-}
-
 std::vector<std::string> ColumnsIn(const Expr& expr) {
   std::vector<std::string> columns;
-  for (const Name& name : NamesIn(expr)) columns.push_back(name.parts.front());
+  if (expr.kind == ExprKind::kColumn) columns.push_back(expr.name.parts.front());
+  for (const ExprPtr& part : PartsOf(expr)) std::ranges::move(ColumnsIn(*part), std::back_inserter(columns));
   return columns;
 }
 

@@ -9,9 +9,7 @@ namespace lakefold::sql {
 
 // The expressions directly inside one, those of its clauses included, but not those of a subquery.
 std::vector<ExprPtr> PartsOf(const Expr& expr);
-// The names of columns in an expression, outside subqueries.
-std::vector<Name> NamesIn(const Expr& expr);
-// Their first parts.
+// The first parts of the names of columns in an expression, outside subqueries.
 std::vector<std::string> ColumnsIn(const Expr& expr);
 // The expressions in a query's own clauses, but not in FROM.
 std::vector<ExprPtr> ExpressionsOf(const Query& query);
