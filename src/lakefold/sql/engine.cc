@@ -98,6 +98,10 @@ Stream Projector::Apply(Stream input) const {
 Engine::Engine(const Context& context)
     : database_(std::make_shared<Database>(context)), user_functions_(std::make_shared<UserFunctions>()) {}
 
+std::future<void> Engine::StartAhead() const {
+  return std::async(std::launch::async, [database = database_] { database->Connect({}); });
+}
+
 CompiledQuery Engine::Compile(const QueryPtr& query, const Resolver& resolver, const Session& session) const {
   Program program(session, user_functions_.get());
   return {database_, FinishPlan(program, BindQuery(*query, {&program, &resolver}))};

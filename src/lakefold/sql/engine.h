@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <future>
 #include <memory>
 #include <optional>
 #include <string>
@@ -122,6 +123,10 @@ class Engine {
   explicit Engine(const Context& context);
 
   UserFunctions& user_functions() const { return *user_functions_; }
+
+  // Starts DuckDB on another thread, for a caller with work to do before its first query. If that fails, the
+  // query tries again. The result's destructor waits.
+  [[nodiscard]] std::future<void> StartAhead() const;
 
   CompiledQuery Compile(const QueryPtr& query, const Resolver& resolver, const Session& session) const;
 

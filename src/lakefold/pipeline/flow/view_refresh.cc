@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <future>
 
 #include "lakefold/base/text.h"
 #include "lakefold/base/types.h"
@@ -150,6 +151,7 @@ std::optional<Error> ViewRefresh::TryByChanges(const target::Progress& progress,
   try {
     if (!target::IsAsRefreshed(task_.table))
       return Error(sql::kNotIncremental, "another writer has changed it");
+    [[maybe_unused]] const std::future<void> starting = binder_.evaluator().engine.StartAhead();
     FindChanges();
     difference = WorkOutDifference();
   } catch (...) {
