@@ -207,7 +207,7 @@ def test_what_is_imported_and_not_supported_fails_only_when_it_is_used(lakefold)
 from pyspark import SparkContext
 from pyspark.errors.exceptions.captured import AnalysisException
 from pyspark.sql import SQLContext
-from pyspark.sql.avro.functions import from_avro
+from pyspark.sql.avro.functions import to_avro
 from pyspark.sql.streaming import DataStreamReader, StreamingQuery
 """
     lakefold.write("p.py", imports + ONE)
@@ -215,7 +215,7 @@ from pyspark.sql.streaming import DataStreamReader, StreamingQuery
     assert "DeltaTable.merge is not supported" in failure(
         lakefold, imports + "DeltaTable.forName(spark, 't').merge()"
     )
-    assert "from_avro is not supported" in failure(lakefold, imports + "from_avro('value', '')")
+    assert "to_avro is not supported" in failure(lakefold, imports + "to_avro('value', '')")
 
 
 def test_hasattr_knows_the_columns(lakefold):

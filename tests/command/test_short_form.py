@@ -150,32 +150,6 @@ def test_a_column_made_from_sent_and_unsent_cells_is_refused(lakefold):
     assert lakefold.rows("SELECT title, text FROM latest") == [("b", "a x")]
 
 
-@pytest.mark.parametrize(
-    ("rest", "is_warned_of"),
-    [
-        ("WHERE _op <> 'upsert' OR body = 'x'", True),
-        ("SEMI JOIN VALUES ('x') v(name) ON _op <> 'upsert' OR name = body", True),
-        ("WHERE _op <> 'upsert' OR title < 'z'", False),
-        ("WHERE _op <> 'upsert' OR body = 'x' OR NOT array_contains(_sent, 'body')", False),
-    ],
-)
-def test_a_filter_on_an_unsent_cell_is_warned_of(lakefold, rest, is_warned_of):
-    define(lakefold, f"(SELECT * FROM {CHANGES} {rest})")
-    assert not deliver(lakefold, change(1, "upsert", id=1, title="a", body="x")).stderr
-    warnings = deliver(lakefold, change(2, "upsert", id=1, title="b")).stderr
-    assert ("FILTER_DROPS_UPDATES" in warnings and "`body`" in warnings) == is_warned_of
-    assert lakefold.rows("SELECT title FROM latest") == [("a" if is_warned_of else "b",)]
-
-
-def test_a_cell_that_an_earlier_table_has_renamed_is_warned_of(lakefold):
-    lakefold.write(
-        "pipeline.sql",
-        f"""CREATE STREAMING TABLE raw AS SELECT id, title AS name, {DECODED} FROM {CHANGES};
-        CREATE STREAMING TABLE t FLOW AUTO CDC FROM STREAM raw KEYS (id)""",
-    )
-    assert "_sent names `title`" in deliver(lakefold, change(1, "upsert", id=1, title="a")).stderr
-
-
 def test_its_own_clauses_still_count(lakefold):
     define(lakefold, clauses="APPLY AS DELETE WHEN title = 'gone' COLUMNS * EXCEPT (body)")
     rows = [change(n, "upsert", id=n, title="a", body="x") for n in (1, 2, 3)]
@@ -183,9 +157,61 @@ def test_its_own_clauses_still_count(lakefold):
     assert lakefold.records("SELECT * FROM latest") == [{"id": 3, "title": "a"}]
 
 
-def test_a_source_without_its_list_of_sent_columns_is_refused(lakefold):
-    define(lakefold, f"(SELECT * EXCEPT (_sent) FROM {CHANGES})")
-    assert "needs the source's column `_sent`" in deliver(lakefold, change(1, "truncate"), status=1).stderr
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "WHERE body = 'x'",
+        "WHERE _op <> 'upsert' OR body = 'x'",
+        "SEMI JOIN VALUES ('x') v(name) ON name = body",
+        "JOIN VALUES ('x') v(name) ON name = body",
+    ],
+)
+def test_an_update_without_the_filters_cell_leaves_its_row_on_its_side(lakefold, rest):
+    define(lakefold, f"(SELECT id, title, _position FROM {CHANGES} {rest})")
+    deliver(lakefold, change(5, "upsert", id=1, title="c"), change(6, "upsert", id=2, title="d"))
+    assert lakefold.rows("SELECT * FROM latest") == []
+    deliver(
+        lakefold,
+        change(1, "upsert", id=1, title="a", body="x"),
+        change(2, "upsert", id=2, title="b", body="y"),
+    )
+    assert lakefold.rows("SELECT * FROM latest") == [(1, "c")]
+    assert lakefold.rows("SELECT title, __END_AT.lsn FROM history ORDER BY 1") == [("a", 5), ("c", None)]
+    lakefold("check")
+
+
+@pytest.mark.parametrize(
+    ("condition", "says"),
+    [
+        ("title = 'b'", "brings a row into the flow's filter, and leaves out its `body`"),
+        ("title || body = 'bx'", "reads `title`"),
+    ],
+)
+def test_what_a_filter_cannot_know_of_an_update_is_refused(lakefold, condition, says):
+    define(lakefold, f"(SELECT * FROM {CHANGES} WHERE {condition})")
+    deliver(lakefold, change(1, "upsert", id=1, title="a", body="x"))
+    assert says in deliver(lakefold, change(2, "upsert", id=1, title="b"), status=1).stderr
+    assert lakefold.rows("SELECT * FROM latest") == []
+
+
+def test_a_cell_that_an_earlier_table_has_renamed_can_be_cleared(lakefold):
+    lakefold.write(
+        "pipeline.sql",
+        f"""CREATE STREAMING TABLE raw AS SELECT id, title AS name, body, {DECODED} FROM {CHANGES};
+        CREATE STREAMING TABLE t FLOW AUTO CDC FROM STREAM raw KEYS (id)""",
+    )
+    deliver(lakefold, change(1, "upsert", id=1, title="a", body="x"), change(2, "upsert", id=1, title=None))
+    assert lakefold.rows("SELECT * FROM t") == [(1, None, "x")]
+
+
+def test_a_table_of_changes_without_its_list_of_sent_columns_takes_no_partial_update(lakefold):
+    lakefold.write(
+        "pipeline.sql",
+        f"""CREATE STREAMING TABLE raw AS SELECT * EXCEPT (_sent) FROM {CHANGES};
+        CREATE STREAMING TABLE t FLOW AUTO CDC FROM STREAM raw KEYS (id) SEQUENCE BY _position""",
+    )
+    deliver(lakefold, change(1, "upsert", id=1, title="a", body="x"))
+    assert "select _sent" in deliver(lakefold, change(2, "upsert", id=1, title="b"), status=1).stderr
 
 
 def test_an_expectation_passes_over_a_cell_that_was_not_sent(lakefold):

@@ -1,136 +1,10 @@
 """The formats debezium and goldengate."""
 
-import base64
 import gzip
 import json
-import random
 
 import pytest
-
-UNAVAILABLE = "__debezium_unavailable_value"
-DECIMAL = "org.apache.kafka.connect.data.Decimal"
-
-
-def event(op, before=None, after=None, connector="postgresql", **source):
-    source = {"connector": connector, "db": "shop", "table": "t", "ts_ms": 1700000000000, **source}
-    if connector == "postgresql":
-        source.setdefault("lsn", 1)
-    return {"before": before, "after": after, "source": source, "op": op, "ts_ms": 1}
-
-
-def upsert(lsn, **row):
-    return event("u", after=row, lsn=lsn)
-
-
-def with_schema(payload, **columns):
-    fields = [{"field": name, **schema} for name, schema in columns.items()]
-    images = [{"field": image, "type": "struct", "fields": fields} for image in ("before", "after")]
-    return {"schema": {"type": "struct", "fields": images}, "payload": payload}
-
-
-def operation(op_type, pos, before=None, after=None, **more):
-    return {"table": "S.T", "op_type": op_type, "pos": f"{pos:023}", "before": before, "after": after, **more}
-
-
-def unscaled(number):
-    return base64.b64encode(number.to_bytes(number.bit_length() // 8 + 1, "big", signed=True)).decode()
-
-
-class Feed:
-    def __init__(self, lakefold):
-        self.lakefold = lakefold
-        self.files = 0
-
-    def add(self, events):
-        self.files += 1
-        self.lakefold.write(f"in/{self.files}.json", events)
-
-    def source(self, options):
-        options = {"format": "debezium", **options}
-        return (
-            "read_files('in', " + ", ".join(f"{name} => '{value}'" for name, value in options.items()) + ")"
-        )
-
-    def select(self, columns, events, **options):
-        self.add(events)
-        return self.lakefold.rows(f"SELECT {columns} FROM {self.source(options)}")
-
-    def refusal(self, events, **options):
-        self.add(events)
-        return self.lakefold("sql", f"SELECT * FROM {self.source(options)}", status=1).stderr
-
-    def apply(self, events, keys="id", status=0, **options):
-        """The target's rows, or the error."""
-        self.add(events)
-        flow = f"CREATE FLOW f AS AUTO CDC INTO t FROM STREAM {self.source(options)} KEYS ({keys})"
-        self.lakefold.write("pipeline.sql", f"CREATE STREAMING TABLE t; {flow}")
-        done = self.lakefold.run(status=status)
-        return done.stderr if status else self.lakefold.rows("SELECT * FROM t ORDER BY 1")
-
-
-@pytest.fixture
-def feed(lakefold):
-    return Feed(lakefold)
-
-
-ORDERS = {
-    "postgresql": [
-        {"snapshot": "incremental", "lsn": None, "sequence": "[null,null]"},
-        {"snapshot": True, "lsn": 90, "sequence": '[null,"90"]'},
-        {"lsn": 95, "sequence": '[null,"95"]'},
-        {"lsn": 120, "sequence": '["99","120"]'},
-        {"lsn": 110, "sequence": '["130","110"]'},
-        {"lsn": 1000},
-    ],
-    "mysql": [
-        {"snapshot": "true", "file": "", "pos": 0, "row": 0},
-        {"snapshot": "last", "file": "bin.999999", "pos": 154, "row": 0},
-        {"file": "bin.999999", "pos": 154, "row": 0},
-        {"file": "bin.999999", "pos": 154, "row": 10},
-        {"file": "bin.999999", "pos": 1000, "row": 0},
-        {"file": "bin.1000000", "pos": 4, "row": 0},
-    ],
-    "sqlserver": [
-        {"snapshot": "true", "commit_lsn": "00000027:00000758:0005", "change_lsn": None},
-        {
-            "commit_lsn": "00000027:00000ac0:0007",
-            "change_lsn": "00000027:00000ac0:0002",
-            "event_serial_no": 1,
-        },
-        {
-            "commit_lsn": "00000027:00000ac0:0007",
-            "change_lsn": "00000027:00000ac0:0002",
-            "event_serial_no": 2,
-        },
-        {
-            "commit_lsn": "00000027:00000AC0:000A",
-            "change_lsn": "00000027:00000100:0001",
-            "event_serial_no": 1,
-        },
-        {
-            "commit_lsn": "ffffffff:00000000:0000",
-            "change_lsn": "00000027:00000001:0001",
-            "event_serial_no": 1,
-        },
-    ],
-    "oracle": [
-        {"snapshot": "true", "scn": "900", "commit_scn": None},
-        {"scn": "950", "commit_scn": "990", "rs_id": "0x000012.00000fff.0010", "ssn": 0},
-        {"scn": "950", "commit_scn": "990", "rs_id": "0x000012.00001000.0010", "ssn": 0},
-        {"scn": "950", "commit_scn": "990", "rs_id": "0x000012.00001000.0010", "ssn": 1},
-        {"scn": "800", "commit_scn": "1000", "txSeq": 9},
-        {"scn": "700", "commit_scn": "1000", "txSeq": 10},
-    ],
-}
-
-
-@pytest.mark.parametrize("connector", ORDERS)
-def test_positions_sort_as_the_log_does(feed, connector):
-    sources = ORDERS[connector]
-    events = [event("u", after={"n": n}, connector=connector, **source) for n, source in enumerate(sources)]
-    random.Random(1).shuffle(events)
-    rows = feed.select("n, dense_rank() OVER (ORDER BY _position) - 1", events)
-    assert sorted(rows) == [(n, n) for n in range(len(sources))]
+from feeds import DECIMAL, UNAVAILABLE, event, operation, unscaled, upsert, with_schema
 
 
 def test_a_transaction_that_was_open_during_a_snapshot_follows_it(feed):
@@ -150,18 +24,6 @@ def test_the_first_transaction_of_a_stream_follows_the_snapshot_that_was_emitted
     feed.apply([read("read", 500, 10)])
     assert feed.apply([first]) == [(1, "open")]
     assert feed.apply([read("read again", 900, 20), first]) == [(1, "read again")]
-
-
-@pytest.mark.parametrize("has_metadata", [True, False])
-def test_a_compressed_transaction_is_ordered_by_its_metadata_or_warned_of(lakefold, feed, has_metadata):
-    def update(order, row, id):
-        change = event("u", after={"id": id, "v": order}, connector="mysql", file="bin.1", pos=7, row=row)
-        return change | {"transaction": {"total_order": order} if has_metadata else None}
-
-    feed.add([update(1, 0, 1), update(2, 1, 2), update(3, 0, 2)])
-    done = lakefold("sql", f"SELECT max_by(v, _position) FROM {feed.source({})}", "--format=csv")
-    assert ("provide.transaction.metadata" in done.stderr) != has_metadata
-    assert (done.stdout.split()[-1] == "3") == has_metadata
 
 
 def test_a_change_of_key_may_come_again_beside_a_new_column(feed):
@@ -461,36 +323,12 @@ def test_goldengate_shifts_keys_in_one_statement(feed, moves, expected):
 def test_what_could_go_wrong_unseen_is_warned_of(lakefold, feed):
     feed.add([moved(1, 1, 2, "a")])
     for options, warning in [
-        ({}, "the events name no key"),
         ({"table": "S.U", "schema": "ID INT"}, "no change of the table S.U"),
         ({"keys": "id"}, ""),
     ]:
         source = feed.source({"format": "goldengate", **options})
         warnings = lakefold("sql", f"SELECT * FROM {source}").stderr
         assert warning in warnings and bool(warning) == bool(warnings)
-
-
-@pytest.mark.parametrize(
-    ("rest", "is_warned_of", "ids"),
-    [
-        ("WHERE c.region = 'EU'", True, [1, 2]),
-        ("JOIN VALUES ('EU') v(name) ON region = name", True, [1, 2]),
-        ("WHERE c._op <> 'upsert' OR region = 'EU'", False, [2]),
-        ("WHERE c.id < 3 AND _table = 't'", False, [2]),
-        ("SEMI JOIN (SELECT * FROM VALUES (1), (2), (3) v(n) WHERE n < 3) ON id = n", False, [2]),
-    ],
-)
-def test_a_filter_that_drops_deletes_is_warned_of(lakefold, feed, rest, is_warned_of, ids):
-    rows = [upsert(id, id=id, region=region) for id, region in enumerate(["EU", "EU", "US"], 1)]
-    feed.add([*rows, event("d", before={"id": 1}, lsn=9)])
-    lakefold.write(
-        "pipeline.sql",
-        f"""CREATE TEMPORARY VIEW v AS SELECT * FROM STREAM {feed.source({})} c {rest};
-        CREATE STREAMING TABLE t FLOW AUTO CDC FROM STREAM v KEYS (id)""",
-    )
-    assert ("FILTER_DROPS_DELETES" in lakefold("dry-run", "pipeline.sql").stderr) == is_warned_of
-    assert ("FILTER_DROPS_DELETES" in lakefold.run().stderr) == is_warned_of
-    assert lakefold.rows("SELECT id FROM t ORDER BY id") == [(id,) for id in ids]
 
 
 def test_deleting_what_is_not_wanted_keeps_a_filtered_copy(lakefold, feed):

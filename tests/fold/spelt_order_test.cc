@@ -1,4 +1,4 @@
-#include "lakefold/fold/spelt_order.h"
+#include "lakefold/fold/order/spelt_order.h"
 
 #include <gtest/gtest.h>
 

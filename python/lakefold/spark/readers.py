@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from lakefold.spark.session import SparkSession
 
 Path = str | os.PathLike[str]
-_FILE_FORMATS = ("csv", "json", "parquet", "text")
+_FILE_FORMATS = ("avro", "csv", "json", "parquet", "text")
 _GLOB = re.compile(r"[*?[{]")
 # Each format has its table function here, followed by the options that are the function's arguments.
 _FUNCTIONS = {

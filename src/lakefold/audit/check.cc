@@ -14,7 +14,7 @@
 #include "lakefold/delta/protocol/paths.h"
 #include "lakefold/delta/scan.h"
 #include "lakefold/fold/audit.h"
-#include "lakefold/fold/sort_keys.h"
+#include "lakefold/fold/order/sort_keys.h"
 #include "lakefold/table/errors.h"
 #include "lakefold/write/slices/compaction.h"
 #include "lakefold/write/slices/slice_runner.h"

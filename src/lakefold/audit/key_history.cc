@@ -8,7 +8,7 @@
 
 #include "lakefold/audit/hidden_events.h"
 #include "lakefold/base/types.h"
-#include "lakefold/fold/sort_keys.h"
+#include "lakefold/fold/order/sort_keys.h"
 #include "lakefold/write/slices/compaction.h"
 #include "lakefold/write/slices/slice_runner.h"
 

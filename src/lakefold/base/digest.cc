@@ -5,8 +5,8 @@
 
 namespace lakefold {
 
-std::string Digest(std::string_view bytes) {
-  return fmt::format("{:016x}", XXH64(bytes.data(), bytes.size(), 0));
-}
+uint64_t DigestNumber(std::string_view bytes) { return XXH64(bytes.data(), bytes.size(), 0); }
+
+std::string Digest(std::string_view bytes) { return fmt::format("{:016x}", DigestNumber(bytes)); }
 
 }  // namespace lakefold

@@ -17,7 +17,7 @@ inline constexpr ErrorCode kInvalidDefinition{"INVALID_DEFINITION"};
 inline constexpr ErrorCode kCircularDependency{"CIRCULAR_DEPENDENCY"};
 inline constexpr ErrorCode kInvalidCdcClause{"INVALID_CDC_CLAUSE"};
 inline constexpr ErrorCode kExpectationViolation{"EXPECTATION_VIOLATION"};
-inline constexpr ErrorCode kMadeFromUnsentCell{"MADE_FROM_UNSENT_CELL"};
+inline constexpr ErrorCode kChangesLost{"CHANGES_LOST"};
 inline constexpr ErrorCode kUnknownSentColumn{"UNKNOWN_COLUMN_TO_UPDATE"};
 inline constexpr ErrorCode kUnsupportedSetting{"UNSUPPORTED_SETTING"};
 inline constexpr ErrorCode kRowLeftQuery{"ROW_LEFT_QUERY"};
@@ -33,8 +33,6 @@ inline constexpr ErrorCode kIrregularInput{"IRREGULAR_INPUT"};
 inline constexpr ErrorCode kRowsStayInState{"ROWS_STAY_IN_STATE"};
 inline constexpr ErrorCode kTiedEvents{"TIED_EVENTS"};
 inline constexpr ErrorCode kSequenceIsText{"SEQUENCE_IS_TEXT"};
-inline constexpr ErrorCode kFilterDropsDeletes{"FILTER_DROPS_DELETES"};
-inline constexpr ErrorCode kFilterDropsUpdates{"FILTER_DROPS_UPDATES"};
 inline constexpr ErrorCode kNullKey{"NULL_KEY"};
 
 }  // namespace lakefold

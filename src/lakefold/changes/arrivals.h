@@ -6,6 +6,7 @@
 #include <string_view>
 #include <unordered_map>
 
+#include "lakefold/base/digest.h"
 #include "lakefold/base/error.h"
 #include "lakefold/base/text.h"
 
@@ -27,24 +28,31 @@ struct RowText {
 // before another row has left it, and the delete for that other row must not remove the newcomer.
 class Arrivals {
  public:
+  using Digests =
+      std::unordered_map<uint64_t, uint64_t>;  // That of each row that has arrived, by that of its key.
+
   explicit Arrivals(size_t most = 10'000'000) : most_(most) {}
+
+  const Digests& digests() const { return digests_; }
+  // Adds arrivals that were tracked elsewhere.
+  void Include(const Digests& earlier) { digests_.insert(earlier.begin(), earlier.end()); }
 
   bool empty() const { return digests_.empty(); }
   void Clear() {
     if (!empty()) digests_ = decltype(digests_)();
   }
   void Add(const RowText& arrived) {
-    digests_[arrived.key] = Digest(arrived);
+    digests_[DigestNumber(arrived.key)] = Digest(arrived);
     if (digests_.size() <= most_) return;
     throw Error(kLimitExceeded, "one transaction changes the keys of more than " +
                                     CountOf(static_cast<int64_t>(most_), "row"))
         .Help("give the flow a new name and a new copy of the table, and run with --adopt");
   }
-  void Forget(const RowText& changed) { digests_.erase(changed.key); }
+  void Forget(const RowText& changed) { digests_.erase(DigestNumber(changed.key)); }
 
   // Follows an update that keeps the key. Returns false if the key is another row's by now.
   bool Update(const RowText& before, const RowText& after) {
-    const auto arrived = digests_.find(before.key);
+    const auto arrived = digests_.find(DigestNumber(before.key));
     if (arrived == digests_.end()) return true;
     if (arrived->second != Digest(before)) return false;
     arrived->second = Digest(after);
@@ -53,7 +61,7 @@ class Arrivals {
 
   // Returns whether the row leaves its key empty.
   bool Leave(const RowText& leaving) {
-    const auto arrived = digests_.find(leaving.key);
+    const auto arrived = digests_.find(DigestNumber(leaving.key));
     if (arrived == digests_.end()) return true;
     if (arrived->second != Digest(leaving)) return false;
     digests_.erase(arrived);
@@ -61,10 +69,10 @@ class Arrivals {
   }
 
  private:
-  static size_t Digest(const RowText& text) { return std::hash<std::string>()(text.row); }
+  static uint64_t Digest(const RowText& text) { return DigestNumber(text.row); }
 
   size_t most_;
-  std::unordered_map<std::string, size_t> digests_;  // The digests of the rows that have arrived, by key.
+  Digests digests_;
 };
 
 }  // namespace lakefold

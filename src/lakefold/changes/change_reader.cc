@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
+#include "lakefold/base/digest.h"
 #include "lakefold/base/text.h"
 #include "lakefold/changes/key_halves.h"
 #include "lakefold/formats/errors.h"
@@ -13,8 +15,6 @@
 namespace lakefold {
 namespace {
 
-constexpr size_t kMostWrappers = 64;
-
 // A choice is one value of the option `table`. It may leave out the database and the schema.
 bool IsChoiceOf(std::string_view choice, std::string_view table) {
   if (choice.size() > table.size()) return false;
@@ -22,14 +22,11 @@ bool IsChoiceOf(std::string_view choice, std::string_view table) {
   return EqualsIgnoreCase(table.substr(start), choice) && (start == 0 || table[start - 1] == '.');
 }
 
-std::shared_ptr<const WireType> RowTypeOf(const JsonNode& schema, const JsonNode& payload) {
-  const JsonNode* row = &schema;
-  if (const JsonNode* fields = schema.Find("fields"); fields != nullptr && payload.Has("source")) {
-    for (const JsonNode& field : *fields) {
-      if (field.TextOf("field") == "after" && field.TextOf("type") == "struct") row = &field;
-    }
-  }
-  return std::make_shared<const WireType>(ReadConnectSchema(*row));
+// A topic's name has no database before a schema, so only the last two parts of a choice can be found in it.
+std::string_view LastParts(std::string_view choice) {
+  const size_t last = choice.rfind('.');
+  return last == std::string_view::npos || last == 0 ? choice
+                                                     : choice.substr(choice.rfind('.', last - 1) + 1);
 }
 
 bool IsImage(const JsonNode* image) { return image != nullptr && image->kind == JsonNode::Kind::kObject; }
@@ -41,50 +38,26 @@ bool IsChosenTable(const std::vector<std::string>& choices, std::string_view tab
          std::ranges::any_of(choices, [&](const std::string& choice) { return IsChoiceOf(choice, table); });
 }
 
-const JsonNode* PayloadParser::Parse(std::string_view text) {
-  text = Trim(text);
-  if (text.empty() || text == "null") return nullptr;
-  for (const Wrapper& wrapper : wrappers_) {
-    if (!text.starts_with(wrapper.start) || !text.ends_with('}')) continue;
-    if (!ParseCopy(text.substr(wrapper.start.size(), text.size() - wrapper.start.size() - 1)).empty()) break;
-    row_type_ = wrapper.row_type;
-    return &tape_.root();
-  }
-  if (const std::string_view problem = ParseCopy(text); !problem.empty()) {
-    throw Error(kMalformedRecord, fmt::format("{}: {}", problem, Excerpt(text)))
-        .Help("each change event must be a JSON object; Avro and Protobuf are not read");
-  }
-  return TakePayload(text);
-}
-
-std::string_view PayloadParser::ParseCopy(std::string_view text) {
-  padded_.assign(text).append(TextInput::kPaddingBytes, ' ');
-  return tape_.Parse({padded_.data(), text.size()});
-}
-
-const JsonNode* PayloadParser::TakePayload(std::string_view text) {
-  const JsonNode& root = tape_.root();
-  const JsonNode* schema = root.Find("schema");
-  const JsonNode* payload = root.Find("payload");
-  row_type_ = nullptr;
-  const auto size_of = [](const JsonNode* part) { return part == nullptr ? 1 : part->size; };
-  const bool wrapped = root.Has("payload") && (payload == nullptr || IsImage(payload)) &&
-                       root.size == 1 + size_of(payload) + (root.Has("schema") ? size_of(schema) : 0);
-  if (!wrapped) return &root;
-  if (schema == nullptr || payload == nullptr) return payload;
-  row_type_ = RowTypeOf(*schema, *payload);
-  if (schema < payload) {
-    if (wrappers_.size() == kMostWrappers) wrappers_.erase(wrappers_.begin());
-    wrappers_.push_back({std::string(text.substr(0, payload->text.data() - padded_.data())), row_type_});
-  }
-  return payload;
+ChangeReader::ChangeReader(RawEvents messages, const FeedOptions& options, const FeedState& state,
+                           TombstoneSurvey* tombstones)
+    : messages_(std::move(messages)),
+      options_(options),
+      state_(state),
+      tombstones_(options.is_debezium() ? tombstones : nullptr),
+      takes_namesakes_(options.takes_namesakes()),
+      shifts_(options, state.shifts),
+      values_(options.registry.get()),
+      keys_(options.registry.get()),
+      other_tables_(messages_.other_tables.begin(), messages_.other_tables.end()) {
+  if (tombstones_ != nullptr && messages_.has_other_tables) tombstones_->NoteOtherTables();
 }
 
 bool ChangeReader::Read(const std::function<void(const Change&, const RawEvent&)>& take) {
   while (const RawEvent* message = messages_.next()) {
     try {
-      const std::optional<Change> change = ChosenChangeOf(*message);
+      std::optional<Change> change = ChosenChangeOf(*message);
       if (!change) continue;
+      shifts_.Follow(*change, *message);
       if (const auto half = messages_.note_half ? KeyHalfOf(*change, *message, options_) : std::nullopt)
         messages_.note_half(*half);
       take(*change, *message);
@@ -97,9 +70,21 @@ bool ChangeReader::Read(const std::function<void(const Change&, const RawEvent&)
 }
 
 std::optional<Change> ChangeReader::ChosenChangeOf(const RawEvent& message) try {
-  const JsonNode* event = values_.Parse(message.value);
-  std::optional<Change> change = event == nullptr ? ChangeOfTombstone(message) : ChangeOf(*event, message);
-  if (!change || !IsChosen(*change)) return std::nullopt;
+  if (message.problem != nullptr) throw Error(*message.problem);
+  const JsonNode* event = message.payload != nullptr || message.change != nullptr
+                              ? message.payload
+                              : values_.Parse(message.value);
+  std::optional<Change> change = message.change != nullptr ? *message.change
+                                 : event != nullptr        ? ChangeOf(*event, message)
+                                                           : ChangeOfTombstone(message);
+  if (!change) return std::nullopt;
+  if (!change->place) {
+    const bool is_chosen = IsChosen(*change);
+    if (is_chosen) change->table = shown_table_ = takes_namesakes_ ? std::string_view(table_) : change->table;
+    if (tombstones_ != nullptr && message.offset)
+      tombstones_->NoteChange(message, *change, is_chosen ? &shown_table_ : nullptr);
+    if (!is_chosen) return std::nullopt;
+  }
   CheckImages(*change, message);
   return change;
 } catch (const Error& error) {
@@ -113,30 +98,54 @@ std::optional<Change> ChangeReader::ChosenChangeOf(const RawEvent& message) try 
   return std::nullopt;
 }
 
+// A tombstone goes where its delete has gone.
 const std::string* ChangeReader::TableOf(const RawEvent& message) {
-  table_.clear();
+  const uint64_t deleted_key = std::exchange(deleted_key_, 0);
   try {
     const JsonNode* event = values_.Parse(message.value);
+    if (event == nullptr && deleted_key == DigestNumber(message.key)) return &table_;
+    table_.clear();
     if (event == nullptr) return &table_;
     const std::optional<Change> change = ChangeOf(*event, message);
     if (change && !change->table.empty()) NameTable(*change);
+    if (change && change->kind == Change::Kind::kDelete && message.offset)
+      deleted_key_ = DigestNumber(message.key);
     return change ? &table_ : nullptr;
-  } catch (const Error&) {
-    return &table_;  // Each decoder meets the fault itself, and names its place.
+  } catch (const Error& error) {
+    if (error.code() == kIoError || error.code() == avro::kRegistryError) throw;
+    return &table_.erase();  // Each decoder meets the fault itself, and names its place.
   }
 }
 
 std::optional<Change> ChangeReader::ChangeOf(const JsonNode& event, const RawEvent& message) const {
   if (options_.golden_gate) return ReadGoldenGate(event, message, *options_.golden_gate);
-  auto change = ReadDebezium(event, message, options_, state_);
-  if (change) change->row_type = values_.row_type();
+  auto change = ReadDebezium(event, message, options_);
+  if (change) change->row_type = message.payload != nullptr ? message.row_type : values_.row_type();
   return change;
 }
 
-std::optional<Change> ChangeReader::ChangeOfTombstone(const RawEvent& message) const {
-  if (!state_.tombstones_delete) return std::nullopt;
+// Debezium's router names the table in a key's last field, as in `prefix.public.orders`.
+std::optional<Change> ChangeReader::OrphanOf(const RawEvent& tombstone) {
+  if (tombstones_ == nullptr) return state_.tombstones.DeleteOf(tombstone, state_.order);
+  std::optional<bool> is_own;
+  if (!options_.tables.empty() && tombstones_->MayBeOrphan(tombstone)) {
+    const JsonNode* const key = keys_.Parse(tombstone.key);
+    const std::string_view named = key != nullptr ? key->TextOf("__dbz__physicalTableIdentifier") : "";
+    const auto is_named = [&](std::string_view name) {
+      return std::ranges::any_of(
+          options_.tables, [&](const std::string& choice) { return IsChoiceOf(LastParts(choice), name); });
+    };
+    if (!named.empty() || is_named(tombstone.topic))
+      is_own = is_named(named.empty() ? tombstone.topic : named);
+  }
+  tombstones_->NoteTombstone(tombstone, is_own, options_.tables.empty());
+  return std::nullopt;
+}
+
+std::optional<Change> ChangeReader::ChangeOfTombstone(const RawEvent& message) {
+  if (!state_.tombstones_delete) return message.offset ? OrphanOf(message) : std::nullopt;
   if (message.offset)
-    return Change{.kind = Change::Kind::kDelete, .table = message.topic, .position = {*message.offset}};
+    return Change{.kind = Change::Kind::kDelete, .table = message.topic, .point = {{*message.offset}}};
   throw Error(kMalformedRecord, "among flattened events a null is a delete, but it names no row")
       .Help("set Debezium's delete.tombstone.handling.mode to rewrite");
 }
@@ -150,12 +159,13 @@ void ChangeReader::CheckImages(Change& change, const RawEvent& message) {
   } else {
     change.after = nullptr;
     if (change.before != nullptr && change.before->size > 1) return;
-    change.before = options_.golden_gate ? nullptr : keys_.Parse(message.key);
+    change.before = options_.is_debezium() ? keys_.Parse(message.key) : nullptr;
+    change.is_key_only = true;
     change.row_type = keys_.row_type();
     if (change.before != nullptr) return;
     const Error error(kMalformedRecord, "the delete has no row in `before`, so it names no key");
-    throw change.is_postgres ? error.Help("give the source table a primary key, or REPLICA IDENTITY FULL")
-                             : error;
+    throw change.is_postgres() ? error.Help("give the source table a primary key, or REPLICA IDENTITY FULL")
+                               : error;
   }
 }
 

@@ -25,23 +25,14 @@ Encoding SchemalessEncoding(const arrow::Field& column, const FeedOptions& optio
   const Encoding learnt = found == state.encodings.end() ? Encoding::kUndecidedDecimal : found->second;
   if (type->id() == arrow::Type::TIMESTAMP)
     return options.timestamp_unit.value_or(learnt >= Encoding::kMillis ? learnt : Encoding::kPlain);
-  if (type->id() != arrow::Type::DECIMAL128 || options.golden_gate) return Encoding::kPlain;
+  if (type->id() != arrow::Type::DECIMAL128 || !options.is_debezium()) return Encoding::kPlain;
   return options.decimal_encoding.value_or(learnt);
 }
 
 Error UnsentKey(const Change& change, std::string_view column) {
   return Error(kMalformedRecord, fmt::format("the event has no value for the key `{}`", column))
-      .Help(change.is_postgres ? "use the source table's primary key, or give it REPLICA IDENTITY FULL"
-                               : "use the source table's primary key, or have the source log this column");
-}
-
-// PostgreSQL's connector writes an empty value for a column that cannot be NULL and was not logged.
-bool IsPadding(const Change& change, const JsonNode& old_value) {
-  return change.is_postgres && old_value.text.empty();
-}
-
-bool IsSameValue(const JsonNode& a, const JsonNode& b) {
-  return a.size == 1 && b.size == 1 ? a.kind == b.kind && a.text == b.text : a.ToJson() == b.ToJson();
+      .Help(change.is_postgres() ? "use the source table's primary key, or give it REPLICA IDENTITY FULL"
+                                 : "use the source table's primary key, or have the source log this column");
 }
 
 }  // namespace
@@ -54,7 +45,7 @@ const arrow::FieldVector& DecodedColumns() {
 }
 
 ChangeRows::ChangeRows(SchemaPtr schema, const FeedOptions& options, const FeedState& state)
-    : schema_(std::move(schema)), options_(options), builder_(schema_) {
+    : schema_(std::move(schema)), options_(options), state_(state), builder_(schema_) {
   for (const FieldPtr& field :
        std::span(schema_->fields()).first(schema_->num_fields() - DecodedColumns().size())) {
     const bool declared = options.DeclaredType(field->name()) != nullptr;
@@ -63,6 +54,7 @@ ChangeRows::ChangeRows(SchemaPtr schema, const FeedOptions& options, const FeedS
                         field->type(),
                         declared,
                         ContainsIgnoreCase(options.keys, field->name()),
+                        options.logs_whole_rows || state.logged.logged.contains(ToLower(field->name())),
                         {field->name(), field->type(), encoding}});
   }
   UseRowType(nullptr);
@@ -74,7 +66,7 @@ BatchPtr ChangeRows::Finish() {
 }
 
 void ChangeRows::Add(const Change& change, const RawEvent& message) {
-  if (change.kind != Change::Kind::kUpdate) arrivals_.Clear();
+  place_ = change.place ? *change.place : state_.order.Place(change.point, change.table);
   if (change.row_type != row_type_) UseRowType(change.row_type);
   Spread(change, change.before, before_);
   Spread(change, change.after, after_);
@@ -87,7 +79,13 @@ void ChangeRows::Add(const Change& change, const RawEvent& message) {
   } else {
     AddUpsert(change, message);
   }
-  deleted_at_ = change.kind == Change::Kind::kDelete ? std::optional(change.position) : std::nullopt;
+  deleted_at_ = change.kind == Change::Kind::kDelete ? std::optional(change.point.position) : std::nullopt;
+}
+
+void ChangeRows::AddSnapshotEnd(const TableSnapshot& snapshot) {
+  place_ = state_.order.Place(snapshot.point, snapshot.table);
+  after_.assign(columns_.size(), nullptr);
+  AppendRow({.table = snapshot.table}, decoded::kSnapshotEnd, after_);
 }
 
 void ChangeRows::UseRowType(const std::shared_ptr<const WireType>& row_type) {
@@ -120,78 +118,63 @@ std::optional<int> ChangeRows::FindColumn(std::string_view name, size_t turn) {
   return turns_[turn].second;
 }
 
-bool ChangeRows::IsLogged(const Change& change, const JsonNode* old_value) const {
+// A NULL is a value if other events have shown that its column is logged.
+bool ChangeRows::IsLogged(const Change& change, size_t index) const {
+  const JsonNode* const old_value = before_[index];
   return old_value != nullptr && !options_.IsUnavailable(*old_value) &&
-         !(change.is_postgres && old_value->kind == JsonNode::Kind::kNull);
+         (old_value->kind != JsonNode::Kind::kNull || columns_[index].is_logged ||
+          !MayBePadding(change, *old_value));
 }
 
 bool ChangeRows::IsKey(const Change& change, const Column& column) const {
-  return column.is_key || change.DeclaresKey(column.name);
+  return column.is_key || (change.primary_keys != nullptr && change.IsKey(column.name, options_));
 }
 
-// Throws if a delete lacks its key. An empty key beside other values is taken for unlogged (IsPadding).
+// Throws if a delete lacks its key. A key of mere padding beside other values is taken for one that was not
+// logged.
 void ChangeRows::CheckDeletedKey(const Change& change) const {
   const Column* empty_key = nullptr;
   bool has_key = false;
   bool has_other_value = false;
   for (size_t index = 0; index < columns_.size(); ++index) {
-    const bool is_logged = IsLogged(change, before_[index]);
-    const bool has_value =
-        is_logged && !(before_[index]->kind == JsonNode::Kind::kString && IsPadding(change, *before_[index]));
+    const bool is_logged = IsLogged(change, index);
+    const bool has_value = is_logged && !MayBePadding(change, *before_[index]);
     if (!IsKey(change, columns_[index])) {
       has_other_value = has_other_value || has_value;
       continue;
     }
     if (!is_logged) throw UnsentKey(change, columns_[index].name);
-    has_key = has_key || has_value;
+    has_key = has_key || has_value ||
+              (columns_[index].is_logged && before_[index]->kind != JsonNode::Kind::kNull) ||
+              options_.logs_whole_rows;
     if (!has_value) empty_key = &columns_[index];
   }
-  if (empty_key != nullptr && !has_key && has_other_value) throw UnsentKey(change, empty_key->name);
+  if (empty_key == nullptr || has_key || !has_other_value) return;
+  throw UnsentKey(change, empty_key->name)
+      .Note(
+          "its value looks like what the connector writes for a column that was not logged; if the table has "
+          "REPLICA "
+          "IDENTITY FULL, say so with replicaIdentity => 'full'");
 }
 
 void ChangeRows::AddDelete(const Change& change) {
+  if (change.keeps_old_key) return;
   for (size_t index = 0; index < columns_.size(); ++index) {
-    if (!IsLogged(change, before_[index])) before_[index] = nullptr;
+    if (!IsLogged(change, index)) before_[index] = nullptr;
   }
   AppendRow(change, decoded::kDelete, before_);
 }
 
-// Whether a change of key leaves the old key without a row. Events may be missing or out of order, so only an
-// unbroken run of such changes, at one time and with whole images, is taken for one statement.
-bool ChangeRows::LeavesKeyEmpty(const Change& change) {
-  const auto [time_us, position] = std::exchange(moved_at_, {change.changed_at_us, change.position});
-  const bool is_whole =
-      std::ranges::all_of(before_, [&](const JsonNode* cell) { return IsLogged(change, cell); });
-  if (!is_whole || !time_us || time_us != change.changed_at_us || position >= change.position)
-    arrivals_.Clear();
-  if (!is_whole) return true;
-  const bool leaves_empty = arrivals_.Leave(TextOf(change, before_));
-  arrivals_.Add(TextOf(change, after_));
-  return leaves_empty;
-}
-
-RowText ChangeRows::TextOf(const Change& change, const Cells& cells) const {
-  RowText text;
-  for (size_t index = 0; index < columns_.size(); ++index)
-    text.Add(cells[index] != nullptr ? cells[index]->ToJson() : "", IsKey(change, columns_[index]));
-  return text;
-}
-
 // In a whole row, an absent column is one that the table did not have at the time.
 void ChangeRows::AddUpsert(const Change& change, const RawEvent& message) {
-  const bool partial = options_.golden_gate && change.kind == Change::Kind::kUpdate;
   for (size_t index = 0; index < columns_.size(); ++index) {
-    if (after_[index] == nullptr ? !partial : !options_.IsUnavailable(*after_[index])) continue;
+    if (after_[index] == nullptr ? !change.may_lack_cells : !options_.IsUnavailable(*after_[index])) continue;
     unsent_[index] = true;
     after_[index] = nullptr;
   }
   const bool moves = CompleteKey(change);
-  if (moves) {
-    FillFromBefore(change);
-    if (LeavesKeyEmpty(change)) AddDelete(change);
-  } else {
-    arrivals_.Clear();
-  }
+  if (moves || !change.is_postgres()) FillFromBefore(change);
+  if (moves) AddDelete(change);
   const bool inherits =
       std::ranges::find(unsent_, true) != unsent_.end() && (moves || FollowsDelete(change, message));
   AppendRow(change, decoded::kUpsert, after_, inherits);
@@ -201,14 +184,14 @@ void ChangeRows::AddUpsert(const Change& change, const RawEvent& message) {
 bool ChangeRows::CompleteKey(const Change& change) {
   bool has_old_key = false;
   for (size_t index = 0; change.before != nullptr && index < columns_.size(); ++index)
-    has_old_key = has_old_key || (IsKey(change, columns_[index]) && IsLogged(change, before_[index]));
+    has_old_key = has_old_key || (IsKey(change, columns_[index]) && IsLogged(change, index));
   bool moves = false;
   for (size_t index = 0; index < columns_.size(); ++index) {
     if (!IsKey(change, columns_[index])) continue;
     // Beside a part of the key that was logged, a NULL is a value.
     const bool was_null = has_old_key && !unsent_[index] && before_[index] != nullptr &&
                           before_[index]->kind == JsonNode::Kind::kNull;
-    if (!was_null && !IsLogged(change, before_[index])) before_[index] = after_[index];
+    if (!was_null && !IsLogged(change, index)) before_[index] = after_[index];
     if (unsent_[index]) after_[index] = before_[index];
     if (after_[index] == nullptr) throw UnsentKey(change, columns_[index].name);
     unsent_[index] = false;
@@ -219,7 +202,7 @@ bool ChangeRows::CompleteKey(const Change& change) {
 
 void ChangeRows::FillFromBefore(const Change& change) {
   for (size_t index = 0; index < columns_.size(); ++index) {
-    if (!unsent_[index] || !IsLogged(change, before_[index]) || IsPadding(change, *before_[index])) continue;
+    if (!unsent_[index] || !IsLogged(change, index) || MayBePadding(change, *before_[index])) continue;
     after_[index] = before_[index];
     unsent_[index] = false;
   }
@@ -228,7 +211,7 @@ void ChangeRows::FillFromBefore(const Change& change) {
 // Whether an upsert that lacks a value is the second half of a change of key.
 bool ChangeRows::FollowsDelete(const Change& change, const RawEvent& message) const {
   return change.kind == Change::Kind::kInsert &&
-         (deleted_at_ == change.position || LacksValueOfOldKey(change, message));
+         (deleted_at_ == change.point.position || LacksValueOfOldKey(change, message));
 }
 
 void ChangeRows::AppendRow(const Change& change, std::string_view op, const Cells& cells, bool new_key) {
@@ -240,11 +223,11 @@ void ChangeRows::AppendRow(const Change& change, std::string_view op, const Cell
     }
   }
   int field = 0;
-  for (const sql::Int128 number : {change.position.major, change.position.minor, change.position.serial}) {
+  for (const sql::Int128 number : {place_.position.major, place_.position.minor, place_.position.serial}) {
     const arrow::Decimal128 decimal(static_cast<int64_t>(number >> 64), static_cast<uint64_t>(number));
     builder_.AppendOrder<arrow::Decimal128Builder>(field++, decimal);
   }
-  builder_.EndRow(op, change.table, new_key, change.changed_at_us);
+  builder_.EndRow(op, change.table, new_key, place_.changed_at_us);
 }
 
 void ChangeRows::AppendCell(size_t index, const JsonNode& value) {
@@ -256,7 +239,12 @@ void ChangeRows::AppendCell(size_t index, const JsonNode& value) {
   // Cut to microseconds, two keys could become one.
   const bool is_too_fine =
       column.is_key && column.type->id() == arrow::Type::TIMESTAMP && HasNanoseconds(value, *column.wire);
-  if (!is_too_fine && AppendWireValue(value, *column.wire, *column.type, column.declared, builder)) return;
+  // A CSV cell such as 007 is text, and would lose its spelling in a column that was taken for numbers.
+  const bool is_respelt = options_.dms && !column.declared && !row_type_ &&
+                          value.kind == JsonNode::Kind::kString && arrow::is_numeric(column.type->id());
+  if (!is_too_fine && !is_respelt &&
+      AppendWireValue(value, *column.wire, *column.type, column.declared, builder))
+    return;
   throw Error(kMalformedRecord, fmt::format("{} does not fit `{}`, which is {}", Excerpt(value.ToJson()),
                                             column.name, TypeName(*column.type)))
       .Help(fmt::format(

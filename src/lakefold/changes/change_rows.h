@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "lakefold/changes/arrivals.h"
 #include "lakefold/changes/change.h"
 #include "lakefold/changes/change_builder.h"
+#include "lakefold/changes/feed_state.h"
 
 namespace lakefold {
 
@@ -22,6 +22,7 @@ class ChangeRows {
   ChangeRows& operator=(const ChangeRows&) = delete;
 
   void Add(const Change& change, const RawEvent& message);
+  void AddSnapshotEnd(const TableSnapshot& snapshot);
   bool full() const { return builder_.is_full(); }
   // Returns the rows since the last call, or null if there are none.
   BatchPtr Finish();
@@ -32,6 +33,7 @@ class ChangeRows {
     TypePtr type;
     bool declared = false;
     bool is_key = false;
+    bool is_logged = false;  // Whether the old rows of the feed are known to have it.
     WireType schemaless;
     const WireType* wire = nullptr;  // How the current event writes the column's values.
   };
@@ -41,12 +43,10 @@ class ChangeRows {
   void UseRowType(const std::shared_ptr<const WireType>& row_type);
   void Spread(const Change& change, const JsonNode* image, Cells& cells);
   std::optional<int> FindColumn(std::string_view name, size_t turn);
-  bool IsLogged(const Change& change, const JsonNode* old_value) const;
+  bool IsLogged(const Change& change, size_t index) const;
   bool IsKey(const Change& change, const Column& column) const;
   void CheckDeletedKey(const Change& change) const;
   void AddDelete(const Change& change);
-  bool LeavesKeyEmpty(const Change& change);
-  RowText TextOf(const Change& change, const Cells& cells) const;
   void AddUpsert(const Change& change, const RawEvent& message);
   bool CompleteKey(const Change& change);
   void FillFromBefore(const Change& change);
@@ -56,6 +56,7 @@ class ChangeRows {
 
   const SchemaPtr schema_;
   const FeedOptions& options_;
+  const FeedState& state_;
   std::vector<Column> columns_;
   ChangeBuilder builder_;
   std::shared_ptr<const WireType> row_type_;
@@ -65,9 +66,7 @@ class ChangeRows {
   Cells after_;
   std::vector<bool> unsent_;
   std::optional<LogPosition> deleted_at_;  // The position of the latest change, if it was a delete.
-  Arrivals arrivals_;
-  // The time and place of the latest change of key.
-  std::pair<std::optional<int64_t>, LogPosition> moved_at_;
+  FinalPlace place_;                       // That of the current change.
 };
 
 }  // namespace lakefold

@@ -40,6 +40,9 @@ const ConnectType* FindConnectType(std::string_view name) {
       {"io.debezium.time.NanoTimestamp", TimestampNtzType(), Encoding::kNanos},
       {"io.debezium.time.IsoTimestamp", TimestampNtzType()},
       {"io.debezium.time.ZonedTimestamp", TimestampType()},
+      {"io.debezium.time.StructuredDate", arrow::date32()},
+      {"io.debezium.time.StructuredTimestamp", TimestampNtzType()},
+      {"io.debezium.time.StructuredZonedTimestamp", TimestampType()},
       {"org.apache.kafka.connect.data.Date", arrow::date32(), Encoding::kDays},
       {"org.apache.kafka.connect.data.Time", arrow::utf8(), Encoding::kMillisOfDay},
       {"org.apache.kafka.connect.data.Timestamp", TimestampNtzType(), Encoding::kMillis},
@@ -75,6 +78,7 @@ void ReadNestedSchema(const JsonNode& schema, std::string_view kind, WireType& w
     for (const JsonNode& field : SchemaPart(schema, "fields")) {
       wire.parts.push_back(ReadConnectSchema(field));
       fields.push_back(arrow::field(wire.parts.back().name, wire.parts.back().type));
+      wire.has_defaults = wire.has_defaults || wire.parts.back().default_text;
     }
     wire.type = arrow::struct_(fields);
   } else if (kind == "array") {
@@ -94,6 +98,8 @@ void ReadNestedSchema(const JsonNode& schema, std::string_view kind, WireType& w
 
 WireType ReadConnectSchema(const JsonNode& schema) {
   WireType wire{std::string(schema.TextOf("field"))};
+  if (schema.Find("default") != nullptr && schema.TextOf("optional") != "true")
+    wire.default_text = schema.TextOf("default");
   const ConnectType* known = FindConnectType(schema.TextOf("name"));
   if (known == nullptr) known = FindConnectType(schema.TextOf("type"));
   if (schema.TextOf("name") == "org.apache.kafka.connect.data.Decimal") {

@@ -26,42 +26,47 @@ Change::Kind DebeziumKind(std::string_view op) {
   throw Error(kMalformedRecord, fmt::format("the event has the unknown `op` '{}'", Excerpt(op)));
 }
 
-std::optional<int64_t> TimeUs(std::string_view milliseconds) {
+int64_t TimeUs(std::string_view milliseconds) {
   constexpr int64_t kLatestMs = 253'402'300'799'999;
   const int64_t time_ms = ParseInteger(milliseconds).value_or(0);
-  return time_ms > 0 && time_ms <= kLatestMs ? std::optional(time_ms * 1000) : std::nullopt;
+  return time_ms > 0 && time_ms <= kLatestMs ? time_ms * 1000 : 0;
 }
 
 void ReadOrigin(const DebeziumSource& source, std::string_view emitted_ms, Change& change) {
   change.database = source.TextOf("db");
   change.schema = source.TextOf("schema");
   change.table = source.TextOf("table");
-  change.changed_at_us = TimeUs(source.TextOf("ts_ms"));
-  change.emitted_us = TimeUs(emitted_ms).value_or(0);
+  change.point.time_us = TimeUs(source.TextOf("ts_ms"));
+  change.point.emitted_us = TimeUs(emitted_ms);
 }
 
-// All statements of a compressed transaction have one `pos`, and each counts its rows from 0.
-void PreferOrderInTransaction(const JsonNode* transaction, Change& change) {
-  const auto order = transaction != nullptr ? ParseInteger(transaction->TextOf("total_order")) : std::nullopt;
-  if (!change.is_ordered_by_row || !order) return;
-  change.position.serial = *order;
-  change.is_ordered_by_row = false;
+// With provide.transaction.metadata, these connectors number a transaction's events, which their logs need
+// not do.
+void PreferOrderInTransaction(std::string_view total_order, Change& change) {
+  const Connector connector = change.point.connector;
+  if (total_order.empty() || change.point.role != PointRole::kChange ||
+      (connector != Connector::kMySql && connector != Connector::kMariaDb &&
+       connector != Connector::kSqlServer))
+    return;
+  change.point.position.serial = PositionNumber("total_order", total_order);
+  change.point.is_ordered_by_row = false;
   change.numbers_halves = true;
 }
 
-Change ReadEnvelope(const JsonNode& event, const JsonNode& fields, const FeedState& state) {
+Change ReadEnvelope(const JsonNode& event, const JsonNode& fields) {
   const std::string_view op = event.TextOf("op");
   Change change{.kind = DebeziumKind(op), .before = event.Find("before"), .after = event.Find("after")};
   const DebeziumSource source{fields};
   ReadOrigin(source, event.TextOf("ts_ms"), change);
-  if (!ReadDebeziumPosition(source, op == "r", state.snapshot, change))
+  if (!ReadDebeziumPosition(source, op == "r", change))
     throw Error(kMalformedRecord, "the event's `source` has no position in the log");
-  PreferOrderInTransaction(event.Find("transaction"), change);
+  if (const JsonNode* transaction = event.Find("transaction"))
+    PreferOrderInTransaction(transaction->TextOf("total_order"), change);
   return change;
 }
 
 // A tombstone has no position but its offset. So where tombstones are the deletes, offsets order all events.
-Change ReadFlattened(const JsonNode& row, const RawEvent& message, const FeedState& state) {
+Change ReadFlattened(const JsonNode& row, const RawEvent& message) {
   const std::string_view op = row.TextOf("__op");
   Change change{.flattened = true, .tombstones_delete = !row.Has("__deleted")};
   if (!op.empty()) change.kind = DebeziumKind(op);
@@ -74,14 +79,17 @@ Change ReadFlattened(const JsonNode& row, const RawEvent& message, const FeedSta
     change.database = change.schema = {};
     change.table = message.topic;
   }
-  if (!by_offset && ReadDebeziumPosition(source, op == "r", state.snapshot, change)) return change;
+  if (!by_offset && ReadDebeziumPosition(source, op == "r", change)) {
+    PreferOrderInTransaction(row.TextOf("__transaction_total_order"), change);
+    return change;
+  }
   if (!message.offset) {
     throw Error(kMalformedRecord, "the flattened event has no position in the log")
         .Help(
             "have Debezium add it: set add.fields to op,table,source.ts_ms and PostgreSQL's lsn, MySQL's "
-            "file,pos,row, SQL Server's commit_lsn,change_lsn,event_serial_no or Oracle's commit_scn,scn");
+            "file,pos,row, SQL Server's commit_lsn or Oracle's commit_scn,scn");
   }
-  change.position = {*message.offset};
+  change.point = {.position = {*message.offset}, .time_us = change.point.time_us};
   return change;
 }
 
@@ -94,20 +102,25 @@ const JsonNode* DebeziumSource::Find(std::string_view name) const {
   return qualified != nullptr || name == "ts_ms" ? qualified : fields.Find(fmt::format("__{}", name));
 }
 
+bool DebeziumSource::Has(std::string_view name) const {
+  return flattened ? fields.Has(fmt::format("__source_{}", name)) || fields.Has(fmt::format("__{}", name))
+                   : fields.Has(name);
+}
+
 std::string_view DebeziumSource::TextOf(std::string_view name) const {
   const JsonNode* field = Find(name);
   return field == nullptr ? std::string_view() : field->text;
 }
 
-std::optional<Change> ReadDebezium(const JsonNode& event, const RawEvent& message, const FeedOptions& options,
-                                   const FeedState& state) {
+std::optional<Change> ReadDebezium(const JsonNode& event, const RawEvent& message,
+                                   const FeedOptions& options) {
   const JsonNode* source = event.Find("source");
   if (source != nullptr && source->kind == JsonNode::Kind::kObject && event.Find("op") != nullptr) {
-    return event.TextOf("op") == "m" ? std::nullopt : std::optional(ReadEnvelope(event, *source, state));
+    return event.TextOf("op") == "m" ? std::nullopt : std::optional(ReadEnvelope(event, *source));
   }
-  if (event.Has("__op") || event.Has("__deleted")) return ReadFlattened(event, message, state);
+  if (event.Has("__op") || event.Has("__deleted")) return ReadFlattened(event, message);
   if (IsDebeziumNotice(event)) return std::nullopt;
-  if (options.flattened) return ReadFlattened(event, message, state);
+  if (options.flattened) return ReadFlattened(event, message);
   throw Error(kMalformedRecord,
               fmt::format("the record is no change event of Debezium's, with `op` and `source`: {}",
                           Excerpt(event.ToJson())))

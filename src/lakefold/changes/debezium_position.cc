@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lakefold/base/digest.h"
 #include "lakefold/base/text.h"
 #include "lakefold/changes/change.h"
 #include "lakefold/formats/errors.h"
@@ -22,72 +23,122 @@ std::optional<Int128> SourceNumber(const DebeziumSource& source, std::string_vie
   return PositionNumber(field, text, base, base == 16 ? ":." : "");
 }
 
+// An LSN is unsigned, and Java writes the upper half of them as negative numbers.
+Int128 LsnOf(std::string_view field, std::string_view text) {
+  const Int128 number = PositionNumber(field, text, 10, "[]\", -");
+  return text.find('-') == std::string_view::npos ? number : (Int128{1} << 64) - number;
+}
+
 // `sequence` is as in `["24023128","24023184"]`: the latest commit before the event, and the event itself.
 std::pair<std::optional<Int128>, std::optional<Int128>> ReadLsnPair(const DebeziumSource& source) {
   const std::string_view text = source.TextOf("sequence");
   const size_t comma = std::min(text.find(','), text.size());
   const auto read = [](std::string_view side) -> std::optional<Int128> {
     if (side.empty() || side.find("null") != std::string_view::npos) return std::nullopt;
-    return PositionNumber("sequence", side, 10, "[]\", ");
+    return LsnOf("sequence", side);
   };
   return {read(text.substr(0, comma)), read(text.substr(comma))};
 }
 
-// A transaction that was open when a snapshot began is not in it, but may have lower LSNs. So one that
-// committed later is moved up to the snapshot's. The first of a stream names no earlier commit, and may have
-// committed before the snapshot's time was taken, but is emitted after its rows. Rows of an incremental
-// snapshot that have no LSN yield to every event.
-std::optional<LogPosition> PostgresPosition(const DebeziumSource& source, bool in_snapshot,
-                                            const SnapshotMark& latest, Change& change) {
+// An LSN alone does not say when its transaction committed.
+std::optional<LogPosition> PostgresPosition(const DebeziumSource& source, LogPoint& point) {
   const auto [commit, own] = ReadLsnPair(source);
-  const auto lsn = own ? own : SourceNumber(source, "lsn");
-  if (!lsn && !commit)
-    return source.TextOf("snapshot") == "incremental" ? std::optional(LogPosition()) : std::nullopt;
+  const std::string_view plain = source.TextOf("lsn");
+  const auto lsn = own || plain.empty() ? own : LsnOf("lsn", plain);
+  if (!lsn && !commit) return std::nullopt;
   const Int128 minor = lsn.value_or(commit.value_or(0));
-  const int64_t time_us = change.changed_at_us.value_or(0);
-  if (in_snapshot) {
-    if (change.changed_at_us) change.snapshot = {static_cast<int64_t>(minor), time_us, change.emitted_us};
-    return LogPosition{minor};
-  }
-  const bool starts_stream = !commit && (time_us == latest.began_us || change.emitted_us > latest.emitted_us);
-  const bool follows = time_us > latest.began_us || starts_stream;
-  return LogPosition{std::max<Int128>(commit.value_or(minor), follows ? latest.lsn : 0), minor};
+  if (point.role == PointRole::kSnapshotRow) return LogPosition{minor};
+  point.may_lag = !commit;
+  return LogPosition{commit.value_or(minor), minor};
 }
 
-std::optional<LogPosition> MySqlPosition(const DebeziumSource& source, bool in_snapshot) {
+// A GTID is `uuid:n` or `uuid:tag:n` in MySQL, and `domain-server-n` in MariaDB. A snapshot may give a whole
+// set.
+void ReadGtid(std::string_view gtid, LogPoint& point) {
+  const bool is_mariadb = gtid.find(':') == std::string_view::npos;
+  const size_t last = gtid.rfind(is_mariadb ? '-' : ':');
+  const std::optional<int64_t> number =
+      last == std::string_view::npos ? std::nullopt : ParseInteger(gtid.substr(last + 1));
+  if (!number || gtid.find(',') != std::string_view::npos) return;
+  point.gtid_source = DigestNumber(gtid.substr(0, is_mariadb ? gtid.find('-') : last));
+  point.gtid_number = *number;
+  if (is_mariadb) point.connector = Connector::kMariaDb;
+}
+
+// Since MariaDB 11.4 a transaction has one `pos`, and `row` starts again with each statement.
+std::optional<LogPosition> BinlogPosition(const DebeziumSource& source, LogPoint& point) {
   const auto pos = SourceNumber(source, "pos");
   if (!pos || source.Find("file") == nullptr) return std::nullopt;
   const std::string_view file = source.TextOf("file");
-  return LogPosition{file.empty() ? 0 : PositionNumber("file", file.substr(file.rfind('.') + 1)), *pos,
-                     in_snapshot ? -1 : SourceNumber(source, "row").value_or(0)};
+  LogPosition position{file.empty() ? 0 : PositionNumber("file", file.substr(file.rfind('.') + 1)), *pos, -1};
+  if (point.role == PointRole::kSnapshotRow) return position;
+  point.server = ParseInteger(source.TextOf("server_id")).value_or(0);
+  ReadGtid(source.TextOf("gtid"), point);
+  point.is_ordered_by_row = point.connector == Connector::kMySql;
+  position.serial = point.is_ordered_by_row ? SourceNumber(source, "row").value_or(0) : kSerialByDelivery;
+  return position;
 }
 
-std::optional<LogPosition> SqlServerPosition(const DebeziumSource& source) {
+// `change_lsn` is no order, even within a commit. The commit's own LSN takes its place, and is above any of
+// those.
+std::optional<LogPosition> SqlServerPosition(const DebeziumSource& source, const LogPoint& point) {
   const auto commit = SourceNumber(source, "commit_lsn", 16);
-  if (!commit)
-    return source.TextOf("snapshot") == "incremental" ? std::optional(LogPosition()) : std::nullopt;
-  return LogPosition{*commit, SourceNumber(source, "change_lsn", 16).value_or(0),
-                     SourceNumber(source, "event_serial_no").value_or(0)};
+  if (!commit) return std::nullopt;
+  return LogPosition{*commit, point.role == PointRole::kSnapshotRow ? 0 : *commit};
 }
 
-std::optional<LogPosition> OraclePosition(const DebeziumSource& source, bool in_snapshot) {
-  constexpr Int128 kMostRedoAddress = Int128{1} << 88;
+// XStream's position is too long for one number. It starts with the commit's SCN, of 8 bytes or, in its older
+// form, 6.
+LogPosition XStreamPosition(std::string_view hex) {
+  constexpr size_t kOlderFormDigits = 58;
+  const size_t part_digits = hex.size() == kOlderFormDigits ? 23 : 25;
+  const auto take_last = [&](size_t count) -> Int128 {
+    const std::string_view part = hex.substr(hex.size() - std::min(count, hex.size()));
+    hex.remove_suffix(part.size());
+    return part.empty() ? 0 : PositionNumber("lcr_position", part, 16);
+  };
+  const Int128 serial = take_last(part_digits);
+  const Int128 minor = take_last(part_digits);
+  return {take_last(hex.size()), minor, serial};
+}
+
+// Without `txSeq`, the events at one SCN share a `serial`. Earlier releases stored redo addresses there, and
+// all of those are lower.
+std::optional<LogPosition> OraclePosition(const DebeziumSource& source, const LogPoint& point) {
+  constexpr Int128 kAboveRedoAddresses = Int128{2'000'000'000'000'000'000} * 1'000'000'000'000'000'000;
   const auto scn = SourceNumber(source, "scn");
   const auto commit = SourceNumber(source, "commit_scn");
-  if (!scn && !commit)
-    return source.TextOf("snapshot") == "incremental" ? std::optional(LogPosition()) : std::nullopt;
+  if (point.role == PointRole::kSnapshotRow && (scn || commit))
+    return LogPosition{commit.value_or(scn.value_or(0)), -1};
+  if (const std::string_view lcr = source.TextOf("lcr_position"); !lcr.empty()) return XStreamPosition(lcr);
+  if (!scn && !commit) return std::nullopt;
   const Int128 major = commit.value_or(scn.value_or(0));
-  if (in_snapshot) return LogPosition{major, -1};
-  const Int128 redo_address = std::min(SourceNumber(source, "rs_id", 16).value_or(0), kMostRedoAddress);
-  return LogPosition{major, SourceNumber(source, "txSeq").value_or(scn.value_or(0)),
-                     (redo_address << 32) + SourceNumber(source, "ssn").value_or(0)};
+  const auto in_transaction = SourceNumber(source, "txSeq");
+  return in_transaction ? LogPosition{major, *in_transaction}
+                        : LogPosition{major, scn.value_or(0), kAboveRedoAddresses};
 }
 
-std::string_view ConnectorOf(const DebeziumSource& source) {
-  if (const std::string_view named = source.TextOf("connector"); !named.empty()) return named;
-  if (source.Find("commit_lsn") != nullptr) return "sqlserver";
-  if (source.Find("scn") != nullptr || source.Find("commit_scn") != nullptr) return "oracle";
-  return source.Find("pos") != nullptr ? "mysql" : "postgresql";
+Connector ConnectorOf(const DebeziumSource& source) {
+  const std::string_view name = source.TextOf("connector");
+  if (name == "postgresql") return Connector::kPostgres;
+  if (name == "mariadb") return Connector::kMariaDb;
+  if (name == "mysql" || (name.empty() && source.Has("pos"))) return Connector::kMySql;
+  if (name == "sqlserver" || (name.empty() && source.Has("commit_lsn"))) return Connector::kSqlServer;
+  if (name == "oracle" ||
+      (name.empty() && (source.Has("scn") || source.Has("commit_scn") || source.Has("lcr_position"))))
+    return Connector::kOracle;
+  if (name.empty()) return Connector::kPostgres;
+  throw Error(kUnsupported, fmt::format("Debezium's connector '{}' is not supported", Excerpt(name)))
+      .Help(
+          "lakefold orders the events of postgresql, mysql, mariadb, sqlserver and oracle; read others "
+          "with format => 'json' and a SEQUENCE BY");
+}
+
+std::optional<LogPosition> PositionOf(const DebeziumSource& source, LogPoint& point) {
+  if (point.connector == Connector::kPostgres) return PostgresPosition(source, point);
+  if (point.connector == Connector::kSqlServer) return SqlServerPosition(source, point);
+  return point.connector == Connector::kOracle ? OraclePosition(source, point)
+                                               : BinlogPosition(source, point);
 }
 
 }  // namespace
@@ -109,32 +160,28 @@ sql::Int128 PositionNumber(std::string_view field, std::string_view text, int ba
               fmt::format("`{}` is '{}', which is no position in a log", field, Excerpt(text)));
 }
 
-bool ReadDebeziumPosition(const DebeziumSource& source, bool is_read, const SnapshotMark& latest,
-                          Change& change) {
-  const std::string_view connector = ConnectorOf(source);
+// Flattening need not keep `snapshot`. But only an incremental snapshot reads rows whose position is null.
+bool ReadDebeziumPosition(const DebeziumSource& source, bool is_read, Change& change) {
+  LogPoint& point = change.point;
   const std::string_view snapshot = source.TextOf("snapshot");
-  const bool in_snapshot =
-      snapshot != "incremental" && (is_read || (!snapshot.empty() && snapshot != "false"));
-  std::optional<LogPosition> position;
-  if (connector == "postgresql") {
-    change.is_postgres = true;
-    position = PostgresPosition(source, in_snapshot, latest, change);
-  } else if (connector == "mysql" || connector == "mariadb") {
-    change.is_ordered_by_row = !in_snapshot;
-    position = MySqlPosition(source, in_snapshot);
-  } else if (connector == "sqlserver") {
-    change.numbers_halves = true;
-    position = SqlServerPosition(source);
-  } else if (connector == "oracle") {
-    position = OraclePosition(source, in_snapshot);
-  } else {
-    throw Error(kUnsupported, fmt::format("Debezium's connector '{}' is not supported", Excerpt(connector)))
-        .Help(
-            "lakefold orders the events of postgresql, mysql, mariadb, sqlserver and oracle; read others "
-            "with format => 'json' and a SEQUENCE BY");
+  point.connector = ConnectorOf(source);
+  if (snapshot == "incremental") {
+    point.role = PointRole::kIncrementalRow;
+  } else if (is_read || (!snapshot.empty() && snapshot != "false")) {
+    point.role = PointRole::kSnapshotRow;
+    if (snapshot.starts_with("first")) change.marker = SnapshotMarker::kFirst;
+    if (snapshot.starts_with("last")) change.marker = SnapshotMarker::kLast;
   }
-  if (position) change.position = *position;
-  return position.has_value();
+  change.has_null_for_unlogged = change.is_postgres();
+  if (const std::optional<LogPosition> position = PositionOf(source, point)) {
+    point.position = *position;
+    return true;
+  }
+  const bool has_null_position = source.Has("lsn") || source.Has("commit_lsn") || source.Has("scn");
+  if (point.role != PointRole::kIncrementalRow && !(is_read && snapshot.empty() && has_null_position))
+    return false;
+  point.role = PointRole::kUnplaced;
+  return true;
 }
 
 }  // namespace lakefold

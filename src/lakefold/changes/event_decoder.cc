@@ -38,6 +38,12 @@ struct ChangeDecoding {
   bool ended = false;
 };
 
+std::vector<size_t> DueEnds(const FeedOptions& options, const FeedState& state) {
+  const FeedOrder& order = state.order;
+  return options.has_partial_snapshots ? std::vector<size_t>()
+                                       : order.snapshots.DueEnds(order.epochs, order.has_unknown_past);
+}
+
 Error NoChangeToInferFrom(std::string_view origin, const FeedOptions& options, const FeedState& state) {
   if (state.other_tables.empty()) {
     return Error(kCannotInferSchema,
@@ -52,7 +58,8 @@ Error NoChangeToInferFrom(std::string_view origin, const FeedOptions& options, c
 }  // namespace
 
 bool EventDecoder::IsFormat(std::string_view format) {
-  return EqualsIgnoreCase(format, "debezium") || EqualsIgnoreCase(format, "goldengate");
+  return EqualsIgnoreCase(format, "debezium") || EqualsIgnoreCase(format, "goldengate") ||
+         EqualsIgnoreCase(format, "dms");
 }
 
 EventDecoder::EventDecoder(std::string_view format, OptionReader& options)
@@ -72,7 +79,9 @@ EventDecoder::TableFinder EventDecoder::NewTableFinder() const {
 
 std::string EventDecoder::DescribeEventLayout() const {
   const std::optional<GoldenGateNames>& names = options_->golden_gate;
-  if (!names) return options_->flattened ? "flattened" : "enveloped";
+  if (!names)
+    return (options_->flattened ? "flattened " : "enveloped ") +
+           (options_->registry ? options_->registry->address() : "");
   return nlohmann::json{names->table, names->op_type, names->op_ts, names->pos, names->operations}.dump();
 }
 
@@ -86,6 +95,67 @@ void EventDecoder::Survey(std::span<const std::function<RawEvents()>> parts, con
   state_ = std::make_shared<const FeedState>(SurveyChanges(parts, *options_, *state_, context));
 }
 
+bool EventDecoder::needs_recall() const { return state_->lacks_order; }
+
+void EventDecoder::Recall(std::span<const std::function<RawEvents()>> parts, const Context& context) {
+  FeedState state = *state_;
+  state.lacks_order = false;
+  FeedOptions lenient = *options_;
+  lenient.passes_malformed = true;
+  lenient.evolution = Evolution::kNone;
+  try {
+    const FeedState past = SurveyChanges(parts, lenient, *state_, context);
+    state.order = past.order;
+    state.logged = past.logged;
+    state.tombstones = past.tombstones;
+  } catch (const Error& error) {
+    if (error.code() == kIoError || error.code() == kInternal) throw;
+  }
+  for (TableSnapshot& snapshot : state.order.snapshots.list)
+    snapshot.is_announced = snapshot.is_stored = snapshot.has_ended;
+  state.logged.changed_in_place.clear();
+  state_ = std::make_shared<const FeedState>(std::move(state));
+}
+
+int64_t EventDecoder::RowsOfJustEndedSnapshots() const {
+  int64_t rows = 0;
+  for (const size_t index : DueEnds(*options_, *state_)) {
+    const TableSnapshot& snapshot = state_->order.snapshots.list[index];
+    if (snapshot.has_just_ended) rows += snapshot.rows;
+  }
+  return rows;
+}
+
+// A snapshot that is passed over as partial is never announced, even if the option is taken away later.
+BatchPtr EventDecoder::TakeSnapshotEnds() {
+  const std::vector<size_t> due =
+      state_->order.snapshots.DueEnds(state_->order.epochs, state_->order.has_unknown_past);
+  if (due.empty()) return nullptr;
+  FeedState state = *state_;
+  ChangeRows rows(Schema("the feed"), *options_, *state_);
+  for (const size_t index : due) {
+    if (!options_->has_partial_snapshots) rows.AddSnapshotEnd(state.order.snapshots.list[index]);
+    state.order.snapshots.list[index].is_announced = true;
+  }
+  BatchPtr ends = rows.Finish();
+  state_ = std::make_shared<const FeedState>(std::move(state));
+  return ends;
+}
+
+FeedFacts EventDecoder::Facts() const {
+  const LoggedColumns& logged = state_->logged;
+  FeedFacts facts{.changed_in_place = logged.changed_in_place};
+  for (const FieldPtr& column : options_->schema ? options_->schema->fields() : state_->columns->fields()) {
+    const std::string name = ToLower(column->name());
+    if (logged.has_deletes && !logged.logged.contains(name) && !options_->logs_whole_rows &&
+        !ContainsIgnoreCase(options_->keys, name))
+      facts.unlogged.insert(name);
+  }
+  for (const std::string& table : state_->tables)
+    facts.tables.emplace_back("", options_->takes_namesakes() ? table : table.substr(table.rfind('.') + 1));
+  return facts;
+}
+
 std::vector<std::string> EventDecoder::Warnings() const {
   std::vector<std::string> warnings;
   if (state_->tables.empty() && !state_->other_tables.empty()) {
@@ -96,17 +166,6 @@ std::vector<std::string> EventDecoder::Warnings() const {
   if (const MalformedEvents& malformed = state_->malformed; malformed.count > 0) {
     warnings.push_back(fmt::format("left out {} that could not be read: {}",
                                    CountOf(malformed.count, "record"), fmt::join(malformed.places, "; ")));
-  }
-  if (state_->lacks_keys) {
-    warnings.emplace_back(
-        "the events name no key, so an update of one would leave the old row behind; give the source's key "
-        "columns, as in keys => 'ID'");
-  }
-  if (state_->has_rows_counted_anew) {
-    warnings.emplace_back(
-        "MySQL's `row` goes back at one `pos`; if the binary log is compressed, a transaction's changes may "
-        "be "
-        "applied in the wrong order, unless Debezium has provide.transaction.metadata=true");
   }
   return warnings;
 }

@@ -11,6 +11,7 @@
 #include <string_view>
 #include <vector>
 
+#include "lakefold/base/decoded_changes.h"
 #include "lakefold/base/io/context.h"
 #include "lakefold/base/stream.h"
 #include "lakefold/formats/errors.h"
@@ -18,15 +19,28 @@
 
 namespace lakefold {
 
+struct Change;
+struct JsonNode;
+struct WireType;
+
 // A record of a file, or a message of a topic.
 struct RawEvent {
   std::string_view value;  // Empty for a tombstone.
-  // The other fields are set only for a message of a topic.
+
+  // These fields are set only for a message of a topic.
   std::string_view key;
   std::vector<std::string_view> header_names;
   std::string_view topic;
+  int32_t partition = 0;
   std::optional<int64_t> offset;
   int64_t time_ms = 0;
+
+  // A file that is no JSON gives one of these in place of `value`: the parsed event with the type of its
+  // rows, the change itself, or why the record cannot be read.
+  const JsonNode* payload = nullptr;
+  std::shared_ptr<const WireType> row_type;
+  const Change* change = nullptr;
+  const Error* problem = nullptr;
 };
 
 struct KeyHalf;
@@ -39,6 +53,7 @@ struct RawEvents {
   std::function<void(const KeyHalf&)> note_half;
   // If the events were picked by table beforehand and no chosen table had any, this names those that did.
   std::vector<std::string> other_tables;
+  bool has_other_tables = false;  // Whether such picking has left out any event.
 };
 
 // Whether the option `table`, which has these `choices`, takes the events of a table. A choice may leave out
@@ -60,6 +75,7 @@ class EventDecoder {
   bool declares_schema() const;
 
   const std::vector<std::string>& tables() const;
+  const FeedOptions& options() const { return *options_; }
 
   // Gives the qualified name of an event's table, valid until the next call, or null if the event changes no
   // row. The name is empty if the table cannot be told, as for a tombstone or a malformed event.
@@ -75,6 +91,20 @@ class EventDecoder {
 
   // Learns from the events of `parts`, each of which is opened and read on one of the context's threads.
   void Survey(std::span<const std::function<RawEvents()>> parts, const Context& context);
+
+  // Earlier releases stored too little to order a feed across a failover. If this holds after Resume(), have
+  // Recall() learn that from events that have been read before. It passes over those that it cannot read.
+  bool needs_recall() const;
+  void Recall(std::span<const std::function<RawEvents()>> parts, const Context& context);
+
+  // Counts the rows of snapshots whose end the last survey has met, and that TakeSnapshotEnds() would
+  // announce.
+  int64_t RowsOfJustEndedSnapshots() const;
+  // Returns a row for each snapshot whose end has not been announced yet, or null if there is none. Those
+  // rows must come after all that has been surveyed.
+  BatchPtr TakeSnapshotEnds();
+
+  FeedFacts Facts() const;
 
   // Returns what the surveys have found that the user should hear of.
   std::vector<std::string> Warnings() const;

@@ -40,24 +40,18 @@ std::optional<int64_t> GoldenGateTimeUs(const JsonNode& event, std::string_view 
 
 }  // namespace
 
-bool Change::DeclaresKey(std::string_view column) const {
-  if (primary_keys == nullptr) return false;
-  for (const JsonNode& name : *primary_keys) {
-    if (EqualsIgnoreCase(name.text, column)) return true;
-  }
-  return false;
-}
-
 Change ReadGoldenGate(const JsonNode& event, const RawEvent& message, const GoldenGateNames& names) {
   Change change{.kind = GoldenGateKind(event, names),
                 .before = event.Find("before"),
                 .after = event.Find("after"),
                 .primary_keys = event.Find(names.primary_keys),
                 .table = event.Find(names.table) != nullptr ? event.TextOf(names.table) : message.topic,
-                .changed_at_us = GoldenGateTimeUs(event, names.op_ts)};
+                .point = {.connector = Connector::kGoldenGate,
+                          .time_us = GoldenGateTimeUs(event, names.op_ts).value_or(0)}};
+  change.may_lack_cells = change.kind == Change::Kind::kUpdate;
   const JsonNode* pos = event.Find(names.pos);
   if (pos == nullptr) throw MissingGoldenGateField(names.pos, "pos");
-  change.position.major = PositionNumber(names.pos, pos->text);
+  change.point.position.major = PositionNumber(names.pos, pos->text);
   return change;
 }
 

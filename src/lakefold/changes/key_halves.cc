@@ -21,24 +21,13 @@ bool HasUnavailableValue(const JsonNode& row, const FeedOptions& options) {
   return false;
 }
 
-bool ChangesKey(const Change& change, const FeedOptions& options) {
-  if (change.before == nullptr || change.after == nullptr) return false;
-  for (const JsonNode& old_value : *change.before) {
-    const JsonNode* value = change.after->Find(old_value.key);
-    if (value != nullptr && value->text != old_value.text &&
-        (ContainsIgnoreCase(options.keys, old_value.key) || change.DeclaresKey(old_value.key)))
-      return true;
-  }
-  return false;
-}
-
 std::optional<KeyHalf::Kind> KindOfHalf(const Change& change, const RawEvent& message,
                                         const FeedOptions& options) {
   if (options.golden_gate)
-    return ChangesKey(change, options) ? std::optional(KeyHalf::Kind::kWhole) : std::nullopt;
+    return change.ChangesKey(options) ? std::optional(KeyHalf::Kind::kWhole) : std::nullopt;
   if (HasHeader(message, kHeaderOfDelete)) return KeyHalf::Kind::kDelete;
   if (HasHeader(message, kHeaderOfInsert)) return KeyHalf::Kind::kInsert;
-  if (!change.is_postgres) return std::nullopt;
+  if (!change.is_postgres()) return std::nullopt;
   if (change.kind == Change::Kind::kInsert && HasUnavailableValue(*change.after, options))
     return KeyHalf::Kind::kInsert;
   const bool shows_headers = std::ranges::any_of(
@@ -50,15 +39,17 @@ std::optional<KeyHalf::Kind> KindOfHalf(const Change& change, const RawEvent& me
 }  // namespace
 
 std::optional<KeyHalf> KeyHalfOf(const Change& change, const RawEvent& message, const FeedOptions& options) {
-  const auto kind = change.flattened ? std::nullopt : KindOfHalf(change, message, options);
+  const auto kind = change.flattened || change.place ? std::nullopt : KindOfHalf(change, message, options);
   if (!kind) return std::nullopt;
-  KeyHalf half{*kind, change.position};
+  KeyHalf half{*kind, change.point.position};
   if (change.numbers_halves) half.place.serial = 0;
   return half;
 }
 
+bool IsMarkedAsInsertHalf(const RawEvent& message) { return HasHeader(message, kHeaderOfInsert); }
+
 bool LacksValueOfOldKey(const Change& change, const RawEvent& message) {
-  return change.is_postgres || HasHeader(message, kHeaderOfInsert);
+  return change.is_postgres() || HasHeader(message, kHeaderOfInsert);
 }
 
 }  // namespace lakefold

@@ -23,6 +23,8 @@ struct KeyHalf {
 // Returns which half the event is or may be, if its halves can be matched.
 std::optional<KeyHalf> KeyHalfOf(const Change& change, const RawEvent& message, const FeedOptions& options);
 
+bool IsMarkedAsInsertHalf(const RawEvent& message);
+
 // Whether an insert that lacks a value is half of a change of key. No other insert of PostgreSQL's lacks one.
 bool LacksValueOfOldKey(const Change& change, const RawEvent& message);
 

@@ -15,6 +15,9 @@
 namespace lakefold {
 namespace {
 
+// Only a row that is sent again needs what an earlier survey has found for a row without a position.
+constexpr size_t kMostKeptUnplaced = 100;
+
 using EncodingVotes = std::map<std::string, std::map<Encoding, int64_t>>;
 
 // Returns the type that holds both without loss, if a stored column can widen to it, or else null.
@@ -47,10 +50,11 @@ TypePtr MergedColumns(const TypePtr& earlier, const TypePtr& later, bool earlier
 // Learns the columns, tables and encodings that one part's messages show.
 class PartSurvey {
  public:
-  PartSurvey(const FeedOptions& options, const FeedState& known) : options_(options), known_(known) {}
+  PartSurvey(const FeedOptions& options, const FeedState& known)
+      : logged(options), tombstones(known.tombstones), options_(options), known_(known) {}
 
   void Read(RawEvents messages) {
-    ChangeReader reader(std::move(messages), options_, known_);
+    ChangeReader reader(std::move(messages), options_, known_, &tombstones);
     const std::function take = [&](const Change& change, const RawEvent&) { Take(change); };
     while (reader.Read(take)) {
     }
@@ -58,18 +62,24 @@ class PartSurvey {
     found.tables = reader.taken_tables();
     found.other_tables = reader.other_tables();
     found.malformed = reader.malformed();
+    if (std::optional<ShiftTail> tail = reader.shifts().tail()) found.shifts.push_back(std::move(*tail));
   }
 
   FeedState found;
   EncodingVotes votes;
+  OrderSurvey order;
+  LoggedColumnSurvey logged;
+  TombstoneSurvey tombstones;
 
  private:
   void Take(const Change& change) {
-    if (change.snapshot) found.snapshot.Include(*change.snapshot);
+    const bool is_insert = change.kind == Change::Kind::kInsert;
+    order.Note(change.point, change.table, change.marker, is_insert);
+    if (change.point.is_ordered_by_row && change.point.role == PointRole::kChange &&
+        !known_.order.counts_rows_anew)
+      order.NoteRow({change.point, is_insert, DigestOfImage(change.before), DigestOfImage(change.after)});
+    logged.Note(change);
     found.tombstones_delete = found.tombstones_delete || change.tombstones_delete;
-    if (options_.golden_gate && change.kind == Change::Kind::kUpdate && !found.lacks_keys)
-      found.lacks_keys = change.primary_keys == nullptr && !HasKeys(change);
-    if (change.is_ordered_by_row) TakeRowNumber(change.position);
     if (change.row_type) return TakeSchema(change);
     for (const JsonNode* image : {change.after, change.before}) {
       if (image == nullptr) continue;
@@ -77,22 +87,6 @@ class PartSurvey {
         if (change.IsColumn(member.key)) TakeValue(member);
       }
     }
-  }
-
-  void TakeRowNumber(const LogPosition& position) {
-    const LogPosition before = std::exchange(position_, position);
-    if (position.major == before.major && position.minor == before.minor && position.serial < before.serial)
-      found.has_rows_counted_anew = true;
-  }
-
-  bool HasKeys(const Change& change) const {
-    for (const JsonNode* image : {change.after, change.before}) {
-      if (image == nullptr) continue;
-      for (const JsonNode& member : *image) {
-        if (ContainsIgnoreCase(options_.keys, member.key)) return true;
-      }
-    }
-    return false;
   }
 
   void TakeSchema(const Change& change) {
@@ -110,7 +104,7 @@ class PartSurvey {
     JsonShape& column = shape_.Member(value.key);
     if (options_.IsUnavailable(value)) return;
     column.Observe(IsVariableDecimal(value) ? text : value, no_patterns);
-    const arrow::DataType* declared = options_.golden_gate ? nullptr : options_.DeclaredType(value.key);
+    const arrow::DataType* declared = options_.is_debezium() ? options_.DeclaredType(value.key) : nullptr;
     if (const auto encoding = declared ? GuessEncoding(value, *declared) : std::nullopt)
       ++votes[ToLower(value.key)][*encoding];
   }
@@ -126,18 +120,19 @@ class PartSurvey {
   const FeedOptions& options_;
   const FeedState& known_;
   JsonShape shape_;
-  LogPosition position_;
   std::shared_ptr<const WireType> row_type_;
 };
 
-void AddFindings(const FeedState& found, const FeedOptions& options, FeedState& state) {
+void AddFindings(PartSurvey& survey, const FeedOptions& options, FeedState& state) {
+  const FeedState& found = survey.found;
   for (const std::string& table : found.tables) RefuseMixedTables(table, state.tables, options);
   state.tables.insert(found.tables.begin(), found.tables.end());
   state.other_tables.insert(found.other_tables.begin(), found.other_tables.end());
-  state.snapshot.Include(found.snapshot);
+  survey.order.AddTo(state.order);
+  survey.logged.AddTo(state.logged);
+  survey.tombstones.AddTo(state.tombstones);
+  state.shifts.insert(state.shifts.end(), found.shifts.begin(), found.shifts.end());
   state.malformed.Add(found.malformed);
-  state.lacks_keys = state.lacks_keys || found.lacks_keys;
-  state.has_rows_counted_anew = state.has_rows_counted_anew || found.has_rows_counted_anew;
   state.tombstones_delete = state.tombstones_delete || found.tombstones_delete;
 }
 
@@ -148,15 +143,18 @@ FeedState SurveyChanges(std::span<const std::function<RawEvents()>> parts, const
   std::vector<PartSurvey> surveys(parts.size(), {options, known});
   context.ParallelFor(parts.size(), [&](size_t index) { surveys[index].Read(parts[index]()); });
   FeedState state = known;
+  auto& unplaced = state.order.before_unplaced;
+  while (!parts.empty() && unplaced.size() > kMostKeptUnplaced) unplaced.erase(unplaced.begin());
   TypePtr columns = FeedState().columns;
   EncodingVotes votes;
-  for (const PartSurvey& survey : surveys) {
-    AddFindings(survey.found, options, state);
+  for (PartSurvey& survey : surveys) {
+    AddFindings(survey, options, state);
     columns = MergedColumns(columns, survey.found.columns, false);
     for (const auto& [column, counts] : survey.votes) {
       for (const auto& [encoding, count] : counts) votes[column][encoding] += count;
     }
   }
+  state.order.epochs.Number();
   if (known.columns->num_fields() == 0 || options.evolution != Evolution::kNone)
     state.columns = MergedColumns(known.columns, columns, true);
   for (const auto& [column, counts] : votes)

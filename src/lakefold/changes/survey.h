@@ -4,7 +4,7 @@
 #include <span>
 
 #include "lakefold/changes/event_decoder.h"
-#include "lakefold/changes/settings.h"
+#include "lakefold/changes/feed_state.h"
 
 namespace lakefold {
 

@@ -33,6 +33,8 @@ struct WireType {
   Encoding encoding = Encoding::kPlain;
   std::optional<int> scale;     // The scale of a kBase64Decimal. If it is unset, the column's applies.
   std::vector<WireType> parts;  // A struct's fields, an array's item or a map's value.
+  std::optional<std::string> default_text;  // The default of a field that cannot be NULL.
+  bool has_defaults = false;                // Whether any of `parts` has such a default.
 };
 
 // Reads a schema of Kafka Connect's.

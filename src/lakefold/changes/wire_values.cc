@@ -89,6 +89,26 @@ std::optional<int64_t> WireTimeUs(std::string_view written) {
   return ParseTimestamp(text);
 }
 
+// With time.precision.mode=structured, a time is an object of its fields.
+std::optional<int64_t> StructuredTimeUs(const JsonNode& fields) {
+  if (const std::string_view special = fields.TextOf("specialValue"); !special.empty()) {
+    if (special != "POSITIVE_INFINITY" && special != "NEGATIVE_INFINITY") return std::nullopt;
+    return special == "POSITIVE_INFINITY" ? kLastTimeUs : kFirstTimeUs;
+  }
+  const auto field = [&](std::string_view name) { return ParseInteger(fields.TextOf(name)).value_or(0); };
+  const std::optional<int64_t> time_us =
+      ParseTimestamp(fmt::format("{:04}-{}-{} {}:{}:{}.{:09}", field("year"), field("month"), field("day"),
+                                 field("hour"), field("minute"), field("second"), field("nanos")));
+  const int64_t offset_s = std::clamp<int64_t>(field("offsetSeconds"), INT32_MIN, INT32_MAX);
+  return time_us ? std::optional(*time_us - offset_s * 1'000'000) : std::nullopt;
+}
+
+// With decimal.handling.mode=string, Debezium has its own words for these three.
+std::string_view UsualSpelling(std::string_view number) {
+  if (number == "POSITIVE_INFINITY") return "Infinity";
+  return number == "NEGATIVE_INFINITY" ? "-Infinity" : number == "NAN" ? "NaN" : number;
+}
+
 bool LosesDigits(std::string_view text, const arrow::DataType& type) {
   constexpr size_t kDigitsOfDouble = 15;
   if (type.id() == arrow::Type::DOUBLE && text.size() > kDigitsOfDouble) {
@@ -117,6 +137,8 @@ class WireAppender {
     if (value.kind == JsonNode::Kind::kObject && id_ == arrow::Type::STRUCT) return Struct(value);
     if (value.kind == JsonNode::Kind::kObject && id_ == arrow::Type::MAP) return Map(value);
     if (value.kind == JsonNode::Kind::kArray && id_ == arrow::Type::LIST) return List(value);
+    if (value.kind == JsonNode::Kind::kObject && arrow::is_temporal(id_))
+      return Time(StructuredTimeUs(value));
     if (IsVariableDecimal(value))
       return Text(Base64DecimalText(value.TextOf("value"), ParseInteger(value.TextOf("scale"))));
     if (value.kind == JsonNode::Kind::kObject || value.kind == JsonNode::Kind::kArray)
@@ -154,6 +176,7 @@ class WireAppender {
       const int scale = wire_.scale ? *wire_.scale : static_cast<const arrow::DecimalType&>(type_).scale();
       return Text(Base64DecimalText(text, scale));
     }
+    if (arrow::is_floating(id_)) return Text(UsualSpelling(text));
     if (id_ == arrow::Type::BINARY) return Text(TryFromBase64(text));
     const auto time_us = arrow::is_temporal(id_) ? WireTimeUs(text) : std::nullopt;
     return time_us ? Time(time_us) : Text(text);

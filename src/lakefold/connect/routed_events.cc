@@ -30,7 +30,10 @@ std::optional<RoutedEvents> RoutedEvents::Route(Reader& reader, const EventDecod
   const EventDecoder::TableFinder find_table = feed.NewTableFinder();
   std::string headers;
   for (int64_t count = 0; const RawEvent* event = events.next(); ++count) {
-    if (event->offset && !routed.topic_) routed.topic_ = event->topic;
+    if (event->offset && !routed.topic_) {
+      routed.topic_ = event->topic;
+      routed.partition_ = event->partition;
+    }
     routed.newest_time_ms_ = std::max(routed.newest_time_ms_, event->time_ms);
     const std::string* const table = find_table(*event);
     if (table == nullptr) continue;
@@ -66,7 +69,8 @@ RawEvents RoutedEvents::For(const EventDecoder& feed, const Describer& describe,
     Require(is_kept, "a stream that uses a reader is one of its subscribers");
     chosen.push_back(table);
   }
-  const auto reading = std::make_shared<Reading>(Reading{messages_.Read(chosen, begin), topic_});
+  const auto reading =
+      std::make_shared<Reading>(Reading{messages_.Read(chosen, begin), topic_, {.partition = partition_}});
   const auto next = [reading, end]() -> const RawEvent* {
     const RoutedMessage* const message = reading->cursor();
     if (message == nullptr || message->number >= end) return nullptr;
@@ -82,6 +86,7 @@ RawEvents RoutedEvents::For(const EventDecoder& feed, const Describer& describe,
     return &event;
   };
   RawEvents events{next, [reading, describe] { return describe(reading->place); }};
+  events.has_other_tables = chosen.size() < is_kept_.size();
   for (auto table = is_kept_.begin(); chosen.empty() && table != is_kept_.end(); ++table)
     events.other_tables.push_back(table->first);
   return events;

@@ -38,6 +38,7 @@ class RoutedEvents {
   RoutedMessages messages_;
   std::map<std::string, bool> is_kept_;  // For each table that had an event, whether a subscriber takes it.
   std::optional<std::string> topic_;
+  int32_t partition_ = 0;
   int64_t newest_time_ms_ = 0;
 };
 

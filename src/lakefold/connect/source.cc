@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "lakefold/base/digest.h"
+#include "lakefold/base/types.h"
 #include "lakefold/connect/errors.h"
 
 namespace lakefold {
@@ -21,5 +22,14 @@ const nlohmann::json& ValueOf(const Position& position, std::string_view kind) {
 }
 
 Position Fingerprint(const std::string& text) { return {.kind = "fingerprint", .value = Digest(text)}; }
+
+void AddLastRows(SourceBatch& batch, const BatchPtr& rows) {
+  if (!rows) return;
+  batch.share_out = nullptr;
+  batch.open = [open = std::move(batch.open), rows](const std::vector<std::string>& columns) {
+    const Stream first = open(columns);
+    return Chain(first, StreamOf(first.schema, {Conform(rows, first.schema)}));
+  };
+}
 
 }  // namespace lakefold

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "lakefold/base/decoded_changes.h"
 #include "lakefold/base/io/position.h"
 #include "lakefold/base/stream.h"
 #include "lakefold/formats/option_reader.h"
@@ -82,6 +83,10 @@ struct SourceBatch {
   std::function<void()> check_unchanged;
 };
 
+// Has `batch` end with `rows`, which may be null. Columns that they lack are NULL. It can then no longer be
+// shared out.
+void AddLastRows(SourceBatch& batch, const BatchPtr& rows);
+
 // A Source gives what had arrived after a position when it was opened. To see later arrivals, or to go on
 // after a batch that was not committed, open it again. A source that is not a stream has exactly one batch.
 class Source {
@@ -94,6 +99,10 @@ class Source {
   virtual SchemaPtr hidden_schema() const = 0;
   // Returns the warnings that belong to no batch, such as of a misspelt option.
   virtual std::vector<std::string> warnings() const = 0;
+  // Describes the changes that the source decodes, if it does. The caller fills in the place of each table's
+  // feed.
+  virtual FeedFacts feed_facts() const { return {}; }
+
   // Says why some of what has arrived is left for a later run, if any is.
   virtual std::optional<std::string> reason_to_wait() const { return std::nullopt; }
 

@@ -18,7 +18,7 @@ struct Counts {
   int64_t unknown_sent_names = 0;  // Entries of COLUMNS TO UPDATE lists that name no column.
   std::string first_unknown_sent_name;
   bool has_numbers_as_text = false;  // Whether sequence values are strings of digits of several lengths.
-  // These three are counted only when the batch is a snapshot.
+  // These three are counted only when the batch is a snapshot, or ends one of a connector's.
   int64_t snapshot_rows = 0;
   int64_t live_keys = 0;     // The keys that were live before the snapshot was applied.
   int64_t missing_keys = 0;  // The live keys that the snapshot lacks.

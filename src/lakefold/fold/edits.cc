@@ -64,7 +64,10 @@ bool SameRow(Universe& universe, const Version& a, const Version& b) {
 void Edits::Record(const KeyRecords& stored, std::span<const Event> events, std::span<const Version> rows) {
   RecordRows(stored.rows, rows);
   RecordMarks(stored, events, rows);
-  if (layout_.has_history()) RecordHidden(stored.hidden, events, rows);
+  // A row of type 1 shows all that its upserts have sent, unless they have found no row to change.
+  if (layout_.has_history() || !stored.hidden.empty() ||
+      std::ranges::count(events, Filtered::kIfPresent, &Event::filtered) > 0)
+    RecordHidden(stored.hidden, events, rows);
 }
 
 void Edits::RecordRows(std::span<const StoredRow> stored, std::span<const Version> rows) {
@@ -107,12 +110,12 @@ void Edits::RecordMarks(const KeyRecords& stored, std::span<const Event> events,
                         std::span<const Version> rows) {
   PairByPlace(universe_, std::span(stored.marks), events, [&](const StoredMark* old, const Event* event) {
     if (old && event && MayForget(*old, *event, rows)) event = nullptr;
-    if (old && event && old->deletes == event->deletes &&
-        universe_.values.sets().Equal(old->sent, event->sent))
+    if (old && event && old->deletes == event->deletes && old->filtered == event->filtered &&
+        old->origin == event->origin && universe_.values.sets().Equal(old->sent, event->sent))
       return;
     if (old) removed_.marks.push_back(old->position);
     if (!event) return;
-    added_marks_.push_back({stored.key, event->place, event->sent});
+    added_marks_.push_back({stored.key, event->place, event->sent, event->filtered, event->origin});
     if (event->deletes) added_marks_.back().deleted_at_us = rules_.now_us;
   });
 }
@@ -193,13 +196,19 @@ BatchPtr Edits::GatherMarks() const {
   arrow::TimestampBuilder deleted_at(TimestampType(), arrow::default_memory_pool());
   arrow::Int32Builder cell_count;
   arrow::BinaryBuilder unsent;
+  arrow::Int8Builder filtered;
+  arrow::Int64Builder origin;
   const int64_t count = std::ssize(added_marks_);
-  Check(deleted_at.Reserve(count) & cell_count.Reserve(count) & unsent.Reserve(count));
+  Check(deleted_at.Reserve(count) & cell_count.Reserve(count) & unsent.Reserve(count) &
+        filtered.Reserve(count) & origin.Reserve(count));
   CellSets& sets = universe_.values.sets();
   const auto cells = static_cast<int32_t>(layout_.cells().size());
   for (const NewMark& mark : added_marks_) {
     mark.deleted_at_us ? deleted_at.UnsafeAppend(*mark.deleted_at_us) : deleted_at.UnsafeAppendNull();
     mark.sent != kNoCells ? cell_count.UnsafeAppend(cells) : cell_count.UnsafeAppendNull();
+    mark.filtered != Filtered::kNo ? filtered.UnsafeAppend(static_cast<int8_t>(mark.filtered))
+                                   : filtered.UnsafeAppendNull();
+    mark.origin != kNoOrigin ? origin.UnsafeAppend(mark.origin) : origin.UnsafeAppendNull();
     if (mark.sent == kAllCells || mark.sent == kNoCells) {
       unsent.UnsafeAppendNull();
     } else {
@@ -207,7 +216,8 @@ BatchPtr Edits::GatherMarks() const {
     }
   }
   columns.insert(columns.end(),
-                 {Unwrap(deleted_at.Finish()), Unwrap(cell_count.Finish()), Unwrap(unsent.Finish())});
+                 {Unwrap(deleted_at.Finish()), Unwrap(cell_count.Finish()), Unwrap(unsent.Finish()),
+                  Unwrap(filtered.Finish()), Unwrap(origin.Finish())});
   return BatchOf(layout_.marks(), std::move(columns));
 }
 

@@ -28,6 +28,8 @@ class Edits {
     int32_t key;
     Place place;
     CellSet sent;
+    Filtered filtered;
+    EventOrigin origin;
     std::optional<int64_t> deleted_at_us;
   };
 

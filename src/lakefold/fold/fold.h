@@ -9,6 +9,7 @@
 
 #include "lakefold/fold/counts.h"
 #include "lakefold/fold/layout.h"
+#include "lakefold/fold/origins.h"
 
 namespace lakefold::fold {
 
@@ -39,6 +40,9 @@ struct NewEvents {
   ArrayPtr is_delete;   // A boolean, in which NULL counts as false.
   ArrayPtr sent_names;  // Each event's COLUMNS TO UPDATE list.
   ArrayPtr arrival;     // Each event's place in arrival order, as int64. Only a truncate needs it.
+  // Only decoded changes have these two: a number of Filtered as int8, and an EventOrigin. Neither has NULLs.
+  ArrayPtr filtered;
+  ArrayPtr origin;
 };
 
 inline constexpr int kSetCount = 3;
@@ -65,6 +69,10 @@ struct Rules {
   ArrayPtr snapshot_versions;
   bool is_snapshot =
       false;  // Whether the new events are a snapshot's, and so need no record if they change nothing.
+  Renewals renewals;
+  bool has_new_snapshot = false;      // Whether one of `renewals` is a snapshot that this batch has ended.
+  std::vector<FlowId> lasting_flows;  // The target's flows, other than ONCE flows.
+  bool reads_feed_twice = false;      // Whether one change may reach the flow through several filters.
   bool takes_back = false;  // Whether the new events are to be forgotten by a history, and not added to it.
   int64_t now_us = 0;
   int64_t forget_deletes_before_us = INT64_MIN;  // Older deletes are forgotten if they end no version.

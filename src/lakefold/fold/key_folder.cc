@@ -16,8 +16,10 @@ void KeyFolder::Fold(const KeyRecords& key, Edits& edits) {
   }
   if (!universe_.snapshot_versions.empty()) SpellOutSnapshots(universe_, key.events, recalled_);
   rules_.takes_back ? TakeBack(key.events) : Merge(key.events);
+  if (!key.events.empty()) origins_.FollowFilters(events_);
+  const bool is_renewed = origins_.EndAtRenewals(events_);
   if (!layout_.has_history()) KeepWhatMatters();
-  const bool is_truncated = rules_.truncate || EndAtTruncates();
+  const bool is_truncated = EndAtTruncates() || rules_.truncate || is_renewed;
   DropImpliedEvents(universe_, events_);
   if (key.events.empty() && !is_truncated) {
     rows_.assign(key.rows.begin(), key.rows.end());  // A replay would join equal versions written by hand.
@@ -89,8 +91,10 @@ void KeyFolder::Tie(Event& earlier, const Event& later) {
   const bool agree =
       earlier.upserts() == later.upserts() &&
       values.Equal(earlier.values, later.values, values.sets().Intersection(later.sent, earlier.sent));
+  if (origins_.SettleTie(earlier, later, agree)) return;
   if (!agree && !later.is_of_snapshot) ++counts_.tied_events;
-  if (agree && values.sets().Difference(later.sent, earlier.sent) == kNoCells) {
+  if (agree && values.sets().Difference(later.sent, earlier.sent) == kNoCells &&
+      (earlier.filtered != Filtered::kIfPresent || later.filtered == Filtered::kIfPresent)) {
     ++counts_.stale_events;
   } else {
     earlier = Then(values, earlier, later);
@@ -122,7 +126,7 @@ void KeyFolder::KeepWhatMatters() {
     });
   };
   const int64_t late = count_late();
-  ForgetOverwritten(universe_.values.sets(), events_);
+  ForgetOverwritten(layout_, universe_.values.sets(), events_);
   counts_.stale_events += late - count_late();
 }
 

@@ -7,6 +7,7 @@
 #include "lakefold/base/error.h"
 #include "lakefold/fold/beliefs.h"
 #include "lakefold/fold/edits.h"
+#include "lakefold/fold/origin_rules.h"
 
 namespace lakefold::fold {
 
@@ -15,7 +16,12 @@ namespace lakefold::fold {
 class KeyFolder {
  public:
   KeyFolder(const Layout& layout, const Rules& rules, Universe& universe, Counts& counts)
-      : layout_(layout), rules_(rules), universe_(universe), counts_(counts), beliefs_(universe) {}
+      : layout_(layout),
+        rules_(rules),
+        universe_(universe),
+        counts_(counts),
+        beliefs_(universe),
+        origins_(layout, rules, universe, counts) {}
 
   void Fold(const KeyRecords& key, Edits& edits);
   // Returns the key's stored events. The result is valid until the next call of any method.
@@ -40,6 +46,7 @@ class KeyFolder {
   Universe& universe_;
   Counts& counts_;
   Beliefs beliefs_;
+  OriginRules origins_;
   std::vector<Event> recalled_;
   std::vector<Event> events_;
   std::vector<Version> rows_;

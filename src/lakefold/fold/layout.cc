@@ -80,7 +80,9 @@ void Layout::MakeSchemas() {
   hidden_ = Joined(kept, sequences);
   marks_ = Joined(Joined(keys, sequences)->fields(), {arrow::field("__lakefold_deleted_at", TimestampType()),
                                                       arrow::field("__lakefold_cell_count", arrow::int32()),
-                                                      arrow::field("__lakefold_unsent", arrow::binary())});
+                                                      arrow::field("__lakefold_unsent", arrow::binary()),
+                                                      arrow::field("__lakefold_filtered", arrow::int8()),
+                                                      arrow::field("__lakefold_origin", arrow::int64())});
 }
 
 arrow::FieldVector IntervalFields(StoredAs stored_as, const TypePtr& sequence,

@@ -40,6 +40,8 @@ enum MarkColumn {
   kDeletedAt,  // When the delete was committed; NULL without a delete.
   kCellCount,  // How many cells the target had when the upsert was stored; NULL without an upsert.
   kUnsent,     // A bitmap of the cells that the upsert left out; NULL for none.
+  kFiltered,   // A number of the enum Filtered; NULL for kNo.
+  kOrigin,     // NULL for kNoOrigin.
   kMarkColumnCount,
 };
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "lakefold/base/decoded_changes.h"
 #include "lakefold/base/describe_row.h"
 #include "lakefold/fold/errors.h"
 #include "lakefold/fold/key_folder.h"
@@ -65,9 +66,11 @@ class MoveResolver {
     if (deleted.event != nullptr && HasBeenMade(*deleted.key, deleted.event->place, *key)) return false;
     const ValuesId row =
         deleted.event ? RowBefore(*deleted.key, deleted.event->place, upsert->sent) : kNoValues;
+    if (row == kNoValues && upsert->filtered == Filtered::kIfPresent) return false;
     if (row == kNoValues) throw UnknownValues(*key, *upsert, move.deleted != Move::kNoDelete);
     upsert->values = universe_.values.Overlay(row, upsert->values, upsert->sent);
     upsert->sent = kAllCells;
+    upsert->filtered = Filtered::kNo;
     return true;
   }
 
@@ -116,14 +119,11 @@ class MoveResolver {
     const Error error(kUnknownMovedValues,
                       fmt::format("a row's key changed to {}, and neither the event nor the table has its {}",
                                   DescribeRow(*slice_.keys(), key.key), UnsentName(upsert.sent)));
-    constexpr std::string_view kSetting =
-        "have the source log whole rows: REPLICA IDENTITY FULL in PostgreSQL, supplemental logging of all "
-        "columns in Oracle";
-    if (has_delete) return error.Help(std::string(kSetting));
+    if (has_delete) return error.Help(decoded::kWholeRowsHelp);
     return error.Note("the delete of the old key is not in this batch")
         .Help(fmt::format("if an earlier run took it, RESTORE the table to the version before, and both are "
                           "read together; to be safe, {}",
-                          kSetting));
+                          decoded::kWholeRowsHelp));
   }
 
   std::string UnsentName(CellSet sent) const {

@@ -12,21 +12,20 @@ namespace {
 // to have been the key's row, from the last of them on.
 std::vector<Event> AsHistory(Universe& universe, std::span<const Event> events) {
   std::vector<Event> history;
-  if (events.empty()) return history;
-  Event last = events.back();
+  std::vector<Version> rows;
+  ReplayLatest(universe, events, rows);
+  if (rows.empty()) return {events.begin(), events.end()};
   if (events.size() > 1 && events.front().deletes)
     history.push_back({.place = events.front().place, .deletes = true});
-  if (last.upserts()) {
-    if (last.place.at == kNever) {
-      throw Error(kInvalidHistory,
-                  "the row was not written by an event, so it has no sequence value to start at")
-          .Help("send an event for that key first, or DELETE the row");
-    }
-    std::vector<Version> rows;
-    ReplayLatest(universe, events, rows);
-    last.values = rows.front().values;
-    last.sent = kAllCells;
+  Event last = events.back();
+  if (last.place.at == kNever) {
+    throw Error(kInvalidHistory,
+                "the row was not written by an event, so it has no sequence value to start at")
+        .Help("send an event for that key first, or DELETE the row");
   }
+  last.values = rows.front().values;
+  last.sent = kAllCells;
+  last.filtered = Filtered::kNo;
   history.push_back(last);
   return history;
 }
@@ -74,7 +73,7 @@ FoldResult ChangeStoredAs(const Layout& former, const Layout& layout, const Rule
       events = AsHistory(universe, events);
       ReplayHistory(universe, events, rows);
     } else {
-      ForgetOverwritten(universe.values.sets(), events);
+      ForgetOverwritten(layout, universe.values.sets(), events);
       ReplayLatest(universe, events, rows);
     }
     if (!rows.empty()) rows.back().number = key.rows.back().number;

@@ -6,7 +6,10 @@ namespace lakefold::fold {
 
 Event Then(Values& values, const Event& earlier, const Event& later) {
   if (later.deletes) return later;
+  const bool needs_row = later.filtered == Filtered::kIfPresent;
+  if (needs_row && !earlier.upserts()) return earlier;
   Event both = later;
+  if (needs_row) both.filtered = earlier.filtered;
   both.deletes = earlier.deletes;
   if (earlier.upserts()) {
     both.values = values.Overlay(earlier.values, later.values, later.sent);
@@ -78,12 +81,22 @@ void DropImpliedEvents(Universe& universe, std::vector<Event>& events) {
   events.resize(kept);
 }
 
-void ForgetOverwritten(CellSets& sets, std::vector<Event>& events) {
+void ForgetOverwritten(const Layout& layout, CellSets& sets, std::vector<Event>& events) {
+  const auto is_key = [&](int cell) {
+    return std::ranges::count(layout.key_columns(), layout.cells()[cell].column) > 0;
+  };
   CellSet written = kNoCells;
+  bool needs_row = false;
   auto kept = events.rbegin();
   for (auto event = events.rbegin(); event != events.rend(); ++event) {
+    const bool is_conditional = event->filtered == Filtered::kIfPresent;
+    const bool makes_needed_row = needs_row && event->upserts() && !is_conditional;
     event->sent = sets.Difference(event->sent, written);
     written = sets.Union(written, event->sent);
+    if (makes_needed_row || (is_conditional && event->upserts())) {
+      event->sent = sets.Union(event->sent, sets.Where(is_key));
+      needs_row = is_conditional;
+    }
     if (event->upserts() || event->deletes) *kept++ = *event;
     if (event->deletes) break;
   }

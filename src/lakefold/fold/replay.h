@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "lakefold/fold/origins.h"
 #include "lakefold/fold/timeline.h"
 #include "lakefold/fold/values.h"
 
@@ -23,6 +24,8 @@ struct Event {
   bool deletes = false;
   bool is_new = false;
   bool is_of_snapshot = false;  // It only says what a snapshot had, which is implied if it changes nothing.
+  Filtered filtered = Filtered::kNo;
+  EventOrigin origin = kNoOrigin;
 
   bool upserts() const { return sent != kNoCells; }
 };
@@ -51,11 +54,12 @@ struct Universe {
   Timeline system;
   std::vector<Moment> history_truncates;  // The truncates of a type 2 table, in order.
   std::vector<Moment> snapshot_versions;  // See Rules::snapshot_versions.
+  std::vector<Moment> renewals;           // The places of Rules::renewals.
 };
 
 // Returns the key's row after `event` is applied to `row`. For both rows, kNoValues means that there is none.
 inline ValuesId Apply(Values& values, ValuesId row, const Event& event) {
-  if (!event.upserts()) return kNoValues;
+  if (!event.upserts() || (event.filtered == Filtered::kIfPresent && row == kNoValues)) return kNoValues;
   return values.Overlay(event.deletes ? kNoValues : row, event.values, event.sent);
 }
 
@@ -80,7 +84,7 @@ void SpellOutSnapshots(Universe& universe, std::span<const Event> arrivals, std:
 void DropImpliedEvents(Universe& universe, std::vector<Event>& events);
 
 // Cuts the events of a type 1 key down to those that can still matter: the last delete, and after it
-// the last sender of each cell, with those cells alone.
-void ForgetOverwritten(CellSets& sets, std::vector<Event>& events);
+// the last sender of each cell, with those cells alone. An upsert that needs a row keeps the one before it.
+void ForgetOverwritten(const Layout& layout, CellSets& sets, std::vector<Event>& events);
 
 }  // namespace lakefold::fold

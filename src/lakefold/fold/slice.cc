@@ -102,10 +102,10 @@ Slice::Slice(const Layout& layout, const Rules& rules, const Sets<BatchPtr>& sto
       keys_(AllKeys(layout, stored, events)),
       sort_keys_(keys_->columns()),
       order_(StableOrder(sort_keys_)),
-      universe_{
-          Values(layout, AllValues(layout, stored, events)),
-          AllMoments(layout, stored, events.sequence, 0, {rules.history_truncates, rules.snapshot_versions}),
-          layout.is_bitemporal() ? AllMoments(layout, stored, events.system_sequence, 1) : Timeline()},
+      universe_{Values(layout, AllValues(layout, stored, events)),
+                AllMoments(layout, stored, events.sequence, 0,
+                           {rules.history_truncates, rules.snapshot_versions, rules.renewals.places}),
+                layout.is_bitemporal() ? AllMoments(layout, stored, events.system_sequence, 1) : Timeline()},
       sent_(SentCells(layout, rules.sending, events, universe_.values, counts)),
       mark_columns_(stored.marks->columns().end() - kMarkColumnCount, stored.marks->columns().end()),
       numbers_(layout.has_identity() ? stored.rows->columns().back() : nullptr) {
@@ -116,6 +116,7 @@ Slice::Slice(const Layout& layout, const Rules& rules, const Sets<BatchPtr>& sto
   };
   number(rules.history_truncates, universe_.history_truncates);
   number(rules.snapshot_versions, universe_.snapshot_versions);
+  number(rules.renewals.places, universe_.renewals);
   counts.events += rows_from_;
   counts.null_key_events += CountNullKeys(layout, *events.kept);
   counts.has_numbers_as_text =
@@ -170,6 +171,9 @@ StoredMark Slice::MarkAt(int32_t position) {
   StoredMark mark{
       {.place = PlaceOf(marks_from_ + position), .deletes = mark_columns_[kDeletedAt]->IsValid(position)},
       position};
+  mark.filtered = static_cast<Filtered>(
+      static_cast<const arrow::Int8Array&>(*mark_columns_[kFiltered])[position].value_or(0));
+  mark.origin = static_cast<const arrow::Int64Array&>(*mark_columns_[kOrigin])[position].value_or(kNoOrigin);
   const auto cell_count = static_cast<const arrow::Int32Array&>(*mark_columns_[kCellCount])[position];
   if (!cell_count) return mark;
   const auto unsent = static_cast<const arrow::BinaryArray&>(*mark_columns_[kUnsent])[position];
@@ -189,6 +193,11 @@ void Slice::AddEvent(int32_t position, std::vector<Event>& events) {
   Event event{.place = PlaceOf(position), .is_new = true, .is_of_snapshot = rules_.is_snapshot};
   const auto* is_delete = static_cast<const arrow::BooleanArray*>(events_.is_delete.get());
   event.deletes = is_delete != nullptr && is_delete->Value(position) && is_delete->IsValid(position);
+  if (events_.origin) {
+    event.filtered =
+        static_cast<Filtered>(static_cast<const arrow::Int8Array&>(*events_.filtered).Value(position));
+    event.origin = static_cast<const arrow::Int64Array&>(*events_.origin).Value(position);
+  }
   if (!event.deletes) {
     event.values = position;
     event.sent = sent_.empty() ? kAllCells : sent_[position];

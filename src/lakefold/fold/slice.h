@@ -57,8 +57,8 @@ class Slice {
   const NewEvents& events_;
   Counts& counts_;
   // All input shares one numbering: events, then rows, hidden values and marks. These say where each kind
-  // starts. Marks have no values. Moments go on after the marks, with the rows' ends, truncates and
-  // snapshots.
+  // starts. Marks have no values. Moments go on after the marks, with the rows' ends, truncates,
+  // snapshots and renewals.
   const int32_t rows_from_;
   const int32_t hidden_from_;
   const int32_t marks_from_;

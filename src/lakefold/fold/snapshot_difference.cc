@@ -5,7 +5,7 @@
 
 #include "lakefold/base/describe_row.h"
 #include "lakefold/fold/errors.h"
-#include "lakefold/fold/sort_keys.h"
+#include "lakefold/fold/order/sort_keys.h"
 #include "lakefold/fold/values.h"
 
 namespace lakefold::fold {

@@ -7,7 +7,7 @@
 #include <algorithm>
 
 #include "lakefold/fold/errors.h"
-#include "lakefold/fold/spelt_order.h"
+#include "lakefold/fold/order/spelt_order.h"
 
 namespace lakefold::fold {
 namespace {

@@ -4,8 +4,8 @@
 #include <string_view>
 #include <vector>
 
+#include "lakefold/fold/order/spelt_order.h"
 #include "lakefold/fold/slice.h"
-#include "lakefold/fold/spelt_order.h"
 
 namespace lakefold::fold {
 

@@ -4,7 +4,7 @@
 #include <span>
 #include <string_view>
 
-#include "lakefold/fold/sort_keys.h"
+#include "lakefold/fold/order/sort_keys.h"
 
 namespace lakefold::fold {
 

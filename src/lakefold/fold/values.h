@@ -7,7 +7,7 @@
 
 #include "lakefold/fold/cell_sets.h"
 #include "lakefold/fold/layout.h"
-#include "lakefold/fold/sort_keys.h"
+#include "lakefold/fold/order/sort_keys.h"
 
 namespace lakefold::fold {
 

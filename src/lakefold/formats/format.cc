@@ -14,6 +14,7 @@ namespace lakefold {
 namespace {
 
 constexpr auto kExtensions = std::to_array<std::pair<std::string_view, const FileFormat*>>({
+    {".avro", &kAvroFormat},
     {".csv", &kCsvFormat},
     {".tsv", &kCsvFormat},
     {".json", &kJsonFormat},
@@ -49,7 +50,9 @@ const FileFormat& FormatCalled(std::string_view name) {
     if (format->name == name) return *format;
   }
   throw Error(kUnsupported, fmt::format("the file format '{}' is not supported", name))
-      .Help("lakefold reads csv, json, parquet, text, debezium and goldengate");
+      .Help(
+          "lakefold reads avro, csv, json, parquet and text, and the change formats debezium, goldengate and "
+          "dms");
 }
 
 const FileFormat& FormatOfFiles(std::span<const InputFile> files) {

@@ -57,9 +57,11 @@ struct FileFormat {
   // Whether types are the files' own and not guesses, so that a known column widens when theirs does.
   bool typed = false;
   bool sorts_columns = false;
-  bool has_header = false;  // Whether a file's first row names its columns, and so may be missing.
+  bool has_header = false;       // Whether a file's first row names its columns, and so may be missing.
+  bool grows_by_blocks = false;  // Whether whole blocks can be appended to a file, though it is no text.
 };
 
+extern const FileFormat kAvroFormat;
 extern const FileFormat kCsvFormat;
 extern const FileFormat kJsonFormat;
 extern const FileFormat kParquetFormat;

@@ -93,7 +93,7 @@ class TrailWalk {
     };
     if (input.kind == Input::Kind::kView) {
       into(input.view);
-    } else if (input.dataset) {
+    } else if (input.dataset && trail_.enters_tables) {
       for (const Flow& flow : input.dataset->flows) into(flow.source);
     } else if (!columns.empty() && trail_.arrives) {
       trail_.arrives(input, columns);

@@ -20,7 +20,9 @@ struct ColumnTrail {
   std::function<bool(const sql::Expr&)> enters;
   // Whether to go on past a column whose type a dataset declares.
   bool passes_declared_columns = true;
-  // This is called with each input that is neither a view nor a pipeline's table, and the names sought in it.
+  // Whether to go on into the flows of the pipeline's tables.
+  bool enters_tables = true;
+  // This is called with each input at which the trail ends, and the names sought in it.
   std::function<void(const Input&, const NameSet&)> arrives;
 
   // Returns the names that an expression is made from. A null expression has none.

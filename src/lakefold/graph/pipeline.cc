@@ -9,9 +9,9 @@
 #include "lakefold/base/text.h"
 #include "lakefold/catalog/errors.h"
 #include "lakefold/graph/cdc_checks.h"
+#include "lakefold/graph/change_keys.h"
 #include "lakefold/graph/column_roles.h"
 #include "lakefold/graph/definitions.h"
-#include "lakefold/graph/short_form.h"
 #include "lakefold/graph/snapshot_checks.h"
 
 namespace lakefold {
@@ -198,7 +198,6 @@ void Pipeline::Link(const Catalog& catalog, int64_t now_us) {
                                 streams && !flow.is_snapshot() ? Streams::kAsWritten : Streams::kNone);
       if (flow.auto_cdc && flow.auto_cdc->version_query)
         flow.version = linker.Link(flow.auto_cdc->version_query, flow.names, Streams::kNone);
-      if (flow.auto_cdc) SupplyKeys(flow.source, *flow.auto_cdc);
       CheckSnapshotInputs(flow);
       CheckStreams(dataset, flow, defaults_.Abbreviate(dataset.name));
       for (const Input* leaf : flow.Leaves()) {
@@ -208,6 +207,7 @@ void Pipeline::Link(const Catalog& catalog, int64_t now_us) {
       }
     }
   }
+  SupplyChangeKeys(datasets_);
   SupplyColumnRoles();
 }
 

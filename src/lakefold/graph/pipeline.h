@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -13,6 +14,15 @@
 #include "lakefold/sql/syntax/statement.h"
 
 namespace lakefold {
+
+// Says what AUTO CDC needs of the decoded changes in a query's result. The names are in lower case.
+struct ChangeNeeds {
+  bool operator==(const ChangeNeeds&) const = default;
+
+  std::set<std::string> keys;  // If there are none, the changes are mere rows.
+  std::set<std::string> sequence;
+  bool needs_sent = false;  // Whether a NULL must be told from a cell that was not sent.
+};
 
 // A flow is a query whose rows go to a table. A materialized view has one too.
 struct Flow {
@@ -25,6 +35,7 @@ struct Flow {
   std::optional<sql::AutoCdc> auto_cdc;
   LinkedQuery version;             // The WITH VERSION query, if a snapshot flow has one.
   SnapshotFunction next_snapshot;  // If set, it takes the place of `source`.
+  ChangeNeeds change_needs;  // These are the needs of its own clauses, or of the flows that read its table.
 
   bool is_snapshot() const { return auto_cdc && auto_cdc->from_snapshot; }
   // Returns the tables and files that the flow reads, also through views and in its WITH VERSION query.

@@ -7,20 +7,19 @@
 #include "lakefold/base/text.h"
 #include "lakefold/base/types.h"
 #include "lakefold/catalog/errors.h"
-#include "lakefold/formats/option_reader.h"
 #include "lakefold/sql/syntax/parse.h"
 
 namespace lakefold {
 namespace {
 
-void RequireDecodedColumns(const sql::AutoCdc& clauses, const arrow::Schema& source) {
+void RequireDecodedColumns(const sql::AutoCdc& clauses, const arrow::Schema& source, bool has_riders) {
   if (!FindField(source.fields(), decoded::kPosition)) {
     throw Error(kInvalidCdcClause, "the flow has no SEQUENCE BY")
         .At(clauses.keys_span)
         .Help("name what orders the events of a key: SEQUENCE BY updated_at");
   }
   for (const std::string_view column : {decoded::kOp, decoded::kSent}) {
-    if (FindField(source.fields(), column)) continue;
+    if (has_riders || FindField(source.fields(), column)) continue;
     throw Error(kInvalidCdcClause,
                 fmt::format("a flow without SEQUENCE BY needs the source's column `{}`", column))
         .At(clauses.source->span)
@@ -34,13 +33,6 @@ sql::ExprPtr OpIs(std::string_view op, const sql::ExprPtr& or_else) {
       sql::MakeSource("short form", fmt::format("{} = '{}'{}", decoded::kOp, op, more)));
 }
 
-bool ReadsDecodedChanges(const Input& input) {
-  const std::string format = ToLower(OptionReader(input.options).Text("format").value_or(""));
-  return format == "debezium" || format == "goldengate" ||
-         (input.reference.is_function &&
-          EqualsIgnoreCase(input.reference.name.parts.back(), "read_postgres"));
-}
-
 }  // namespace
 
 bool UpdatesSentCells(const sql::AutoCdc& clauses) {
@@ -48,30 +40,26 @@ bool UpdatesSentCells(const sql::AutoCdc& clauses) {
                                    : IsShortForm(clauses);
 }
 
-sql::AutoCdc SpellOut(const sql::AutoCdc& clauses, const arrow::Schema& source) {
-  RequireDecodedColumns(clauses, source);
+sql::AutoCdc WithImplied(sql::AutoCdc clauses, const arrow::Schema& source, const ImpliedClauses& implied) {
+  const bool has_op = FindField(source.fields(), decoded::kOp).has_value();
+  if (has_op && implied.deletes) clauses.delete_when = OpIs(decoded::kDelete, clauses.delete_when);
+  if (has_op && implied.truncates) clauses.truncate_when = OpIs(decoded::kTruncate, clauses.truncate_when);
+  if (implied.sent_cells && FindField(source.fields(), decoded::kSent))
+    clauses.columns_to_update = {{std::string(decoded::kSent)}, clauses.source->span};
+  return clauses;
+}
+
+sql::AutoCdc SpellOut(const sql::AutoCdc& clauses, const arrow::Schema& source, bool has_riders) {
+  RequireDecodedColumns(clauses, source, has_riders);
   const Span& span = clauses.source->span;
-  sql::AutoCdc whole = clauses;
+  sql::AutoCdc whole = WithImplied(clauses, source, {});
   whole.sequence_by = sql::ColumnExpr(std::string(decoded::kPosition), span);
-  whole.delete_when = OpIs(decoded::kDelete, clauses.delete_when);
-  whole.truncate_when = OpIs(decoded::kTruncate, clauses.truncate_when);
-  whole.columns_to_update = {{std::string(decoded::kSent)}, span};
   if (!whole.columns) whole.columns = {.except = true};
   for (const std::string_view column : decoded::kColumns) {
     if (whole.columns->except && FindField(source.fields(), column))
       whole.columns->names.push_back({{std::string(column)}, span});
   }
   return whole;
-}
-
-void SupplyKeys(LinkedQuery& query, const sql::AutoCdc& clauses) {
-  std::string keys;
-  for (const sql::Name& key : clauses.keys) keys += (keys.empty() ? "" : ",") + key.parts.back();
-  for (Input& input : query.inputs) {
-    SupplyKeys(input.view, clauses);
-    if (ReadsDecodedChanges(input) && !OptionReader(input.options).Text(decoded::kKeysOption))
-      input.options[std::string(decoded::kKeysOption)] = keys;
-  }
 }
 
 }  // namespace lakefold

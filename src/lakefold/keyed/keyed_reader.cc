@@ -9,7 +9,7 @@
 #include "lakefold/delta/parquet_file.h"
 #include "lakefold/delta/protocol/deletion_vector.h"
 #include "lakefold/delta/protocol/paths.h"
-#include "lakefold/fold/sort_keys.h"
+#include "lakefold/fold/order/sort_keys.h"
 #include "lakefold/keyed/pages/sparse_file.h"
 
 namespace lakefold {

@@ -5,7 +5,7 @@
 
 #include "lakefold/base/batch_sizes.h"
 #include "lakefold/delta/data_file_writer.h"
-#include "lakefold/fold/sort_keys.h"
+#include "lakefold/fold/order/sort_keys.h"
 #include "lakefold/keyed/sizes.h"
 
 namespace lakefold {

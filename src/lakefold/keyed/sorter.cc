@@ -5,7 +5,7 @@
 #include <mutex>
 
 #include "lakefold/base/batch_sizes.h"
-#include "lakefold/fold/sort_keys.h"
+#include "lakefold/fold/order/sort_keys.h"
 
 namespace lakefold {
 namespace {

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "lakefold/base/decoded_changes.h"
 #include "lakefold/base/text.h"
@@ -13,8 +14,12 @@
 #include "lakefold/catalog/errors.h"
 #include "lakefold/fold/layout.h"
 #include "lakefold/graph/short_form.h"
+#include "lakefold/query/changes/change_states.h"
+#include "lakefold/query/changes/following.h"
+#include "lakefold/query/changes/sent_lists.h"
 #include "lakefold/query/skipped_rows.h"
 #include "lakefold/sql/incremental/trees.h"
+#include "lakefold/sql/plan/change_state.h"
 #include "lakefold/sql/syntax/walk.h"
 
 namespace lakefold {
@@ -192,15 +197,92 @@ void UntrackFilledColumns(const arrow::Schema& given, const sql::AutoCdc& clause
   }
 }
 
+bool HasGeneratedColumn(const sql::CreateDataset& table) {
+  return std::ranges::any_of(table.columns,
+                             [](const sql::ColumnDefinition& column) { return column.generated != nullptr; });
+}
+
+// A query with state gives its changes without riders. If a query has not selected `_sent`, its rider takes
+// that name.
+Stream WithRidersAndSent(Stream source, const FeedFacts& feed) {
+  if (!HasRiders(*source.schema)) {
+    source = Transform(source, SchemaWithRiders(source.schema),
+                       [is_filtered = feed.is_filtered](const BatchPtr& batch) {
+                         return WithRiders(batch, {.is_filtered = is_filtered});
+                       });
+  }
+  if (FindField(source.schema->fields(), decoded::kSent)) return source;
+  std::vector<std::string> names = source.schema->field_names();
+  std::ranges::replace(names, sql::riders::kSent, decoded::kSent);
+  return Rename(std::move(source), names);
+}
+
+// The clauses of a flow as they apply to its source, with all that decoded changes imply.
+struct FullClauses {
+  sql::AutoCdc clauses;
+  std::optional<ChangeEffects> effects;
+};
+
+FullClauses CompleteClauses(const sql::AutoCdc& written, const arrow::Schema& selected,
+                            const arrow::Schema& columns, const sql::CreateDataset& table,
+                            const std::optional<SourceChanges>& changes) {
+  if (!changes) return {IsShortForm(written) ? SpellOut(written, columns, false) : written};
+  ImpliedClauses implied = ImpliedClausesOf(written, changes->shape);
+  implied.sent_cells = implied.sent_cells && (IsShortForm(written) || !HasGeneratedColumn(table));
+  sql::AutoCdc clauses =
+      IsShortForm(written) ? SpellOut(written, columns, true) : WithImplied(written, columns, implied);
+  if (!FindField(selected.fields(), decoded::kSent)) {
+    if (!clauses.columns) clauses.columns = {.except = true};
+    if (clauses.columns->except) clauses.columns->names.push_back({{std::string(decoded::kSent)}});
+  }
+  const bool has_op = FindField(columns.fields(), decoded::kOp).has_value();
+  const ChangeEffects effects{.place = changes->place,
+                              .feed = changes->shape.feed,
+                              .span = written.sequence_by ? written.sequence_by->span : written.keys_span,
+                              .deletes = implied.deletes && !has_op,
+                              .truncates = implied.truncates && !has_op,
+                              .is_bitemporal = written.stored_as == sql::Storing::kBitemporal,
+                              .needs_whole_rows = !clauses.columns_to_update && !clauses.ignore_null_updates};
+  return {std::move(clauses), effects};
+}
+
+// Works out the columns that tell the fold what each event is, and notes in `flow` what it must know of
+// decoded changes.
+Stream WithControls(const Stream& source, const arrow::Schema& columns, FullClauses& full,
+                    const ClauseBinder& binder, const sql::CreateDataset& table, const Evaluator& evaluator,
+                    CdcFlow& flow) {
+  std::vector<sql::Projection> projections = WithControlColumns(columns, full.clauses, binder, table);
+  if (!full.effects) return evaluator.Project(source, projections);
+  for (const std::string_view rider : {sql::riders::kState, sql::riders::kFeed})
+    projections.push_back({sql::ColumnExpr(std::string(rider)), std::string(rider)});
+  for (const std::string& column :
+       DeclaredSchema(table) ? columns.field_names() : std::vector<std::string>()) {
+    if (!ContainsIgnoreCase(flow.keys, column) && decoded::IsCell(column))
+      full.effects->blanked.push_back(column);
+  }
+  const FeedFacts& feed = full.effects->feed;
+  flow.dropped.emplace_back(decoded::kIfPresent);
+  flow.lasting_flows = full.effects->place.lasting_flows;
+  flow.reads_feed_twice = ReadsFeedTwice(feed);
+  flow.is_sole_feed =
+      full.effects->place.is_only_flow && std::set(feed.tables.begin(), feed.tables.end()).size() <= 1;
+  return WithChangeEffects(evaluator.Project(source, projections), *full.effects);
+}
+
 }  // namespace
 
-BoundCdc BindCdc(const Stream& source, const sql::AutoCdc& written, const sql::CreateDataset& table,
+BoundCdc BindCdc(const Stream& rows, const sql::AutoCdc& written, const sql::CreateDataset& table,
                  const std::string& name, const Evaluator& evaluator, Expectations& expectations,
-                 RescuedValues& rescued) {
-  const int gone = source.schema->GetFieldIndex(std::string(kIsGoneColumn));
-  const SchemaPtr columns = gone < 0 ? source.schema : Unwrap(source.schema->RemoveField(gone));
+                 RescuedValues& rescued, const std::optional<SourceChanges>& changes) {
+  const int gone = rows.schema->GetFieldIndex(std::string(kIsGoneColumn));
+  Stream source =
+      gone >= 0 && written.stored_as != sql::Storing::kScd1 ? RefusingGoneRows(rows, written, name) : rows;
+  if (changes) source = WithRidersAndSent(std::move(source), changes->shape.feed);
+  const SchemaPtr columns =
+      SchemaWithoutRiders(gone < 0 ? source.schema : Unwrap(source.schema->RemoveField(gone)));
   CheckColumnNames(*columns, written.source->span);
-  sql::AutoCdc clauses = IsShortForm(written) ? SpellOut(written, *columns) : written;
+  FullClauses full = CompleteClauses(written, *rows.schema, *columns, table, changes);
+  sql::AutoCdc& clauses = full.clauses;
   const ClauseBinder binder(clauses, columns);
   CdcFlow flow = binder.flow();
   if (gone >= 0) {
@@ -208,10 +290,9 @@ BoundCdc BindCdc(const Stream& source, const sql::AutoCdc& written, const sql::C
     clauses.delete_when =
         clauses.delete_when ? sql::incremental::Filled("_0 OR _1", {is_gone, clauses.delete_when}) : is_gone;
   }
-  flow.is_decoded = UpdatesSentCells(clauses) && FindField(source.schema->fields(), decoded::kPosition);
-  Stream events = evaluator.Project(
-      gone >= 0 && flow.stored_as != fold::StoredAs::kScd1 ? RefusingGoneRows(source, clauses, name) : source,
-      WithControlColumns(*columns, clauses, binder, table));
+  flow.is_decoded =
+      UpdatesSentCells(clauses) && (changes || FindField(source.schema->fields(), decoded::kPosition));
+  Stream events = WithControls(source, *columns, full, binder, table, evaluator, flow);
   for (size_t i = 0; i < flow.keys.size(); ++i)
     CheckOrderable(*events.schema, flow.keys[i], clauses.keys[i].span);
   if (clauses.sequence_by) CheckOrderable(*events.schema, kSequenceColumn, clauses.sequence_by->span);

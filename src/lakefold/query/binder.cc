@@ -9,7 +9,9 @@
 #include "lakefold/base/text.h"
 #include "lakefold/base/types.h"
 #include "lakefold/graph/pipeline.h"
+#include "lakefold/graph/short_form.h"
 #include "lakefold/query/auto_cdc.h"
+#include "lakefold/query/changes/change_states.h"
 #include "lakefold/query/stamped_distincts.h"
 #include "lakefold/sql/references.h"
 #include "lakefold/sql/syntax/parse.h"
@@ -29,7 +31,8 @@ sql::QueryInput AsTable(const BoundQuery& query, bool stream) {
   const auto open = [run = query.run](const std::vector<int>& positions) {
     return SelectColumns(run(), positions);
   };
-  return {.schema = query.schema, .open = open, .stream = stream};
+  const int riders = query.schema->num_fields() - SchemaWithoutRiders(query.schema)->num_fields();
+  return {.schema = query.schema, .hidden_columns = riders, .open = open, .stream = stream};
 }
 
 sql::QueryInput TableOfJoinedRows(const BoundQuery& query, const JoinedRows& joined) {
@@ -41,6 +44,7 @@ sql::QueryInput TableOfJoinedRows(const BoundQuery& query, const JoinedRows& joi
 BoundQuery Renamed(BoundQuery query, const std::vector<std::string>& names) {
   query.run = [run = query.run, names] { return Rename(run(), names); };
   query.schema = query.run().schema;
+  query.changes.Rename(names);
   return query;
 }
 
@@ -72,15 +76,22 @@ void QueryFacts::Include(const QueryFacts& other) {
   reads_time_of_day = reads_time_of_day || other.reads_time_of_day;
 }
 
-void Binder::FollowPartialUpdates(const std::vector<sql::Name>& keys) {
-  for (const sql::Name& key : keys) followed_keys_.push_back(key.parts.back());
-}
-
-std::vector<Error> Binder::Warnings() const {
-  std::vector<Error> warnings;
-  for (const PartialUpdates& updates : partial_updates_)
-    std::ranges::move(updates.warnings(), std::back_inserter(warnings));
-  return warnings;
+// The query is first bound as it is written, which tells what it makes of any changes.
+BoundQuery Binder::BindFlow(const LinkedQuery& query, const ChangeNeeds& needs, const sql::AutoCdc* clauses) {
+  Following& following =
+      following_.emplace(Following{.aligns_sent = clauses != nullptr && UpdatesSentCells(*clauses),
+                                   .is_for_table = clauses == nullptr,
+                                   .has_streams = query.ReadsStream(),
+                                   .needs = needs});
+  BoundQuery written = Bind(query);
+  if (!written.changes.has_changes()) return written;
+  const Following before = following;
+  ChooseFollowing(written.changes, *written.schema, written.state.has_value(), clauses, following);
+  if (written.state) return written;
+  BoundQuery followed = Bind(query);
+  if (!followed.state) return followed;
+  following = before;  // Changes that are read whole have turned out to be combined with each other.
+  return written;
 }
 
 BoundQuery Binder::Bind(const LinkedQuery& query) { return Bind(query, {}); }
@@ -194,21 +205,26 @@ sql::QueryInput Binder::ResolveJoinedRows(const LinkedQuery& query, size_t index
     late_lookup_ = known;
     scope.retained->Seed(name, earlier.run);
   }
-  return scope.Substitute(name, TableOfJoinedRows(Bind(query, {}, joined.query), joined));
+  const BoundQuery rows = Bind(query, {}, joined.query);
+  return scope.Watched(scope.Substitute(name, TableOfJoinedRows(rows, joined)), rows);
 }
 
 std::optional<BoundQuery> Binder::BindNewKeys(const LinkedQuery& query, RetainedRows& retained) {
-  if (!followed_keys_.empty()) return std::nullopt;
+  if (following_ && following_->aligns_sent) return std::nullopt;
+  ChangeFollower* const follower =
+      following_ ? &followers_.emplace_back(*following_, ChangeFollower::Form::kAsWritten, true) : nullptr;
   QueryFacts facts;
   const auto compile = [&](RetainedRows::Rows rows) {
-    return evaluator_.engine.Compile(query.query, ResolverFor(query, {&retained, rows}, facts),
-                                     evaluator_.session);
+    return evaluator_.engine.Compile(
+        query.query, ResolverFor(query, {.retained = &retained, .rows = rows, .follower = follower}, facts),
+        evaluator_.session);
   };
   const sql::CompiledQuery batch = compile(RetainedRows::Rows::kBatch);
   const std::optional<sql::CompiledQuery> keys = batch.DistinctKeys();
   // `facts` can only have the state of a view that is evaluated alone.
   if (!keys || facts.state) return std::nullopt;
   facts.Include({batch.needs_state(), batch.deterministic(), batch.is_random(), batch.reads_time_of_day()});
+  if (follower != nullptr) facts.changes = follower->Learn(batch, query.query->span);
   retained.NoteUse(batch);
   retained.NoteUse(*keys);
   stream_uses_ = batch.UsesOfLabelledTables();
@@ -227,11 +243,25 @@ sql::Resolver Binder::ChangeResolverFor(const LinkedQuery& query, RetainedRows& 
 }
 
 BoundQuery Binder::Bind(const LinkedQuery& query, Scope scope, sql::QueryPtr text) {
+  using Form = ChangeFollower::Form;
   if (!text) text = scope.retained ? TextOverRetained(query) : query.query;
-  if (!followed_keys_.empty()) scope.partial_updates = &partial_updates_.emplace_back(followed_keys_);
+  const Following::Reach reach = following_ ? following_->reach : Following::Reach::kNone;
+  if (reach == Following::Reach::kAll)
+    return Bind(query, scope, text,
+                following_->is_for_table && !scope.is_view ? Form::kColumns : Form::kRiders);
+  BoundQuery written = Bind(query, scope, text, Form::kAsWritten);
+  if (reach == Following::Reach::kNone || scope.retained || written.state || !HoldsChanges(*written.schema))
+    return written;
+  scope.is_view = true;
+  return Bind(query, scope, text, Form::kColumns);
+}
+
+BoundQuery Binder::Bind(const LinkedQuery& query, Scope scope, const sql::QueryPtr& text,
+                        ChangeFollower::Form form) {
+  if (following_) scope.follower = &followers_.emplace_back(*following_, form, !scope.is_view);
   QueryFacts facts;
-  const auto compile = [&](const sql::QueryPtr& form) {
-    return evaluator_.engine.Compile(form, ResolverFor(query, scope, facts), evaluator_.session);
+  const auto compile = [&](const sql::QueryPtr& version) {
+    return evaluator_.engine.Compile(version, ResolverFor(query, scope, facts), evaluator_.session);
   };
   const sql::CompiledQuery compiled = compile(text);
   const sql::QueryPtr rest = compiled.needs_state() ? WithoutStampedDistincts(text) : nullptr;
@@ -239,22 +269,29 @@ BoundQuery Binder::Bind(const LinkedQuery& query, Scope scope, sql::QueryPtr tex
                  compiled.is_random(), compiled.reads_time_of_day()});
   if (scope.retained && scope.rows != RetainedRows::Rows::kEarlier) scope.retained->NoteUse(compiled);
   BoundQuery bound = FromCompiled(compiled, facts);
-  if (text != query.query && text == TextOverRetained(query))
-    bound = Renamed(bound, splits_.at(&query).names);
-  if (PartialUpdates* const updates = scope.partial_updates) {
-    updates->Learn(compiled, query.query->span);
-    bound.run = [updates, run = bound.run] { return updates->Aligned(run()); };
+  if (ChangeFollower* const follower = scope.follower) {
+    bound.changes = follower->Learn(compiled, query.query->span);
+    bound.run = [follower, run = bound.run] { return follower->Finished(run()); };
+    bound.schema = bound.run().schema;
   }
-  return bound;
+  return text != query.query && text == TextOverRetained(query) ? Renamed(bound, splits_.at(&query).names)
+                                                                : bound;
 }
 
 sql::Resolver Binder::ResolverFor(const LinkedQuery& query, const Scope& scope, QueryFacts& facts) {
   return [this, &query, scope, &facts](const sql::TableReference& reference) {
     const std::optional<size_t> joined = splits_.contains(&query) ? JoinedRowsIndex(reference) : std::nullopt;
-    const sql::QueryInput table =
-        joined ? ResolveJoinedRows(query, *joined, scope) : Resolve(query.Find(reference), scope, facts);
-    return scope.partial_updates ? scope.partial_updates->Watched(table) : table;
+    return joined ? ResolveJoinedRows(query, *joined, scope) : Resolve(query.Find(reference), scope, facts);
   };
+}
+
+sql::QueryInput Binder::ResolveLeaf(const Input& input, const sql::QueryInput& table,
+                                    const Scope& scope) const {
+  if (scope.follower == nullptr) return table;
+  const ChangeShape shape = HoldsChanges(*table.schema)
+                                ? ChangeShape::OfInput(*table.schema, sources_.FeedOf(input))
+                                : ChangeShape();
+  return scope.follower->Watched(table, shape, " " + FeedPlace(input));
 }
 
 sql::QueryInput Binder::Guarded(const Input& input, const sql::QueryInput& table) {
@@ -267,15 +304,17 @@ sql::QueryInput Binder::Resolve(const Input& input, const Scope& scope, QueryFac
   if (scope.retained && !scope.describe && !input.stream && late_lookup_ == nullptr) late_lookup_ = &input;
   if (scope.retained && input.stream) {
     if (!is_view)
-      return scope.Substitute(sources_.StreamName(input), Guarded(input, sources_.TableFor(input)));
+      return ResolveLeaf(
+          input, scope.Substitute(sources_.StreamName(input), Guarded(input, sources_.TableFor(input))),
+          scope);
     if (const BoundQuery view = BindView(input, {}); !view.state) {
-      return scope.Substitute("view " + input.name->ToString(), AsTable(view, true));
+      return scope.Watched(scope.Substitute("view " + input.name->ToString(), AsTable(view, true)), view);
     }
   }
   if (!is_view) {
     sql::QueryInput table = sources_.TableFor(input, reads_rests_);
     table.stream = table.stream || &input == scope.as_stream;
-    return Guarded(input, scope.describe ? scope.describe(input, table) : table);
+    return ResolveLeaf(input, Guarded(input, scope.describe ? scope.describe(input, table) : table), scope);
   }
   if (!IsEvaluatedAlone(input)) {
     const bool is_split = scope.retained && splits_.contains(&input.view);
@@ -290,10 +329,12 @@ sql::QueryInput Binder::Resolve(const Input& input, const Scope& scope, QueryFac
   }
   const BoundQuery view = BindView(input, scope);
   facts.Include(view);
-  return AsTable(view, input.stream || std::ranges::count(input.view.Leaves(), scope.as_stream) > 0);
+  return scope.Watched(
+      AsTable(view, input.stream || std::ranges::count(input.view.Leaves(), scope.as_stream) > 0), view);
 }
 
-BoundQuery Binder::BindView(const Input& input, const Scope& scope) {
+BoundQuery Binder::BindView(const Input& input, Scope scope) {
+  scope.is_view = true;
   BoundQuery view = Bind(input.view, scope);
   view.run = [this, &input, run = view.run] {
     if (!input.dataset) return Rename(run(), input.view_columns);
@@ -301,7 +342,11 @@ BoundQuery Binder::BindView(const Input& input, const Scope& scope) {
     return expectations_.Check(FitToDeclared(NameAsDeclared(run(), syntax), syntax, evaluator_), syntax,
                                input.name->ToString(), evaluator_);
   };
+  const SchemaPtr given = view.schema;
   view.schema = view.run().schema;
+  view.changes.Rename(input.dataset
+                          ? NameAsDeclared(StreamOf(given, {}), input.dataset->syntax).schema->field_names()
+                          : input.view_columns);
   return view;
 }
 

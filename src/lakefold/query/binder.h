@@ -3,9 +3,9 @@
 #include <deque>
 #include <optional>
 
+#include "lakefold/query/changes/change_follower.h"
 #include "lakefold/query/expectations.h"
 #include "lakefold/query/joined_rows.h"
-#include "lakefold/query/partial_updates.h"
 #include "lakefold/query/rescued_values.h"
 #include "lakefold/query/retained_rows.h"
 #include "lakefold/query/sources.h"
@@ -19,6 +19,7 @@ struct QueryFacts {
   bool deterministic = true;
   bool is_random = false;
   bool reads_time_of_day = false;
+  ChangeShape changes;  // It is set only after Binder::BindFlow(), and Include() leaves it alone.
 
   void Include(const QueryFacts& other);
 };
@@ -43,10 +44,12 @@ class Binder {
     return rescued_.emplace(source, target, clauses);
   }
 
-  // Has all later queries keep `_sent` true of their own columns, for a flow with these keys.
-  void FollowPartialUpdates(const std::vector<sql::Name>& keys);
-  // Returns the warnings about partial updates, from the queries and from the rows that they have read.
-  std::vector<Error> Warnings() const;
+  // Binds a flow's query, and has it and all later queries keep the meaning of decoded changes as far as
+  // `needs` asks for that. `clauses` is null if the flow appends. The result may end with riders.
+  BoundQuery BindFlow(const LinkedQuery& query, const ChangeNeeds& needs, const sql::AutoCdc* clauses);
+  // After BindFlow(), says how changes are followed. Otherwise it is null.
+  const Following* following() const { return following_ ? &*following_ : nullptr; }
+  bool follows_changes() const { return following_ && following_->reach != Following::Reach::kNone; }
 
   BoundQuery Bind(const LinkedQuery& query);
   // Binds the query as if `leaf` were a stream, to find out what state it would then need.
@@ -90,8 +93,12 @@ class Binder {
     RetainedRows::Rows rows = RetainedRows::Rows::kAll;
     const Input* as_stream = nullptr;
     Describer describe;  // It is set only for an IncrementalQuery.
-    PartialUpdates* partial_updates = nullptr;
+    ChangeFollower* follower = nullptr;
+    bool is_view = false;
 
+    sql::QueryInput Watched(const sql::QueryInput& table, const BoundQuery& view) const {
+      return follower != nullptr ? follower->Watched(table, view.changes, "") : table;
+    }
     sql::QueryInput Substitute(const std::string& stream, const sql::QueryInput& batch) const {
       return describe ? retained->Changing(stream, batch) : retained->Substitute(stream, batch, rows);
     }
@@ -99,6 +106,8 @@ class Binder {
 
   // `text` may stand in for the query's own, and must read no other inputs.
   BoundQuery Bind(const LinkedQuery& query, Scope scope, sql::QueryPtr text = nullptr);
+  BoundQuery Bind(const LinkedQuery& query, Scope scope, const sql::QueryPtr& text,
+                  ChangeFollower::Form form);
   BoundQuery BindOverBoth(const LinkedQuery& query, RetainedRows& retained, const std::string& text,
                           bool numbers_columns);
   sql::QueryInput ResolveJoinedRows(const LinkedQuery& query, size_t index, const Scope& scope);
@@ -106,8 +115,9 @@ class Binder {
                                    const SplitQuery* split);
   sql::Resolver ResolverFor(const LinkedQuery& query, const Scope& scope, QueryFacts& facts);
   sql::QueryInput Guarded(const Input& input, const sql::QueryInput& table);
+  sql::QueryInput ResolveLeaf(const Input& input, const sql::QueryInput& table, const Scope& scope) const;
   sql::QueryInput Resolve(const Input& input, const Scope& scope, QueryFacts& facts);
-  BoundQuery BindView(const Input& input, const Scope& scope);
+  BoundQuery BindView(const Input& input, Scope scope);
 
   const Sources& sources_;
   const Evaluator evaluator_;
@@ -125,8 +135,8 @@ class Binder {
   size_t join_count_ = 0;
   bool has_unsplit_join_ = false;
   bool reads_rests_ = false;
-  std::vector<std::string> followed_keys_;  // It is empty unless partial updates are followed.
-  std::deque<PartialUpdates> partial_updates_;
+  std::optional<Following> following_;
+  std::deque<ChangeFollower> followers_;
   std::map<std::string, sql::TableUse> stream_uses_;
 };
 

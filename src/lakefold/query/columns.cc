@@ -6,7 +6,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 #include <set>
+#include <utility>
 
 #include "lakefold/base/field_index.h"
 #include "lakefold/base/text.h"
@@ -173,7 +175,8 @@ Stream NameAsDeclared(Stream rows, const sql::CreateDataset& syntax) {
            !FindField(fields, column.name.text);
   });
   const bool by_position =
-      fields.size() == syntax.columns.size() &&
+      std::cmp_equal(std::ranges::count_if(rows.schema->field_names(), std::not_fn(IsInternal)),
+                     syntax.columns.size()) &&
       (missing != syntax.columns.end() || (!is_typed && syntax.kind == sql::DatasetKind::kView));
   if (!by_position && missing != syntax.columns.end()) {
     throw UnknownColumn(missing->name.text, missing->name.span, *rows.schema, "the query");

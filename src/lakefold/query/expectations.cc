@@ -9,11 +9,16 @@
 
 #include <algorithm>
 
+#include "lakefold/base/bitmap.h"
+#include "lakefold/base/decoded_changes.h"
 #include "lakefold/base/describe_row.h"
 #include "lakefold/base/text.h"
 #include "lakefold/base/types.h"
 #include "lakefold/catalog/errors.h"
-#include "lakefold/query/sent_lists.h"
+#include "lakefold/query/changes/change_states.h"
+#include "lakefold/query/changes/sent_lists.h"
+#include "lakefold/sql/incremental/trees.h"
+#include "lakefold/sql/plan/change_state.h"
 #include "lakefold/sql/syntax/walk.h"
 
 namespace lakefold {
@@ -23,16 +28,31 @@ bool IsTrueAt(const arrow::Array& flags, int64_t row) {
   return flags.IsValid(row) && static_cast<const arrow::BooleanArray&>(flags).Value(row);
 }
 
-std::vector<int32_t> UpsertRows(const arrow::RecordBatch& batch) {
-  const ArrayPtr deletes = batch.GetColumnByName(std::string(kIsDeleteColumn));
-  const ArrayPtr truncates = batch.GetColumnByName(std::string(kIsTruncateColumn));
-  std::vector<int32_t> rows;
-  for (int32_t row = 0; row < batch.num_rows(); ++row) {
-    if (!(deletes && IsTrueAt(*deletes, row)) && !(truncates && IsTrueAt(*truncates, row)))
-      rows.push_back(row);
+// Says what each row of a batch is, by the columns of a flow's events, by riders, or by the `_op` of stored
+// changes.
+class RowKinds {
+ public:
+  explicit RowKinds(const BatchPtr& batch)
+      : deletes_(batch->GetColumnByName(std::string(kIsDeleteColumn))),
+        truncates_(batch->GetColumnByName(std::string(kIsTruncateColumn))) {
+    if (deletes_ || truncates_) return;
+    if (HasRiders(*batch->schema())) ridden_ = batch;
+    if (!ridden_ && HoldsChanges(*batch->schema())) ridden_ = WithRiders(batch, {});
+    if (ridden_) states_ = StatesOf(*ridden_);
   }
-  return rows;
-}
+
+  bool IsChecked(int64_t row) const {
+    return !(deletes_ && IsTrueAt(*deletes_, row)) && !(truncates_ && IsTrueAt(*truncates_, row)) &&
+           (states_.empty() || (states_[row] & sql::riders::kSnapshotEnd) == 0);
+  }
+  bool HasCells(int64_t row) const { return states_.empty() || (states_[row] & sql::riders::kNoRow) == 0; }
+
+ private:
+  ArrayPtr deletes_;
+  ArrayPtr truncates_;
+  BatchPtr ridden_;
+  std::span<const int32_t> states_;
+};
 
 // Finds the decoded changes that leave one of some columns unsent. Such a cell was checked when it was sent.
 class UnsentCells {
@@ -68,6 +88,23 @@ class UnsentCells {
   std::vector<std::pair<std::string, ArrayPtr>> columns_;
 };
 
+// One part of an expectation, between its ANDs, does not apply to a change that lacks a cell that it reads.
+struct Exemption {
+  FieldPtr flag;  // This column is added to the rows, and is true for such a change.
+  std::vector<std::string> columns;
+};
+
+sql::ExprPtr WithExemptParts(const sql::Expr& condition, std::vector<Exemption>& exemptions) {
+  sql::incremental::Exprs parts;
+  for (const sql::Expr* part : sql::ConjunctsOf(condition)) {
+    const std::string flag = fmt::format("{}is_exempt_{}", kInternalPrefix, exemptions.size());
+    exemptions.push_back({arrow::field(flag, arrow::boolean()), sql::ColumnsIn(*part)});
+    parts.push_back(
+        sql::incremental::Filled("_0 OR _1", {sql::ColumnExpr(flag), sql::incremental::Share(*part)}));
+  }
+  return sql::incremental::AllOf(parts);
+}
+
 Error Violation(const sql::Expectation& expectation, const std::string& dataset,
                 const arrow::RecordBatch& batch, int64_t row) {
   std::vector<int> shown;
@@ -87,30 +124,49 @@ Error Violation(const sql::Expectation& expectation, const std::string& dataset,
 struct Expectations::Tally {
   std::vector<sql::Expectation> expectations;
   sql::Projector conditions;
+  std::vector<Exemption> exemptions;
   Metrics metrics;
   std::shared_ptr<SkippedRows> skipped;
   int64_t rows = 0;
 
   BatchPtr Check(const BatchPtr& batch) {
-    const std::vector<int32_t> upserts = UpsertRows(*batch);
-    const BatchPtr checked = std::ssize(upserts) == batch->num_rows() ? batch : Take(batch, upserts);
-    const BatchPtr results = conditions.Apply(checked);
+    const RowKinds kinds(batch);
+    std::vector<int32_t> chosen;
+    for (int32_t row = 0; row < batch->num_rows(); ++row) {
+      if (kinds.IsChecked(row)) chosen.push_back(row);
+    }
+    const BatchPtr checked = std::ssize(chosen) == batch->num_rows() ? batch : Take(batch, chosen);
+    const BatchPtr results = conditions.Apply(WithExemptions(checked, kinds, chosen));
     std::vector<bool> dropped(batch->num_rows());
     for (size_t i = 0; i < expectations.size(); ++i) {
       ExpectationCount& count = metrics.expectations[i];
       const ArrayPtr holds = results->column(static_cast<int>(i));
-      const UnsentCells unsent(*checked, sql::ColumnsIn(*expectations[i].condition));
       for (int64_t row = 0; row < holds->length(); ++row) {
-        const bool passed = IsTrueAt(*holds, row) || unsent.AnyAt(row);
+        const bool passed = IsTrueAt(*holds, row);
         ++(passed ? count.passed : count.failed);
         if (passed || count.action == OnViolation::kWarn) continue;
         if (count.action == OnViolation::kFailUpdate)
           throw Violation(expectations[i], count.dataset, *checked, row);
-        dropped[upserts[row]] = true;
+        dropped[chosen[row]] = true;
       }
     }
     rows += batch->num_rows();
     return Without(batch, dropped);
+  }
+
+  // `checked` has the rows `chosen` of the batch that `kinds` describes.
+  BatchPtr WithExemptions(BatchPtr checked, const RowKinds& kinds, const std::vector<int32_t>& chosen) const {
+    for (const Exemption& exemption : exemptions) {
+      const UnsentCells unsent(*checked, exemption.columns);
+      const bool reads_op = ContainsIgnoreCase(exemption.columns, decoded::kOp);
+      const BufferPtr is_exempt = BitmapWhere(checked->num_rows(), [&](int64_t row) {
+        return kinds.HasCells(chosen[row]) ? unsent.AnyAt(row) : !reads_op;
+      });
+      checked =
+          Unwrap(checked->AddColumn(checked->num_columns(), exemption.flag,
+                                    std::make_shared<arrow::BooleanArray>(checked->num_rows(), is_exempt)));
+    }
+    return checked;
   }
 
   BatchPtr Without(const BatchPtr& batch, const std::vector<bool>& dropped) {
@@ -127,15 +183,22 @@ Stream Expectations::Check(Stream rows, const sql::CreateDataset& dataset, const
                            const Evaluator& evaluator, std::shared_ptr<SkippedRows> dropped) {
   if (dataset.expectations.empty()) return rows;
   std::vector<sql::Projection> conditions;
+  std::vector<Exemption> exemptions;
   Metrics metrics;
+  const bool has_changes = SentLists::Find(*rows.schema) || HoldsChanges(*rows.schema);
   for (const sql::Expectation& expectation : dataset.expectations) {
-    conditions.push_back({expectation.condition, expectation.name.text, arrow::boolean()});
+    conditions.push_back(
+        {has_changes ? WithExemptParts(*expectation.condition, exemptions) : expectation.condition,
+         expectation.name.text, arrow::boolean()});
     metrics.expectations.push_back({expectation.name.text, name, expectation.on_violation});
   }
   const SchemaPtr schema = rows.schema;
+  arrow::FieldVector fields = schema->fields();
+  for (const Exemption& exemption : exemptions) fields.push_back(exemption.flag);
   const auto tally = std::make_shared<Tally>(
-      Tally{dataset.expectations, evaluator.engine.CompileProjector(schema, conditions, evaluator.session),
-            metrics, std::move(dropped)});
+      Tally{dataset.expectations,
+            evaluator.engine.CompileProjector(arrow::schema(fields), conditions, evaluator.session),
+            std::move(exemptions), metrics, std::move(dropped)});
   const std::lock_guard lock(mutex_);
   tallies_.emplace(name, tally);
   return Transform(std::move(rows), schema, [tally](const BatchPtr& batch) { return tally->Check(batch); });

@@ -17,8 +17,8 @@ namespace lakefold {
 class Expectations {
  public:
   // Counts violations, drops rows and throws kExpectationViolation, as `dataset` says. A NULL result is a
-  // violation. Deletes, truncates and the unsent cells of decoded changes are not checked. Dropped rows go to
-  // `dropped`, if that is given.
+  // violation. A flow's deletes and truncates are not checked, nor are cells that a decoded change lacks.
+  // Dropped rows go to `dropped`, if that is given.
   Stream Check(Stream rows, const sql::CreateDataset& dataset, const std::string& name,
                const Evaluator& evaluator, std::shared_ptr<SkippedRows> dropped = nullptr);
 

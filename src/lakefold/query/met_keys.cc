@@ -7,7 +7,7 @@
 
 #include <algorithm>
 
-#include "lakefold/fold/sort_keys.h"
+#include "lakefold/fold/order/sort_keys.h"
 #include "lakefold/keyed/keyed_reader.h"
 #include "lakefold/keyed/keyed_writer.h"
 #include "lakefold/keyed/sorter.h"

@@ -10,6 +10,7 @@
 #include "lakefold/audit/hidden_events.h"
 #include "lakefold/base/describe_row.h"
 #include "lakefold/base/text.h"
+#include "lakefold/base/types.h"
 #include "lakefold/catalog/cut_record.h"
 #include "lakefold/catalog/errors.h"
 #include "lakefold/catalog/event_log.h"
@@ -18,8 +19,10 @@
 #include "lakefold/connect/delta/table_source.h"
 #include "lakefold/connect/files/lost_files.h"
 #include "lakefold/delta/history.h"
+#include "lakefold/query/changes/change_states.h"
 #include "lakefold/query/columns.h"
 #include "lakefold/table/table.h"
+#include "lakefold/table/table_state.h"
 
 namespace lakefold {
 namespace {
@@ -61,6 +64,18 @@ std::string VersionOf(const delta::Snapshot& snapshot) {
 
 PathResolver ResolverOf(const Workspace& workspace, const Input& input) {
   return [&](std::string_view path) { return workspace.LocalPath(path, input.reference.span); };
+}
+
+// Joins what the flows of a table have noted of the changes that they append.
+FeedFacts FactsOfTable(const delta::Snapshot& table) {
+  FeedFacts facts;
+  for (const auto& [key, flow] : ReadManifest(table).flows) facts.Include(flow.feed);
+  const bool has_names = FindField(table.schema()->fields(), decoded::kTable).has_value();
+  std::map<std::string, std::string> feed_of_name;
+  for (const auto& [feed, name] : facts.tables)
+    facts.has_namesakes |=
+        feed_of_name.try_emplace(has_names ? name : "", feed + name).first->second != feed + name;
+  return facts;
 }
 
 }  // namespace
@@ -152,7 +167,8 @@ OpenedInput InputOpener::OpenDeltaTable(const Input& input, const std::optional<
   if (version < snapshot.version())
     snapshot = delta::Snapshot::LoadVersion(workspace_.context, snapshot.root(), version);
   return {OpenTable(snapshot, read, start), VersionOf(snapshot),
-          start || !input.options.empty() ? std::nullopt : std::optional(snapshot)};
+          start || !input.options.empty() ? std::nullopt : std::optional(snapshot),
+          HoldsChanges(*snapshot.schema()) ? std::optional(FactsOfTable(snapshot)) : std::nullopt};
 }
 
 // A query that names a version gets it, and a stream never goes back behind what it has read.

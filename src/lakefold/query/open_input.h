@@ -17,6 +17,7 @@ struct OpenedInput {
   std::unique_ptr<Source> source;
   std::string version;  // Together with the position at its batch's end, it changes when the rows may.
   std::optional<delta::Snapshot> whole_table;  // It is set if the input is a Delta table, read whole.
+  std::optional<FeedFacts> feed;               // It is set if the input is a Delta table of decoded changes.
 };
 
 // Returns the version of `table` that an OpenedInput's `version` names, or nothing if it names none.

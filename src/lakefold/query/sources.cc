@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "lakefold/base/digest.h"
+#include "lakefold/base/secrets.h"
 #include "lakefold/catalog/errors.h"
 #include "lakefold/connect/errors.h"
 #include "lakefold/connect/snapshot_series.h"
@@ -68,6 +69,7 @@ struct Sources::Reading {
   std::unique_ptr<Source> source;
   std::string version;
   std::optional<delta::Snapshot> whole_table;
+  std::optional<FeedFacts> feed;
   std::optional<SourceBatch> batch;
   std::optional<SourceBatch> upcoming;
 
@@ -78,6 +80,7 @@ struct Sources::Reading {
     source = std::move(opened.source);
     version = std::move(opened.version);
     whole_table = std::move(opened.whole_table);
+    feed = std::move(opened.feed);
   }
 
   bool LookAhead() {
@@ -201,6 +204,19 @@ sql::QueryInput Sources::TableFor(const Input& input, bool gives_rest) const {
   };
   return InOrderOfExactTimes(opener_.context(),
                              {arrow::schema(fields), hidden->num_fields(), open, input.stream});
+}
+
+std::string FeedPlace(const Input& input) {
+  return Digest(Redacted(StreamKey(input)) + OptionReader(input.options).Text("table").value_or(""));
+}
+
+FeedFacts Sources::FeedOf(const Input& input) const {
+  const Reading& reading = Opened(*by_input_.at(&input));
+  if (reading.feed && !reading.feed->tables.empty()) return *reading.feed;
+  FeedFacts facts = reading.feed.value_or(reading.source->feed_facts());
+  if (facts.tables.empty()) facts.tables.emplace_back();
+  for (auto& [place, table] : facts.tables) place = FeedPlace(input);
+  return facts;
 }
 
 const SourceBatch* Sources::BatchOf(const Input& input) const {

@@ -14,6 +14,9 @@ namespace lakefold {
 
 // Returns the key of a stream in a flow's progress. It has no options, so a stream goes on when they change.
 std::string StreamKey(const Input& input);
+// Returns a digest that tells the place of an input's changes from that of other feeds.
+std::string FeedPlace(const Input& input);
+
 // Whether a stream goes on when its key changes, as files do under a new path.
 bool OutlivesItsKey(const Input& input);
 // The name of a stream is this prefix, and then its index among its flow's sources.
@@ -62,6 +65,9 @@ class Sources {
   const TakenBack* taken_back() const;
   // Throws kStillWritten if an input has changed while its rows were read.
   void CheckUnchanged() const;
+  // Describes the decoded changes that an input has.
+  FeedFacts FeedOf(const Input& input) const;
+
   // Returns the input's current batch, or null if it has none.
   const SourceBatch* BatchOf(const Input& input) const;
   // Names a stream for as long as the flow reads it.

@@ -29,6 +29,12 @@ std::shared_ptr<Plan> FinishPlan(Program& program, const Relation& relation) {
     plan.outputs.push_back({column.value.sql, column.value.type});
     fields.push_back(arrow::field(column.value.name, ToArrow(column.value.type)));
   }
+  const std::array<Type, riders::kColumns.size()> rider_types = {Kind::kInt, Type::Array(Kind::kString),
+                                                                 Kind::kString};
+  for (size_t i = 0; relation.riders && i < rider_types.size(); ++i) {
+    plan.outputs.push_back({relation.riders->columns[i], rider_types[i]});
+    fields.push_back(arrow::field(std::string(riders::kColumns[i]), ToArrow(rider_types[i])));
+  }
   plan.schema = arrow::schema(std::move(fields));
   plan.sql = relation.sql;
   plan.linear = relation.linear && plan.scans.size() == 1 && !program.reorders;
@@ -45,6 +51,8 @@ CompiledQuery::CompiledQuery(std::shared_ptr<Database> database, std::shared_ptr
 const SchemaPtr& CompiledQuery::schema() const { return plan_->schema; }
 bool CompiledQuery::reads_stream() const { return plan_->reads_stream; }
 const std::optional<StatefulOperation>& CompiledQuery::needs_state() const { return plan_->needs_state; }
+bool CompiledQuery::judges_cells() const { return plan_->judges_cells; }
+
 bool CompiledQuery::deterministic() const { return plan_->deterministic; }
 
 bool CompiledQuery::reads_time_of_day() const { return plan_->reads_time_of_day; }
@@ -58,7 +66,8 @@ std::vector<TableUse> CompiledQuery::UsesOfTablesWith(std::string_view column) c
   for (const Plan::Output& output : plan_->outputs) outputs.push_back(output.sql_name);
   std::vector<TableUse> uses;
   for (const Scan& scan : plan_->scans) {
-    if (FindField(scan.table.schema->fields(), column)) uses.push_back(plan_->lineage.UseOf(scan, outputs));
+    if (column.empty() || FindField(scan.table.schema->fields(), column))
+      uses.push_back(plan_->lineage.UseOf(scan, outputs));
   }
   return uses;
 }

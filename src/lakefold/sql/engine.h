@@ -31,6 +31,8 @@ class CompiledQuery {
   // Every column of the result is nullable, and two columns may share a name.
   const SchemaPtr& schema() const;
   bool reads_stream() const;
+  // Whether a condition may find that a decoded change has departed, or is undecided (plan/change_state.h).
+  bool judges_cells() const;
   // Returns an operation that combines rows of a stream. There is none if the query only projects, filters,
   // generates, looks up in tables and uses UNION ALL; its rows then come in the order of the streams' rows.
   const std::optional<StatefulOperation>& needs_state() const;
@@ -39,7 +41,8 @@ class CompiledQuery {
   bool is_random() const;
   // Whether the query asks for the time and not just the date, or calls a user's function that may do so.
   bool reads_time_of_day() const;
-  // Returns how the query uses each table that has `column`, with an entry for each reading of the table.
+  // Returns how the query uses each table that has `column`, or every table if that is empty, with an entry
+  // for each reading of the table.
   std::vector<TableUse> UsesOfTablesWith(std::string_view column) const;
   // Maps each QueryInput::label to the columns that the query reads from that table. This starts DuckDB.
   std::map<std::string, std::set<std::string>> UsedColumns() const;

@@ -4,6 +4,8 @@ namespace lakefold {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Position, kind, version, value)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RetainedColumns, left_out, shown)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(FeedFacts, changed_in_place, unlogged, has_lost_changes,
+                                                is_filtered, has_namesakes, tables)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(InputLineage, key, is_lookup, is_shown, mixes_rows, copies, files)
 
 void to_json(nlohmann::json& json, const SourceProgress& source) {
@@ -47,12 +49,14 @@ void ForEachField(Progress& progress, const Visit& visit) {
 void to_json(nlohmann::json& json, const FlowProgress& progress) {
   ForEachField(progress, [&](const char* name, const auto& field) { json[name] = field; });
   if (progress.lineage) json["lineage"] = *progress.lineage;
+  if (progress.feed != FeedFacts()) json["feed"] = progress.feed;
 }
 
 void from_json(const nlohmann::json& json, FlowProgress& progress) {
   ForEachField(progress, [&](const char* name, auto& field) {
     if (json.contains(name)) json[name].get_to(field);
   });
+  if (json.contains("feed")) json["feed"].get_to(progress.feed);
   if (json.contains("lineage")) progress.lineage = json["lineage"].get<std::vector<InputLineage>>();
 }
 

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "lakefold/base/decoded_changes.h"
 #include "lakefold/base/io/position.h"
 #include "lakefold/table/seen_names.h"
 
@@ -82,6 +83,7 @@ struct FlowProgress {
   std::vector<SourceProgress> sources;  // A stream keeps its place in this list for good.
   std::vector<SeenFile> seen;           // The names that the streams have seen, such as those of files.
   std::optional<std::vector<InputLineage>> lineage;  // There is none before its first batch in format 2.
+  FeedFacts feed;  // If the flow appends decoded changes, this is what their readers must know.
   RetainedFiles retained;
   std::map<std::string, RetainedColumns> retained_columns;  // By stream, like `retained`.
   // A flow that replaces its table's rows keeps its inputs' versions at the last refresh, and partial sums.

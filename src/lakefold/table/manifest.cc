@@ -23,6 +23,16 @@ namespace lakefold::fold {
 NLOHMANN_JSON_SERIALIZE_ENUM(StoredAs, {{StoredAs::kScd1, "scd1"},
                                         {StoredAs::kScd2, "scd2"},
                                         {StoredAs::kBitemporal, "bitemporal"}})
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Renewal, origin, takes_unmarked, is_snapshot)
+
+void to_json(nlohmann::json& json, const Renewals& renewals) {
+  json = {{"entries", renewals.entries}};
+  if (renewals.places) json["places"] = ToIpcText(renewals.places);
+}
+
+void from_json(const nlohmann::json& json, Renewals& renewals) {
+  renewals = {ValuesIn(json, "places"), json.at("entries")};
+}
 
 }  // namespace lakefold::fold
 
@@ -84,6 +94,7 @@ void to_json(Json& json, const CdcState& cdc) {
           {"hidden", cdc.hidden}};
   if (cdc.whole.snapshot_version) json["snapshot_version"] = ToIpcText(cdc.whole.snapshot_version);
   if (cdc.whole.history_truncates) json["history_truncates"] = ToIpcText(cdc.whole.history_truncates);
+  if (cdc.whole.renewals.places) json["renewals"] = cdc.whole.renewals;
 }
 
 void from_json(const Json& json, CdcState& cdc) {
@@ -96,6 +107,7 @@ void from_json(const Json& json, CdcState& cdc) {
   cdc.whole.floor_key = FromBase64(json.at("floor_key").get<std::string>());
   cdc.whole.snapshot_version = ValuesIn(json, "snapshot_version");
   cdc.whole.history_truncates = ValuesIn(json, "history_truncates");
+  if (json.contains("renewals")) json["renewals"].get_to(cdc.whole.renewals);
   json.at("stored_as").get_to(cdc.stored_as);
   json.at("keys").get_to(cdc.keys);
   json.at("key_types").get_to(cdc.key_types);

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "lakefold/fold/layout.h"
+#include "lakefold/fold/origins.h"
 #include "lakefold/keyed/keyed_file.h"
 #include "lakefold/table/flow_progress.h"
 #include "lakefold/table/identity.h"
@@ -32,6 +33,7 @@ struct WholeTableEvents {
   bool has_feed_events = false;  // Whether any event has come from a feed, and not from a snapshot.
   ArrayPtr snapshot_version;     // The version of the last snapshot as one value; null before the first.
   ArrayPtr history_truncates;    // A history's truncates, as sorted sequence values; null if it has none.
+  fold::Renewals renewals;
 };
 
 // The hidden state of an AUTO CDC target.
@@ -99,3 +101,10 @@ void to_json(nlohmann::json& json, const KeyedFile& keyed);
 void from_json(const nlohmann::json& json, KeyedFile& keyed);
 
 }  // namespace lakefold
+
+namespace lakefold::fold {
+
+void to_json(nlohmann::json& json, const Renewals& renewals);
+void from_json(const nlohmann::json& json, Renewals& renewals);
+
+}  // namespace lakefold::fold

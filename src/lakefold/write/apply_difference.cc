@@ -10,7 +10,7 @@
 
 #include "lakefold/base/types.h"
 #include "lakefold/delta/scan.h"
-#include "lakefold/fold/sort_keys.h"
+#include "lakefold/fold/order/sort_keys.h"
 #include "lakefold/table/change_files.h"
 #include "lakefold/table/errors.h"
 #include "lakefold/table/plain_files.h"

@@ -13,7 +13,7 @@
 #include "lakefold/base/ipc_text.h"
 #include "lakefold/base/json_text.h"
 #include "lakefold/base/types.h"
-#include "lakefold/fold/sort_keys.h"
+#include "lakefold/fold/order/sort_keys.h"
 #include "lakefold/write/slices/cdc_flow.h"
 
 namespace lakefold {

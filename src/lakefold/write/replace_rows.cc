@@ -8,7 +8,7 @@
 
 #include "lakefold/base/text.h"
 #include "lakefold/delta/scan.h"
-#include "lakefold/fold/sort_keys.h"
+#include "lakefold/fold/order/sort_keys.h"
 #include "lakefold/keyed/sorter.h"
 #include "lakefold/table/change_files.h"
 #include "lakefold/table/plain_files.h"

@@ -15,7 +15,7 @@
 #include "lakefold/base/text.h"
 #include "lakefold/base/types.h"
 #include "lakefold/cli/report/parts.h"
-#include "lakefold/fold/sort_keys.h"
+#include "lakefold/fold/order/sort_keys.h"
 
 namespace lakefold::cli {
 namespace {

@@ -3,8 +3,12 @@
 #include <fmt/core.h>
 
 #include "lakefold/base/text.h"
+#include "lakefold/changes/avro_events.h"
+#include "lakefold/changes/dms.h"
+#include "lakefold/changes/feed_options.h"
 #include "lakefold/connect/files/seen_files.h"
 #include "lakefold/connect/routed_events.h"
+#include "lakefold/formats/avro/avro_file.h"
 #include "lakefold/formats/errors.h"
 #include "lakefold/formats/json/json_records.h"
 
@@ -48,6 +52,27 @@ RawEvents EventsOf(const std::shared_ptr<FileMessages>& messages, Storage* stora
           [messages, storage] { return messages->place().Describe(*storage); }};
 }
 
+// Gives the events of a container file, as Kafka Connect's sinks write them.
+RawEvents EventsOfAvroFile(const FileTask& task) {
+  struct Reading {
+    explicit Reading(const FileTask& task) : file(*task.storage, task.file) {}
+
+    AvroFile file;
+    AvroEventTape tape;
+    RawEvent event;
+  };
+  const auto reading = std::make_shared<Reading>(task);
+  const avro::Node& type = reading->file.schema()->root();
+  reading->event.row_type = RowTypeOfAvro(type);
+  const auto next = [reading, &type]() -> const RawEvent* {
+    const auto read = [&](avro::DatumCursor& cursor) {
+      reading->event.payload = &reading->tape.Read(type, cursor);
+    };
+    return reading->file.ReadRecord(read) ? &reading->event : nullptr;
+  };
+  return {next, [reading, storage = task.storage] { return reading->file.place().Describe(*storage); }};
+}
+
 // Returns a text that is the same for tasks that cut a file into the same records.
 std::string DescribeRecords(const FileTask& task) {
   const std::optional<bool>& multi_line = task.options->multi_line;
@@ -55,14 +80,14 @@ std::string DescribeRecords(const FileTask& task) {
                      DescribePart(task.file));
 }
 
-// Reads the events that start in one range of a file's bytes.
+// Reads the events that start in one range of a JSON file's bytes, or all of another file's.
 class FilePart {
  public:
-  FilePart(const EventDecoder& feed, FileTask task, ByteRange range, Reader* reader)
+  FilePart(const EventDecoder& feed, FileTask task, std::optional<ByteRange> range, Reader* reader)
       : feed_(&feed),
         task_(std::move(task)),
         range_(range),
-        reader_(feed.tables().empty() ? nullptr : reader) {}
+        reader_(feed.tables().empty() || !range ? nullptr : reader) {}
 
   // Groups the part's events by table, unless another stream is doing or has done that.
   void OfferToRoute() const {
@@ -70,10 +95,11 @@ class FilePart {
   }
 
   RawEvents Open() const {
+    if (!range_) return feed_->options().dms ? ReadDmsFile(task_, feed_->options()) : EventsOfAvroFile(task_);
     const std::shared_ptr<Routed> routed =
         reader_ == nullptr ? nullptr : reader_->Once(Question(), [&] { return Route(); });
     if (!routed || !routed->events)
-      return EventsOf(std::make_shared<FileMessages>(task_, range_), task_.storage);
+      return EventsOf(std::make_shared<FileMessages>(task_, *range_), task_.storage);
     return routed->events->For(*feed_, [routed, storage = task_.storage](int64_t line) {
       FilePlace place = routed->some_place;
       place.number = line;
@@ -88,11 +114,12 @@ class FilePart {
   };
 
   std::string Question() const {
-    return fmt::format("events {} {} {}", range_.begin, feed_->DescribeEventLayout(), DescribeRecords(task_));
+    return fmt::format("events {} {} {}", range_->begin, feed_->DescribeEventLayout(),
+                       DescribeRecords(task_));
   }
 
   Routed Route() const {
-    const auto messages = std::make_shared<FileMessages>(task_, range_);
+    const auto messages = std::make_shared<FileMessages>(task_, *range_);
     return {RoutedEvents::Route(*reader_, *feed_, EventsOf(messages, task_.storage),
                                 [&] { return messages->place().number; }),
             messages->place()};
@@ -100,15 +127,20 @@ class FilePart {
 
   const EventDecoder* feed_;
   FileTask task_;
-  ByteRange range_;
+  std::optional<ByteRange> range_;
   Reader* reader_;
 };
 
 std::vector<FilePart> PartsOf(const EventDecoder& feed, const FileTask& task, Reader* reader) {
-  const std::string question = "ranges " + DescribeRecords(task);
+  const auto cut = [&] {
+    return &RecordFormatOf(feed, *task.storage, task.file) == &kJsonFormat ? CutJsonFile(task)
+                                                                           : std::vector<ByteRange>();
+  };
   std::vector<FilePart> parts;
-  for (const ByteRange& range : OncePerCut(reader, question, [&] { return CutJsonFile(task); }))
+  for (const ByteRange& range :
+       feed.options().dms ? cut() : OncePerCut(reader, "ranges " + DescribeRecords(task), cut))
     parts.emplace_back(feed, task, range, reader);
+  if (parts.empty()) parts.emplace_back(feed, task, std::nullopt, nullptr);
   return parts;
 }
 
@@ -120,19 +152,28 @@ void AddChangePieces(const EventDecoder& feed, const FileTask& task, Reader* rea
     pieces.emplace_back([&feed, part] { return feed.Decode(part.Open()); });
 }
 
+const FileFormat& RecordFormatOf(const EventDecoder& feed, Storage& storage, const InputFile& file) {
+  if (feed.options().dms) return FormatOfDmsFile(file);
+  return IsAvroFile(storage, file) ? kAvroFormat : kJsonFormat;
+}
+
 FileTable SurveyChangeFiles(const Context& context, FileReadOptions options, const nlohmann::json& state,
-                            const std::string& path, std::span<const InputFile> files, Reader* reader) {
+                            const std::string& path, const ChangeFiles& files, Reader* reader) {
   const auto surveyed = std::make_shared<FileReadOptions>(std::move(options));
   EventDecoder& feed = surveyed->feed.value();
-  std::vector<FilePart> parts;
-  for (const InputFile& file : files)
-    std::ranges::move(PartsOf(feed, {context.storage, surveyed, file}, reader), std::back_inserter(parts));
-  if (reader != nullptr) context.ParallelFor(parts.size(), [&](size_t part) { parts[part].OfferToRoute(); });
-
-  std::vector<std::function<RawEvents()>> openers;
-  for (const FilePart& part : parts) openers.emplace_back([&part] { return part.Open(); });
+  const auto openers_of = [&](std::span<const InputFile> some, Reader* sharer) {
+    std::vector<FilePart> parts;
+    for (const InputFile& file : some)
+      std::ranges::move(PartsOf(feed, {context.storage, surveyed, file}, sharer), std::back_inserter(parts));
+    if (sharer != nullptr)
+      context.ParallelFor(parts.size(), [&](size_t part) { parts[part].OfferToRoute(); });
+    std::vector<std::function<RawEvents()>> openers;
+    for (const FilePart& part : parts) openers.emplace_back([part] { return part.Open(); });
+    return openers;
+  };
   if (!state.is_null()) feed.Resume(state);
-  feed.Survey(openers, context);
+  if (feed.needs_recall() && !files.unread.empty()) feed.Recall(openers_of(files.read, nullptr), context);
+  feed.Survey(openers_of(files.unread, reader), context);
   return {nullptr, surveyed, feed.Schema(path)};
 }
 

@@ -6,19 +6,16 @@
 
 namespace lakefold {
 
-const FileFormat& FileParts::FormatOf(const InputFile& file) const {
-  return format_ != nullptr ? *format_ : FormatOfFiles({&file, 1});
-}
-
 WholeRecords FileParts::FindWhole(const InputFile& file) const {
   const SchemaPtr columns = options_->schema ? options_->schema : arrow::schema(arrow::FieldVector());
-  return FormatOf(file).find_whole_records(
+  return format_of_(file).find_whole_records(
       {&storage_, options_, file, columns, columns, std::make_shared<Tally>()});
 }
 
 FileParts::Growth FileParts::After(const SeenContent& read, const InputFile& file) const {
   Growth growth{file};
-  if (FormatOf(file).find_whole_records == nullptr) return growth;
+  if (format_of_(file).grows_by_blocks) growth.rest.unread_from = read.size_bytes;
+  if (format_of_(file).find_whole_records == nullptr) return growth;
   InputFile old = file;
   old.size_bytes = read.size_bytes;
   old.modified_us = read.modified_us;
@@ -48,7 +45,7 @@ FileParts::Growth FileParts::After(const SeenContent& read, const InputFile& fil
 
 // The text may end anywhere, so whatever is wrong with it now is no fault yet.
 std::optional<InputFile> FileParts::WholeLinesOf(InputFile file) const try {
-  if (FormatOf(file).find_whole_records == nullptr ||
+  if (format_of_(file).find_whole_records == nullptr ||
       !TextInput(storage_, file, options_->encoding).is_plain())
     return std::nullopt;
   const WholeRecords whole = FindWhole(file);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 
@@ -19,9 +20,11 @@ class FileParts {
     std::optional<InputFile> cut_record;
   };
 
-  // `format` is that of the files' records. If it is null, each file's name tells it.
-  FileParts(Storage& storage, std::shared_ptr<const ReaderOptions> options, const FileFormat* format)
-      : storage_(storage), options_(std::move(options)), format_(format) {}
+  // Gives the format of a file's records.
+  using FormatFinder = std::function<const FileFormat&(const InputFile&)>;
+
+  FileParts(Storage& storage, std::shared_ptr<const ReaderOptions> options, FormatFinder format_of)
+      : storage_(storage), options_(std::move(options)), format_of_(std::move(format_of)) {}
 
   // `file` must start with `read`. In a format to which nothing can be appended, all of it is the rest.
   Growth After(const SeenContent& read, const InputFile& file) const;
@@ -30,12 +33,11 @@ class FileParts {
   std::optional<InputFile> WholeLinesOf(InputFile file) const;
 
  private:
-  const FileFormat& FormatOf(const InputFile& file) const;
   WholeRecords FindWhole(const InputFile& file) const;
 
   Storage& storage_;
   const std::shared_ptr<const ReaderOptions> options_;
-  const FileFormat* const format_;
+  const FormatFinder format_of_;
 };
 
 }  // namespace lakefold

@@ -58,7 +58,8 @@ const FileTable& FileSet::Table(const SchemaPtr& known) {
         waiting && listing.files.empty() && feed_state.is_null() && !options->feed->declares_schema())
       throw Error(kStillWritten, *waiting);
     table = sharing.OnceForTwins("survey after " + feed_state.dump(), listing.files, [&] {
-      return SurveyChangeFiles(context, *options, feed_state, path, listing.files, sharing.reader());
+      return SurveyChangeFiles(context, *options, feed_state, path, {listing.files, read_files},
+                               sharing.reader());
     });
     std::ranges::move(table->options->feed->Warnings(), std::back_inserter(warnings));
     return *table;

@@ -36,7 +36,8 @@ struct FileSet {
   std::vector<InputFile> being_written;       // The unfinished files, of which a stream leaves some or all.
   std::optional<std::string> waiting_export;  // Why a series goes no further.
   std::vector<std::string> warnings;
-  nlohmann::json feed_state;  // What earlier runs have learnt of a feed of changes.
+  std::vector<InputFile> read_files;  // For a feed of changes, the listed files that have been read whole.
+  nlohmann::json feed_state;          // What earlier runs have learnt of a feed of changes.
   std::mutex mutex;
   std::optional<FileTable> table;
 };
@@ -50,6 +51,9 @@ class FileSource : public Source {
   SchemaPtr schema() const override { return set_->Table().Columns(); }
   SchemaPtr hidden_schema() const override { return set_->Table().HiddenColumns(); }
   std::vector<std::string> warnings() const override { return set_->warnings; }
+  FeedFacts feed_facts() const override {
+    return set_->options->feed ? set_->Table().options->feed->Facts() : FeedFacts();
+  }
   std::optional<std::string> reason_to_wait() const override { return set_->Waiting(); }
 
  protected:

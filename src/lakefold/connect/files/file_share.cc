@@ -31,6 +31,9 @@ class FileShare final : public Source {
   SchemaPtr schema() const override { return table_.Columns(); }
   SchemaPtr hidden_schema() const override { return table_.HiddenColumns(); }
   std::vector<std::string> warnings() const override { return {}; }
+  FeedFacts feed_facts() const override {
+    return table_.options->feed ? table_.options->feed->Facts() : FeedFacts();
+  }
   std::optional<SourceBatch> Next() override { return std::exchange(batch_, std::nullopt); }
 
  private:

@@ -30,6 +30,8 @@ class AllFiles final : public FileSource {
   std::optional<SourceBatch> Next() override {
     if (std::exchange(done_, true)) return std::nullopt;
     SourceBatch batch = BatchOf(set().listing.files);
+    if (set().options->feed)
+      AddLastRows(batch, EventDecoder(*set().Table().options->feed).TakeSnapshotEnds());
     std::string entries;
     for (const InputFile& file : set().listing.files) {
       batch.seen.push_back(SeenContent::Of(file, {}).ToEntry());

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <filesystem>
+#include <set>
 
 #include "lakefold/base/types.h"
 #include "lakefold/connect/errors.h"
@@ -55,7 +56,12 @@ class FileStream final : public FileSource {
         next_, skips || options_.is_series || next_ == files_.size() ? std::dynamic_extent : BatchLength());
     next_ += files.size();
     SourceBatch batch = BatchOf(files.first(skips ? 0 : files.size()));
-    batch.end = Reached();
+    std::optional<EventDecoder> feed = set().Table().options->feed;
+    if (feed && next_ == files_.size() && set().being_written.empty() && !options_.is_series) {
+      const BatchPtr ends = feed->TakeSnapshotEnds();
+      if (!skips) AddLastRows(batch, ends);
+    }
+    batch.end = Reached(feed);
     batch.snapshot_version = export_version_;
     batch.late_file = late_file_;
     if (commits_ && !skips) {
@@ -75,11 +81,17 @@ class FileStream final : public FileSource {
     if (stored.at("inferred") != !options_.schema || stored.contains("feed") != options_.feed.has_value())
       set().Table();
     if (!has_new_path && stored.contains("newest")) series_ = {stored["newest"], stored.at("success")};
+    if (options_.feed) set().read_files = files_;
     // An export's name gives its version, so under another name it is another export.
     unread_.emplace(set(), std::move(seen),
                     options_.is_series ? Moves::kNone
                     : has_new_path     ? Moves::kNewFolder
                                        : Moves::kRenames);
+    std::set<std::string_view> unread_paths;
+    for (const auto* some : {&files_, &set().being_written}) {
+      for (const InputFile& file : *some) unread_paths.insert(file.path);
+    }
+    std::erase_if(set().read_files, [&](const InputFile& file) { return unread_paths.contains(file.path); });
     if (has_new_path && !files_.empty()) {
       set().warnings.push_back(
           fmt::format("the path was {} and is now {}; a file that has moved is read again if "
@@ -96,7 +108,7 @@ class FileStream final : public FileSource {
     SourceBatch batch = BatchOf(records.cut);
     if (commits_) unread_->Remember({}, batch);
     batch.seen.insert(batch.seen.end(), records.entries.begin(), records.entries.end());
-    batch.end = Reached();
+    batch.end = Reached(set().Table().options->feed);
     batch.new_files = 0;
     batch.taken_back = {records.cut.front().path, records.cut.front().modified_us,
                         BatchOf(records.rests).open};
@@ -158,8 +170,7 @@ class FileStream final : public FileSource {
     return most;
   }
 
-  Position Reached() const {
-    const std::optional<EventDecoder>& feed = set().Table().options->feed;
+  Position Reached(const std::optional<EventDecoder>& feed) const {
     arrow::FieldVector inferred = feed ? arrow::FieldVector() : set().Table().columns->fields();
     std::erase_if(inferred, [&](const FieldPtr& field) {
       return options_.schema && FindField(options_.schema->fields(), field->name());

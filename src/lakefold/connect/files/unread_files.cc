@@ -4,6 +4,7 @@
 
 #include "lakefold/base/text.h"
 #include "lakefold/connect/errors.h"
+#include "lakefold/connect/files/change_files.h"
 
 namespace lakefold {
 namespace {
@@ -32,7 +33,10 @@ UnreadFiles::UnreadFiles(FileSet& set, std::vector<std::string> entries, Moves m
     : set_(set),
       entries_(std::move(entries)),
       seen_(SeenContents(entries_)),
-      parts_(*set.context.storage, set.options, set.options->feed ? &kJsonFormat : set.format) {
+      parts_(*set.context.storage, set.options, [&set](const InputFile& file) -> const FileFormat& {
+        if (set.options->feed) return RecordFormatOf(*set.options->feed, *set.context.storage, file);
+        return set.format != nullptr ? *set.format : FormatOfFiles({&file, 1});
+      }) {
   const std::vector<FileMatch> matches = MatchFiles(*set.context.storage, set.listing, seen_, moves);
   std::vector<InputFile> listed = std::exchange(set.listing.files, {});
   for (size_t index = 0; index < listed.size(); ++index) Consider(std::move(listed[index]), matches[index]);

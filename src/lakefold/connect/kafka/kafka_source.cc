@@ -6,9 +6,12 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <limits>
+#include <thread>
 #include <utility>
 
+#include "lakefold/base/text.h"
 #include "lakefold/base/types.h"
 #include "lakefold/connect/kafka/backlog.h"
 #include "lakefold/connect/kafka/message_rows.h"
@@ -22,11 +25,12 @@ namespace {
 // A stream that starts at the end learns its columns from this many offsets before the end.
 constexpr int64_t kOffsetsToLookBack = 100;
 
+constexpr auto kWaitForSnapshotRows = std::chrono::seconds(1);
 constexpr const char* kKafkaKind = "kafka";
 
 std::optional<EventDecoder> ReadFeedOptions(OptionReader& options) {
   const std::optional<std::string> format = options.Text("format");
-  if (format && !EventDecoder::IsFormat(*format))
+  if (format && (!EventDecoder::IsFormat(*format) || EqualsIgnoreCase(*format, "dms")))
     throw InvalidOption("format", "debezium or goldengate", *format);
   return format ? std::optional(EventDecoder(*format, options)) : std::nullopt;
 }
@@ -87,9 +91,11 @@ class KafkaSource final : public Source {
     if (start) FollowLandmark(*client);
     topics_->shared_ranges = backlog_.unread;
     if (!topics_->feed) return;
+    if (topics_->feed->needs_recall()) topics_->Recall(*topics_->feed, JustBefore(backlog_.unread, false));
     const EventDecoder unsurveyed = *topics_->feed;
     Survey(start.has_value());
     KeepHalvesTogether(*client, unsurveyed);
+    may_end_snapshots_ = !reason_to_wait_ && HasAllSnapshotRows(*client);
   }
 
   SchemaPtr schema() const override {
@@ -98,6 +104,7 @@ class KafkaSource final : public Source {
   }
   SchemaPtr hidden_schema() const override { return arrow::schema(arrow::FieldVector()); }
   std::vector<std::string> warnings() const override { return warnings_; }
+  FeedFacts feed_facts() const override { return topics_->feed ? topics_->feed->Facts() : FeedFacts(); }
   std::optional<std::string> reason_to_wait() const override { return reason_to_wait_; }
 
   std::optional<SourceBatch> Next() override {
@@ -113,8 +120,11 @@ class KafkaSource final : public Source {
       ends[partition] = backlog_.unread.at(partition).begin = range.end;
       count += range.end - range.begin;
     }
-    if (std::exchange(reached_, ends) == ends && count == 0) return std::nullopt;
+    const BatchPtr snapshot_ends =
+        may_end_snapshots_ && !HasUnread() ? topics_->feed->TakeSnapshotEnds() : nullptr;
+    if (std::exchange(reached_, ends) == ends && count == 0 && !snapshot_ends) return std::nullopt;
     SourceBatch batch = MakeBatch(ranges, count);
+    AddLastRows(batch, snapshot_ends);
     if (!starts.empty()) batch.seen = {FormatOffsets(starts)};
     return batch;
   }
@@ -127,10 +137,14 @@ class KafkaSource final : public Source {
     if (topics_->feed && position.value.contains("feed")) topics_->feed->Resume(position.value["feed"]);
   }
 
+  bool HasUnread() const {
+    return std::ranges::any_of(backlog_.unread,
+                               [](const auto& entry) { return entry.second.begin < entry.second.end; });
+  }
+
   // An idle stream asks nothing: it has nothing to lose before more messages come.
   void FollowLandmark(const Client& client) {
-    const auto has_unread = [](const auto& entry) { return entry.second.begin < entry.second.end; };
-    if (reached_ && std::ranges::none_of(backlog_.unread, has_unread)) return;
+    if (reached_ && !HasUnread()) return;
     const std::string held = topics_->DescribeCluster() + FormatOffsets(EndsOf(backlog_.held));
     if (landmark_) {
       const Landmark present =
@@ -158,13 +172,33 @@ class KafkaSource final : public Source {
     return ask();
   }
 
-  void Survey(bool is_stream) {
-    Ranges ranges = backlog_.unread;
-    const bool looks_back = !reached_ && options_.start->everywhere == kLatest;
-    for (auto& [partition, range] : ranges) {
-      if (looks_back)
-        range.begin = std::max(backlog_.held.at(partition).begin, range.begin - kOffsetsToLookBack);
+  // Returns the last few offsets before each of `ranges`, and with `keeps_ranges` also the range itself.
+  Ranges JustBefore(Ranges ranges, bool keeps_ranges) const {
+    for (auto& [partition, range] : ranges)
+      range = {std::max(backlog_.held.at(partition).begin, range.begin - kOffsetsToLookBack),
+               keeps_ranges ? range.end : range.begin};
+    return ranges;
+  }
+
+  // The last row of a snapshot is sent last, but rows for other partitions may take a moment longer to
+  // arrive.
+  bool HasAllSnapshotRows(const Client& client) const {
+    const int64_t rows = topics_->feed->RowsOfJustEndedSnapshots();
+    if (rows == 0) return true;
+    std::this_thread::sleep_for(kWaitForSnapshotRows);
+    Ranges ahead = HeldRanges(client, options_.subscription);
+    for (auto& [partition, range] : ahead) {
+      if (backlog_.unread.contains(partition))
+        range.begin = std::min(backlog_.unread.at(partition).end, range.end);
     }
+    EventDecoder feed = *topics_->feed;
+    topics_->Survey(feed, ahead, nullptr);
+    return feed.RowsOfJustEndedSnapshots() == rows;
+  }
+
+  void Survey(bool is_stream) {
+    const bool looks_back = !reached_ && options_.start->everywhere == kLatest;
+    const Ranges ranges = looks_back ? JustBefore(backlog_.unread, true) : backlog_.unread;
     const bool pairs_halves = is_stream && !looks_back;
     topics_->Survey(*topics_->feed, ranges, pairs_halves ? &key_changes_ : nullptr);
     std::ranges::move(topics_->feed->Warnings(), std::back_inserter(warnings_));
@@ -221,6 +255,7 @@ class KafkaSource final : public Source {
   std::optional<Landmark> landmark_;
   Backlog backlog_;
   KeyChanges key_changes_;
+  bool may_end_snapshots_ = false;  // Whether the last batch announces the snapshots that have ended.
 };
 
 }  // namespace

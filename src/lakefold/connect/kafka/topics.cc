@@ -97,6 +97,14 @@ void Topics::Survey(EventDecoder& surveyor, const Ranges& ranges, KeyChanges* ke
   surveyor.Survey(parts, context);
 }
 
+void Topics::Recall(EventDecoder& surveyor, const Ranges& ranges) const {
+  Pass pass(*this);
+  std::vector<std::function<RawEvents()>> parts;
+  for (const auto& entry : NonEmpty(ranges))
+    parts.emplace_back([&pass, entry] { return ChangeMessages(pass.Open(entry.first, entry.second)); });
+  surveyor.Recall(parts, context);
+}
+
 Stream Topics::Read(const Ranges& ranges, const SchemaPtr& schema,
                     const std::shared_ptr<std::atomic<int64_t>>& passed) const {
   const auto pass = std::make_shared<Pass>(*this);

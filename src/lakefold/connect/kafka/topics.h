@@ -21,6 +21,9 @@ struct Topics {
   // Has `surveyor` learn from the messages of `ranges`, and tells `key_changes` of them unless that is null.
   void Survey(EventDecoder& surveyor, const Ranges& ranges, KeyChanges* key_changes) const;
 
+  // Has `surveyor` recall the messages of `ranges`, which have been read before.
+  void Recall(EventDecoder& surveyor, const Ranges& ranges) const;
+
   // Gives the messages of `ranges` as rows of `schema`, and counts in `passed` the offsets that it has read.
   Stream Read(const Ranges& ranges, const SchemaPtr& schema,
               const std::shared_ptr<std::atomic<int64_t>>& passed) const;

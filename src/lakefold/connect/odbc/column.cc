@@ -13,6 +13,7 @@
 
 #include "lakefold/base/error.h"
 #include "lakefold/base/text.h"
+#include "lakefold/base/time_text.h"
 #include "lakefold/base/types.h"
 
 namespace lakefold::odbc {
@@ -21,23 +22,26 @@ namespace {
 constexpr SQLULEN kMostDigits = 38;
 constexpr size_t kLongestNumberOrTime = 80;
 
-struct Description {
-  SQLSMALLINT type = 0;
-  SQLULEN size = 0;
-  SQLSMALLINT scale = 0;
-  bool is_unsigned = false;
-  std::string type_name;  // In lower case.
-};
-
 TypePtr DecimalOrText(const Description& column) {
   const bool fits = column.size > 0 && column.size <= kMostDigits && column.scale >= 0 &&
                     std::cmp_less_equal(column.scale, column.size);
   return fits ? arrow::decimal128(static_cast<int32_t>(column.size), column.scale) : arrow::utf8();
 }
 
+// Oracle describes such a time as a plain one, and SQL Server by a code of its own.
+bool HasZone(const Description& column) {
+  constexpr SQLSMALLINT kDateTimeOffset = -155;
+  return column.type == kDateTimeOffset ||
+         (column.type_name.starts_with("timestamp") && column.type_name.ends_with(" with time zone"));
+}
+
 // A type that Spark lacks, such as a time of day, a UUID or an array, is read as the database's text for it.
 TypePtr ExactType(const Description& column, const Dialect& dialect) {
   if (column.type_name == dialect.instant_type && !dialect.instant_type.empty()) return TimestampType();
+  if (column.type == SQL_TYPE_TIMESTAMP && HasZone(column)) return TimestampType();
+  // Oracle describes a NUMBER without a precision as a floating type, but it holds 38 digits.
+  if (column.type_name == "number" && (column.type == SQL_FLOAT || column.type == SQL_DOUBLE))
+    return arrow::utf8();
   switch (column.type) {
     case SQL_BIT:
       return arrow::boolean();
@@ -108,7 +112,7 @@ SQLSMALLINT Column::c_type() const {
       return SQL_C_DOUBLE;
     case arrow::Type::DATE32:
     case arrow::Type::TIMESTAMP:
-      return SQL_C_TYPE_TIMESTAMP;
+      return has_zone ? SQL_C_CHAR : SQL_C_TYPE_TIMESTAMP;
     case arrow::Type::BINARY:
       return SQL_C_BINARY;
     case arrow::Type::STRING:
@@ -148,8 +152,12 @@ Column DescribeColumn(const Handle& statement, SQLUSMALLINT number, const Dialec
   statement.Check(SQLColAttributeW(handle, number, SQL_DESC_UNSIGNED, nullptr, 0, nullptr, &is_unsigned));
   column.type_name = ToLower(ToUtf8(type_name.data()));
   column.is_unsigned = is_unsigned == SQL_TRUE;
-  return {arrow::field(ToUtf8(name.data()), ExactType(column, dialect)), MostCharacters(column),
-          column.type == SQL_GUID};
+  return ColumnOf(ToUtf8(name.data()), column, dialect);
+}
+
+Column ColumnOf(const std::string& name, const Description& column, const Dialect& dialect) {
+  return {arrow::field(name, ExactType(column, dialect)), MostCharacters(column), column.type == SQL_GUID,
+          HasZone(column)};
 }
 
 bool IsReadable(const arrow::DataType& type) {
@@ -157,7 +165,10 @@ bool IsReadable(const arrow::DataType& type) {
 }
 
 ColumnBuilder::ColumnBuilder(const Column& column)
-    : field_(column.field), is_uuid_(column.is_uuid), builder_(Unwrap(arrow::MakeBuilder(field_->type()))) {}
+    : field_(column.field),
+      is_uuid_(column.is_uuid),
+      has_zone_(column.has_zone),
+      builder_(Unwrap(arrow::MakeBuilder(field_->type()))) {}
 ColumnBuilder::ColumnBuilder(ColumnBuilder&&) noexcept = default;
 ColumnBuilder::~ColumnBuilder() = default;
 
@@ -199,7 +210,7 @@ void ColumnBuilder::Append(std::string_view bytes) {
       if (is_uuid_) text_ = ToLower(text_);
       return Put<arrow::StringBuilder>(std::string_view(text_));
     default:
-      return AppendTime(bytes);
+      return has_zone_ ? AppendZonedTime(bytes) : AppendTime(bytes);
   }
 }
 
@@ -229,6 +240,15 @@ void ColumnBuilder::AppendTime(std::string_view bytes) {
   const chrono::days days = chrono::sys_days(day).time_since_epoch();
   if (is_date) return Put<arrow::Date32Builder>(static_cast<int32_t>(days.count()));
   Put<arrow::TimestampBuilder>((days + since_midnight).count());
+}
+
+// The text is as in `2026-01-31 08:00:00.000000000 +02:00`.
+void ColumnBuilder::AppendZonedTime(std::string_view text) {
+  std::string compact(Trim(text));
+  if (const size_t space = compact.rfind(' '); space != compact.find(' ')) compact.erase(space, 1);
+  const std::optional<int64_t> time_us = ParseTimestamp(compact);
+  if (!time_us || field_->type()->id() != arrow::Type::TIMESTAMP) Misfit(text);
+  Put<arrow::TimestampBuilder>(*time_us);
 }
 
 void ColumnBuilder::Misfit(std::string_view value) const {

@@ -21,7 +21,19 @@ struct Column {
   FieldPtr field;
   size_t most_characters = 0;  // 0 if there is no known limit.
   bool is_uuid = false;        // Drivers spell UUIDs in upper case, and lakefold lowers them.
+  bool has_zone = false;       // ODBC's structure for times has no zone, so such values come as text.
 };
+
+// Holds what a driver says of a column.
+struct Description {
+  SQLSMALLINT type = 0;
+  SQLULEN size = 0;
+  SQLSMALLINT scale = 0;
+  bool is_unsigned = false;
+  std::string type_name;  // In lower case.
+};
+
+Column ColumnOf(const std::string& name, const Description& column, const Dialect& dialect);
 
 // Describes the column at `number`, counted from 1, of a prepared statement.
 Column DescribeColumn(const Handle& statement, SQLUSMALLINT number, const Dialect& dialect);
@@ -45,10 +57,12 @@ class ColumnBuilder {
   void Put(Value value);
   void AppendDecimal(std::string_view text);
   void AppendTime(std::string_view bytes);
+  void AppendZonedTime(std::string_view text);
   [[noreturn]] void Misfit(std::string_view value) const;
 
   FieldPtr field_;
   bool is_uuid_;
+  bool has_zone_;
   std::unique_ptr<arrow::ArrayBuilder> builder_;
   std::string text_;
 };

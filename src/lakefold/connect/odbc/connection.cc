@@ -21,7 +21,10 @@ constexpr Dialect kDialects[] = {
      "SET TIME ZONE 'UTC'", "timestamptz"},
     {"MySQL", kMySqlSettings, "SET time_zone = '+00:00'", "timestamp"},
     {"MariaDB", kMySqlSettings, "SET time_zone = '+00:00'", "timestamp"},
-    {"Oracle", "", "ALTER SESSION SET TIME_ZONE = 'UTC'", "timestamp with local time zone"},
+    {"Oracle", "",
+     "ALTER SESSION SET TIME_ZONE = 'UTC' NLS_NUMERIC_CHARACTERS = '.,' "
+     "NLS_TIMESTAMP_TZ_FORMAT = 'YYYY-MM-DD HH24:MI:SS.FF9 TZH:TZM'",
+     "timestamp with local time zone"},
 };
 
 // Takes a value from the front of `rest`. In braces it may hold anything, with `}}` for `}`.

@@ -11,7 +11,7 @@ namespace lakefold::odbc {
 struct Dialect {
   std::string_view product;
   std::string_view settings;      // What to add to the connection string.
-  std::string_view to_utc;        // The statement that sets the session's time zone to UTC.
+  std::string_view to_utc;        // The statement that sets the session's time zone to UTC, and its formats.
   std::string_view instant_type;  // The name of the timestamp that is given in the session's time zone.
 };
 

@@ -4,6 +4,7 @@
 #include <libpq-fe.h>
 #include <poll.h>
 
+#include <array>
 #include <charconv>
 
 #include "lakefold/base/secrets.h"
@@ -121,7 +122,29 @@ Connection::Connection(Address address, Kind kind) {
 int Connection::server_version() const { return PQserverVersion(connection_.get()); }
 
 std::vector<Connection::Row> Connection::Query(const std::string& statements) {
-  const Result result = Checked(PQexec(connection_.get(), statements.c_str()));
+  return RowsOf(Checked(PQexec(connection_.get(), statements.c_str())));
+}
+
+std::optional<Connection::Row> Connection::QueryRowWithin(const std::string& statement, int timeout_ms) {
+  if (PQsendQuery(connection_.get(), statement.c_str()) == 0) throw Lost();
+  while (PQisBusy(connection_.get()) != 0) {
+    pollfd readable{PQsocket(connection_.get()), POLLIN};
+    if (poll(&readable, 1, timeout_ms) == 0) {
+      std::array<char, 256> problem{};
+      const std::unique_ptr<PGcancel, decltype(&PQfreeCancel)> cancel(PQgetCancel(connection_.get()),
+                                                                      PQfreeCancel);
+      PQcancel(cancel.get(), problem.data(), problem.size());
+      return std::nullopt;
+    }
+    if (PQconsumeInput(connection_.get()) == 0) throw Lost();
+  }
+  Result first(PQgetResult(connection_.get()));
+  while (Result(PQgetResult(connection_.get()))) {
+  }
+  return RowsOf(Checked(first.release())).at(0);
+}
+
+std::vector<Connection::Row> Connection::RowsOf(const Result& result) {
   std::vector<Row> rows(PQntuples(result.get()));
   for (int row = 0; row < std::ssize(rows); ++row) {
     for (int column = 0; column < PQnfields(result.get()); ++column)

@@ -50,6 +50,8 @@ class Connection {
   // Returns the rows of the last statement, or none if that statement starts a COPY or a replication.
   std::vector<Row> Query(const std::string& statements);
   Row QueryRow(const std::string& statements);
+  // Works like QueryRow(), but returns nothing if no answer comes in time. The session is then unusable.
+  std::optional<Row> QueryRowWithin(const std::string& statement, int timeout_ms);
 
   // Returns the next row or message of a COPY or a replication, or nothing at its end. The caller may change
   // the bytes, which are valid until the next call. They are empty if `timeout_ms` passed without any.
@@ -64,6 +66,7 @@ class Connection {
   };
   using Result = std::unique_ptr<pg_result, Deleter>;
 
+  static std::vector<Row> RowsOf(const Result& result);
   Result Checked(pg_result* result) const;
   Error Lost() const;
 

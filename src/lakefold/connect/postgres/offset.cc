@@ -9,7 +9,7 @@ namespace lakefold::postgres {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ColumnIdentity, number, name, declared_type)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LeafTable, name, file, is_empty)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Footprint, horizon, leaves, column_versions, labels, labels_digest)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Offset, lsn, table_id, slot, left_slot, publication,
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Offset, lsn, timeline, table_id, slot, left_slot, publication,
                                                 membership, transactions, columns, files, last_column,
                                                 footprint, needs_copy, has_stored_columns)
 

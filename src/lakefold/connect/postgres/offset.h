@@ -14,7 +14,8 @@ struct Offset {
   static Offset Of(const Position& position);
   Position ToPosition() const;
 
-  Lsn lsn = 0;  // The stream has read every transaction that committed before this place.
+  Lsn lsn = 0;           // The stream has read every transaction that committed before this place.
+  int64_t timeline = 0;  // The server's timeline at that place, or 0 if it is not known.
   std::string table_id;
   std::string slot;
   std::string left_slot;  // The stream's own slot from before it moved to `slot`, which may still exist.

@@ -14,6 +14,7 @@
 #include "lakefold/connect/postgres/logged_rows.h"
 #include "lakefold/connect/postgres/offset.h"
 #include "lakefold/connect/postgres/publication.h"
+#include "lakefold/connect/postgres/server_role.h"
 #include "lakefold/connect/postgres/slot_use.h"
 #include "lakefold/sql/values/strings.h"
 
@@ -149,6 +150,8 @@ class TableChanges final : public OpenedTable {
         enough_changes_(options.Integer("maxRowsPerTrigger", 1).value_or(kDefaultChangesPerBatch)),
         unlogged_deletes_(static_cast<UnloggedDeletes>(
             options.Choice("unloggedDeletes", {"fail", "ignore", "truncate"}).value_or(0))) {
+    const bool is_standby = IsStandby(*session_);
+    if (is_standby) CheckStandbySettings(*session_);
     TableDescription table = DescribeTable(*session_, name);
     offset_ = start.position ? Offset::Of(*start.position) : FirstOffset(table, start);
     const std::optional<std::string> named_slot = options.Text("slot");
@@ -165,18 +168,32 @@ class TableChanges final : public OpenedTable {
     CheckReplicable(*session_, *table_);
     footprint_ = TakeFootprint(*session_, *table_);
     const Connection::Row now =
-        session_->QueryRow("SELECT pg_current_wal_flush_lsn(), txid_current_snapshot()");
+        session_->QueryRow(fmt::format("SELECT {}, txid_current_snapshot()", kEndOfLog));
     end_ = ParseLsn(now[0]);
+    const int64_t timeline = TimelineOf(*session_, address_);
+    if (has_started_ && offset_.table_id == table_->id)
+      CheckDescends(address_, timeline, offset_.timeline, offset_.lsn);
+    offset_.timeline = timeline;
     if (has_started_) Resume(Offset::Of(*start.position));
     truncates_ = truncates_ || start.replaces_rows;
     if (start.replaces_rows && start.former_position) CheckComesAfter(Offset::Of(*start.former_position).lsn);
     ChooseEnd(now);
     if (!has_started_ || is_plan_) return;
-    if (end_ % kLogPageBytes == 0) FlushLastRecord();
+    if (end_ % kLogPageBytes == 0 && !is_standby) FlushLastRecord();
   }
 
   SchemaPtr schema() const override { return changes_schema_; }
   SchemaPtr hidden_schema() const override { return arrow::schema(arrow::FieldVector()); }
+
+  // The log splits only a change of a key, and may lack the old values of other columns.
+  FeedFacts feed_facts() const override {
+    FeedFacts facts{.tables = {{"", table_->name}}};
+    for (const Column& column : table_->columns) {
+      if (has_started_ && !column.is_key) facts.changed_in_place.insert(ToLower(column.name));
+      if (has_started_ && !column.is_logged_as_old) facts.unlogged.insert(ToLower(column.name));
+    }
+    return facts;
+  }
 
   std::optional<SourceBatch> Next() override {
     if (is_plan_) return std::exchange(has_news_, false) ? std::optional(Unread()) : std::nullopt;
@@ -255,6 +272,12 @@ class TableChanges final : public OpenedTable {
   // A table stores LSNs signed, so they must not cross the highest bit either.
   void CheckComesAfter(Lsn read) const {
     if (end_ >= read && static_cast<int64_t>(end_) >= static_cast<int64_t>(read)) return;
+    if (end_ >= read) {
+      throw Error(kUnsupported,
+                  "the server's log has passed LSN 80000000/0, from where `_position.lsn` is negative, so "
+                  "new changes would count as old")
+          .Help("run a full refresh, or copy the table into a new target");
+    }
     throw Error(
         kSourceReplaced,
         fmt::format("the log of {} has not reached the place that this flow has read up to", table_->name))

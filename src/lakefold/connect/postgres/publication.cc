@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "lakefold/connect/errors.h"
+#include "lakefold/connect/postgres/server_role.h"
 
 namespace lakefold::postgres {
 namespace {
@@ -16,7 +17,7 @@ constexpr std::string_view kMembershipQuery = R"(
 
 // The third column says whether the publication is just as lakefold would make it for this table.
 constexpr std::string_view kPublicationQuery = R"(
-  SELECT to_jsonb(p) ->> 'pubgencols' = 's', pg_has_role(pubowner, 'USAGE'),
+  SELECT to_jsonb(p) ->> 'pubgencols' = 's', pg_has_role(pubowner, 'USAGE') AND NOT pg_is_in_recovery(),
          pubviaroot AND ARRAY(SELECT prrelid FROM pg_publication_rel WHERE prpubid = p.oid) = ARRAY[{0}::oid]
            AND (SELECT count(*) FROM pg_get_publication_tables(pubname)) = 1,
          obj_description(oid, 'pg_publication')
@@ -144,6 +145,9 @@ std::string Publication::Publish() {
     throw is_partitioned_ ? error.Note("for a partitioned table, it also needs publish_via_partition_root")
                           : error;
   }
+  if (IsStandby(connection_))
+    throw Unreplicable(fmt::format("the server is a standby, and cannot publish {}", table_name_),
+                       "have the table's owner run on the primary: " + statement);
   try {
     connection_.Query(state ? statement
                             : fmt::format("{}; COMMENT ON PUBLICATION {} IS 'lakefold made this.'", statement,

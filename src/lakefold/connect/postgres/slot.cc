@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "lakefold/connect/errors.h"
+#include "lakefold/connect/postgres/server_role.h"
 
 namespace lakefold::postgres {
 namespace {
@@ -30,13 +31,39 @@ auto OnceSlotIsFree(const Action& action) {
   }
 }
 
+// A standby can start a slot only at a certain record of the log, which an idle primary does not write.
+Connection::Row CreateSlot(Connection& holder, const std::string& name, bool is_lasting) {
+  constexpr int kWaitForPrimaryMs = 30'000;
+  const bool is_standby = IsStandby(holder);
+  const bool fails_over = is_lasting && !is_standby && holder.server_version() >= kVersionWithFailoverSlots;
+  const std::string statement = fmt::format("CREATE_REPLICATION_SLOT {} LOGICAL pgoutput {}", name,
+                                            fails_over ? "(SNAPSHOT 'export', FAILOVER)" : "EXPORT_SNAPSHOT");
+  if (!is_standby) return holder.QueryRow(statement);
+  if (std::optional<Connection::Row> made = holder.QueryRowWithin(statement, kWaitForPrimaryMs))
+    return std::move(*made);
+  throw Error(kNotReplicable, "the standby has waited 30 seconds to make a replication slot")
+      .Note("it needs a record of the primary's running transactions, and then the end of all of those")
+      .Help("run again, and meanwhile run on the primary: SELECT pg_log_standby_snapshot()");
+}
+
+std::string_view DescribeLoss(std::string_view reason) {
+  if (reason == "idle_timeout") return "has been idle for longer than idle_replication_slot_timeout";
+  if (reason == "rows_removed") return "has lost rows of the catalog to a vacuum on the primary";
+  if (reason == "wal_level_insufficient")
+    return "has been lost as the primary's wal_level fell below logical";
+  return "has lost its log to max_slot_wal_keep_size";
+}
+
 }  // namespace
 
 std::optional<Slot::State> Slot::Look(Connection& session) const {
   const std::vector<Connection::Row> rows = session.Query(
-      "SELECT plugin = 'pgoutput' AND database = current_database(), wal_status = 'lost', "
-      "confirmed_flush_lsn "
-      "FROM pg_replication_slots WHERE slot_name = " +
+      "SELECT plugin = 'pgoutput' AND database = current_database(), "
+      "wal_status = 'lost' OR to_jsonb(s) ->> 'invalidation_reason' IS NOT NULL OR to_jsonb(s) ->> "
+      "'conflicting' = 'true', "
+      "confirmed_flush_lsn, to_jsonb(s) ->> 'invalidation_reason', "
+      "to_jsonb(s) ->> 'failover' = 'false' AND NOT pg_is_in_recovery() "
+      "FROM pg_replication_slots s WHERE slot_name = " +
       QuoteText(name_));
   if (rows.empty()) return std::nullopt;
   const Connection::Row& row = rows.front();
@@ -44,7 +71,8 @@ std::optional<Slot::State> Slot::Look(Connection& session) const {
     throw Error(kNotReplicable, fmt::format("the slot {} is not one of pgoutput for this database", name_))
         .Help("choose another name with the option `slot`");
   }
-  return State{row[1] == "t", row[2].empty() ? std::nullopt : std::optional(ParseLsn(row[2]))};
+  return State{row[1] == "t", row[2].empty() ? std::nullopt : std::optional(ParseLsn(row[2])), row[3],
+               row[4] == "t"};
 }
 
 std::optional<Lsn> Slot::Released(Connection& session) const {
@@ -92,8 +120,7 @@ ExportedSnapshot Slot::TakeSnapshot() const {
     const bool exists = state && !state->is_lost;
     if (exists && !state->confirmed)
       throw Error(kInUse, fmt::format("the slot {} is still being made", name_));
-    return holder->QueryRow(fmt::format("CREATE_REPLICATION_SLOT {} LOGICAL pgoutput EXPORT_SNAPSHOT",
-                                        exists ? temporary : QuoteName(name_)));
+    return CreateSlot(*holder, exists ? temporary : QuoteName(name_), !exists);
   });
   return {holder, made[2], ParseLsn(made[1]),
           std::stoll(session.QueryRow(fmt::format("SELECT {}", kServerTimeUs)).front())};
@@ -102,9 +129,9 @@ ExportedSnapshot Slot::TakeSnapshot() const {
 Lsn Slot::CheckKeeps(Connection& session, Lsn lsn) const {
   const std::optional<State> state = Look(session);
   if (state && !state->is_lost && state->confirmed && *state->confirmed <= lsn) return *state->confirmed;
-  const std::string fate = !state           ? "has been dropped"
-                           : state->is_lost ? "has lost its log to max_slot_wal_keep_size"
-                                            : "has been moved on by someone else, or made anew";
+  const std::string_view fate = !state           ? "has been dropped, or left behind by a failover"
+                                : state->is_lost ? DescribeLoss(state->lost_by)
+                                                 : "has been moved on by someone else, or made anew";
   throw Error(kDataLoss, fmt::format("the replication slot {} {}, so the changes after LSN {} are gone",
                                      name_, fate, FormatLsn(lsn)));
 }
@@ -116,7 +143,10 @@ Connection Slot::StartReading(Lsn lsn, const std::set<std::string>& publications
     names += (names.empty() ? "" : ",") + QuoteName(publication);
   Connection session(address_);
   Connection reader(address_, Connection::Kind::kReplication);
+  const std::optional<State> state = Look(session);
   OnceSlotIsFree([&] {
+    if (state && !state->is_lost && state->may_become_failover)
+      reader.Query(fmt::format("ALTER_REPLICATION_SLOT {} (FAILOVER)", QuoteName(name_)));
     return reader.Query(
         fmt::format("START_REPLICATION SLOT {} LOGICAL {} (proto_version '1', publication_names {})",
                     QuoteName(name_), FormatLsn(lsn), QuoteText(names)));

@@ -43,6 +43,8 @@ class Slot {
   struct State {
     bool is_lost;
     std::optional<Lsn> confirmed;  // Nothing while the slot is being made.
+    std::string lost_by;           // The server's word for why, from version 17 on.
+    bool may_become_failover;      // Whether standbys could keep a copy of it, but have not been asked to.
   };
 
   std::optional<State> Look(Connection& session) const;

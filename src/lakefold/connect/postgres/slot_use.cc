@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "lakefold/base/digest.h"
+#include "lakefold/connect/postgres/server_role.h"
 #include "lakefold/sql/values/regex.h"
 
 namespace lakefold::postgres {
@@ -36,7 +37,7 @@ void SlotUse::Join(Connection& session, bool had_it) {
   if (!had_it && slot_.Exists(session)) {
     if (const std::optional<Error> refusal = member_->Refusal(slot_.name())) throw Error(*refusal);
   }
-  member_->Enlist(slot_.name(), ParseLsn(session.QueryRow("SELECT pg_current_wal_flush_lsn()").front()));
+  member_->Enlist(slot_.name(), ParseLsn(session.QueryRow(fmt::format("SELECT {}", kEndOfLog)).front()));
   released_ = slot_.Released(session).value_or(0);
 }
 

@@ -15,8 +15,8 @@
 #include "lakefold/delta/parquet_file.h"
 #include "lakefold/formats/exact_times.h"
 #include "lakefold/formats/format.h"
-#include "lakefold/formats/json/json_rows.h"
 #include "lakefold/formats/parquet/parquet_column.h"
+#include "lakefold/formats/typed/typed_rows.h"
 
 namespace lakefold {
 namespace {
@@ -43,30 +43,6 @@ TypePtr InferParquet(const FileTask& task) {
   for (const ParquetColumn& column : ColumnsOf(ParquetFile(*task.storage, task.file.path), task))
     fields.push_back(column.field());
   return arrow::struct_(fields);
-}
-
-// Returns how many digits a whole number or a decimal may have before and after the point.
-std::optional<std::pair<int, int>> DigitsOf(const arrow::DataType& type) {
-  if (arrow::is_signed_integer(type.id())) return std::pair(type.id() == arrow::Type::INT64 ? 20 : 10, 0);
-  if (type.id() != arrow::Type::DECIMAL128) return std::nullopt;
-  const auto& decimal = static_cast<const arrow::DecimalType&>(type);
-  return std::pair(decimal.precision() - decimal.scale(), decimal.scale());
-}
-
-// Returns the type that both types widen to. Where there is none, the first type decides.
-TypePtr MergeParquet(const TypePtr& a, const TypePtr& b) {
-  if (TypePtr wider = WiderType(a, b)) return wider;
-  if (const auto first = DigitsOf(*a), second = DigitsOf(*b); first && second) {
-    const int scale = std::max(first->second, second->second);
-    return arrow::Decimal128Type::Make(std::max(first->first, second->first) + scale, scale).ValueOr(a);
-  }
-  if (a->id() != b->id()) return a;
-  if (a->id() == arrow::Type::LIST) return ListType(MergeParquet(a->field(0)->type(), b->field(0)->type()));
-  if (a->id() == arrow::Type::MAP) {
-    const TypePtr entry = MergeParquet(a->field(0)->type(), b->field(0)->type());
-    return MapType(entry->field(0)->type(), entry->field(1)->type());
-  }
-  return a->id() == arrow::Type::STRUCT ? MergeStructs(*a, *b, MergeParquet) : a;
 }
 
 // Returns the position among `fields` of the column whose exact times are wanted, if any are.
@@ -105,61 +81,9 @@ Stream ReadColumns(const FileTask& task, const ParquetFile& file, const std::vec
   });
 }
 
-class ConvertingReader {
- public:
-  ConvertingReader(const FileTask& task, Stream input, int64_t first_row)
-      : input_(std::move(input)),
-        rows_before_(first_row),
-        rows_(task, [this] { return FilePlace{rows_.task().file.path, rows_before_ + row_, 0, "row"}; }),
-        objects_(rows_) {}
-
-  RowBuilder& rows() { return rows_; }
-
-  bool ReadRecord() {
-    while (!batch_ || row_ == batch_->length()) {
-      BatchPtr next = input_.next();
-      if (!next) return false;
-      exact_times_ =
-          std::static_pointer_cast<arrow::Int64Array>(next->GetColumnByName(ExactTimeField()->name()));
-      if (exact_times_) next = Unwrap(next->RemoveColumn(next->num_columns() - 1));
-      rows_before_ += std::exchange(row_, 0);
-      batch_ = Unwrap(next->ToStructArray());
-    }
-    if (exact_times_) rows_.SetExactTime((*exact_times_)[row_]);
-    std::string json;
-    AppendJson(*batch_, row_++, json);
-    const size_t length = json.size();
-    objects_.Add(std::string_view(json.append(TextInput::kPaddingBytes, ' ')).substr(0, length));
-    return true;
-  }
-
- private:
-  Stream input_;
-  ArrayPtr batch_;
-  std::shared_ptr<arrow::Int64Array> exact_times_;
-  int64_t rows_before_;
-  int64_t row_ = 0;
-  RowBuilder rows_;
-  JsonRows objects_;
-};
-
-// A given schema may be meant to choose columns, but may as well have a misspelling.
-void NoteUnmatchedColumns(const FileTask& task, const ParquetFile& file) {
-  const auto note = [&](Finding finding, const std::string& detail, int64_t count) {
-    task.tally->Count(finding, [&] { return Tally::Example{{file.path()}, detail}; }, count);
-  };
-  for (const std::string& name : task.ExpectedNames()) {
-    if (!FindField(file.schema()->fields(), name))
-      note(Finding::kMissingColumn, fmt::format("it has no `{}`", name), 1);
-  }
-  for (const std::string& name : file.schema()->field_names()) {
-    if (FindField(task.columns->fields(), name) || !task.options->rescued_column.empty()) continue;
-    note(Finding::kIgnoredValue, fmt::format("there is no column `{}`", name), file.rows());
-  }
-}
-
 Stream ReadRowGroups(const FileTask& task, const ParquetFile& file, int begin, int end) {
-  if (begin == 0 && task.options->evolution != Evolution::kAddNewColumns) NoteUnmatchedColumns(task, file);
+  if (begin == 0 && task.options->evolution != Evolution::kAddNewColumns)
+    NoteUnmatchedColumns(task, *file.schema(), file.rows());
   const bool rescues = !task.options->rescued_column.empty();
   const std::vector<ParquetColumn> columns = ColumnsOf(file, task);
   std::vector<int> wanted;
@@ -180,8 +104,7 @@ Stream ReadRowGroups(const FileTask& task, const ParquetFile& file, int begin, i
     fits &= wider && wider->Equals(type) && stored_names.Find(name) == index;
   }
   if (fits) return ReadColumns(task, file, columns, wanted, begin, end);
-  return StreamOfRecords(std::make_shared<ConvertingReader>(
-      task, ReadColumns(task, file, columns, relevant, begin, end), file.FirstRow(begin)));
+  return ConvertedRows(task, ReadColumns(task, file, columns, relevant, begin, end), file.FirstRow(begin));
 }
 
 void AddRowGroupPieces(const FileTask& task, std::vector<Piece>& pieces) {
@@ -195,7 +118,7 @@ void AddRowGroupPieces(const FileTask& task, std::vector<Piece>& pieces) {
 
 const FileFormat kParquetFormat{.name = "parquet",
                                 .infer = InferParquet,
-                                .merge = MergeParquet,
+                                .merge = MergeTyped,
                                 .add_pieces = AddRowGroupPieces,
                                 .typed = true};
 

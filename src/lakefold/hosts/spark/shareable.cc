@@ -7,6 +7,7 @@
 #include "lakefold/connect/snapshot_series.h"
 #include "lakefold/query/auto_cdc.h"
 #include "lakefold/query/binder.h"
+#include "lakefold/query/changes/change_states.h"
 #include "lakefold/sql/values/errors.h"
 
 namespace lakefold {
@@ -53,8 +54,10 @@ std::string ObstacleInQuery(const FlowTask& task, const Sources& sources, const 
       binder.GuardRescuedValues(task.flow.source, task.dataset.syntax, &*task.flow.auto_cdc);
   try {
     const BoundQuery query = binder.BindAsIfStream(task.flow.source, shared);
-    BindCdc(query.run(), *task.flow.auto_cdc, task.dataset.syntax, "", binder.evaluator(),
-            binder.expectations(), rescued);
+    const bool has_changes = HoldsChanges(*sources.TableFor(shared).schema);  // Their clauses may be implied.
+    if (!has_changes)
+      BindCdc(query.run(), *task.flow.auto_cdc, task.dataset.syntax, "", binder.evaluator(),
+              binder.expectations(), rescued, std::nullopt);
     if (query.state) return "it has " + query.state->name;
     return query.is_random ? "it has random values" : "";
   } catch (const Error& error) {

@@ -6,6 +6,7 @@
 #include "lakefold/catalog/errors.h"
 #include "lakefold/hosts/spark/shareable.h"
 #include "lakefold/hosts/spark/shipped_flow.h"
+#include "lakefold/run/update/flow_batch.h"
 
 namespace lakefold {
 namespace {
@@ -32,10 +33,12 @@ SharedBatch::SharedBatch(Spark& spark, const FlowTask& task, const Input& input,
 int SharedBatch::slots() const { return spark_.slots(); }
 
 nlohmann::json SharedBatch::ReadShares(const nlohmann::json& job) {
+  const FlowPlace place = PlaceOf(task_);
   const nlohmann::json replies =
       RunTasks("read",
                {{"target", job},
                 {"flow", ShipFlow(task_.update.workspace, task_.dataset, task_.flow, input_)},
+                {"place", {place.id, place.lasting_flows, place.is_only_flow}},
                 {"session", {session_.now_us, session_.catalog, session_.schema}}},
                {{"tasks", batch_.share_out(slots())}});
   nlohmann::json results = nlohmann::json::array();
@@ -44,8 +47,6 @@ nlohmann::json SharedBatch::ReadShares(const nlohmann::json& job) {
     metrics_ += reply.at("metrics").get<Metrics>();
     for (const std::string message : reply.at("warnings"))
       warnings_.push_back(Error(kIrregularInput, message).At(input_.reference.span));
-    for (const std::string message : reply.at("filters"))
-      warnings_.push_back(Error(kFilterDropsUpdates, message).At(task_.flow.source.query->span));
   }
   return results;
 }

@@ -14,7 +14,7 @@
 #include "lakefold/base/json_text.h"
 #include "lakefold/base/release.h"
 #include "lakefold/catalog/errors.h"
-#include "lakefold/graph/short_form.h"
+#include "lakefold/graph/change_keys.h"
 #include "lakefold/hosts/python/places.h"
 #include "lakefold/hosts/spark/shared_batch.h"
 #include "lakefold/hosts/spark/shipped_flow.h"
@@ -73,10 +73,15 @@ nlohmann::json RunReadTask(const Context& context, const nlohmann::json& job, co
   sources.Advance();
   const nlohmann::json& session = job.at("session");
   Binder binder(sources, {workspace.engine, {session.at(0), session.at(1), session.at(2)}});
-  if (UpdatesSentCells(flow.clauses)) binder.FollowPartialUpdates(flow.clauses.keys);
   RescuedValues& rescued = binder.GuardRescuedValues(flow.source, table.syntax, &flow.clauses);
-  const BoundCdc bound = BindCdc(binder.Bind(flow.source).run(), flow.clauses, table.syntax,
-                                 table.name.ToString(), binder.evaluator(), binder.expectations(), rescued);
+  const BoundQuery source = flow.clauses.from_snapshot
+                                ? binder.Bind(flow.source)
+                                : binder.BindFlow(flow.source, NeedsOf(flow.clauses), &flow.clauses);
+  const FlowPlace place{job.at("place").at(0), job.at("place").at(1), job.at("place").at(2)};
+  const BoundCdc bound =
+      BindCdc(source.run(), flow.clauses, table.syntax, table.name.ToString(), binder.evaluator(),
+              binder.expectations(), rescued,
+              binder.follows_changes() ? std::optional(SourceChanges{source.changes, place}) : std::nullopt);
   const nlohmann::json result = ReadShare(context, job.at("target"), number, bound.events, WriteBlock);
   if (number > 0) ForgetLookups(flow.source, binder.expectations());
   Metrics metrics;
@@ -85,11 +90,7 @@ nlohmann::json RunReadTask(const Context& context, const nlohmann::json& job, co
   for (const Error& warning : sources.Warnings()) {
     if (warning.code() == kIrregularInput) warnings.push_back(warning.message());
   }
-  std::vector<std::string> filter_warnings;
-  for (const Error& warning : binder.Warnings()) {
-    if (warning.code() == kFilterDropsUpdates) filter_warnings.push_back(warning.message());
-  }
-  return {{"target", result}, {"metrics", metrics}, {"warnings", warnings}, {"filters", filter_warnings}};
+  return {{"target", result}, {"metrics", metrics}, {"warnings", warnings}};
 }
 
 nlohmann::json RunTask(Context& context, const nlohmann::json& request) {

@@ -11,7 +11,7 @@
 #include "lakefold/base/text.h"
 #include "lakefold/base/types.h"
 #include "lakefold/delta/scan.h"
-#include "lakefold/fold/sort_keys.h"
+#include "lakefold/fold/order/sort_keys.h"
 #include "lakefold/run/update/claim.h"
 #include "lakefold/run/update/errors.h"
 #include "lakefold/sql/syntax/parse.h"

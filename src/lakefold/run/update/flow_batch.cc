@@ -12,6 +12,8 @@
 #include "lakefold/graph/column_roles.h"
 #include "lakefold/graph/short_form.h"
 #include "lakefold/query/auto_cdc.h"
+#include "lakefold/query/changes/change_states.h"
+#include "lakefold/query/changes/following.h"
 #include "lakefold/query/flow_lineage.h"
 #include "lakefold/run/update/claim.h"
 #include "lakefold/run/update/errors.h"
@@ -109,6 +111,11 @@ FlowBatch::FlowBatch(const FlowTask& task, const Sources& sources, FlowProgress 
   RescuedValues& rescued =
       binder_.GuardRescuedValues(task.flow.source, syntax, clauses ? &*clauses : nullptr);
   const BoundQuery source = BindSource();
+  if (const Following* following = binder_.following()) {
+    CheckFollowed(source.changes, *following, clauses ? clauses->keys_span : task.flow.span);
+    if (!clauses && HoldsChanges(*source.schema))
+      feed_ = FactsForReaders(source.changes, *following, before_.feed);
+  }
   deterministic_ = source.deterministic;
   reads_time_of_day_ = source.reads_time_of_day;
   has_state_ = source.state.has_value();
@@ -119,7 +126,7 @@ FlowBatch::FlowBatch(const FlowTask& task, const Sources& sources, FlowProgress 
     changes_ = ChangesOfFormerNames(task.table, bound.events.schema->fields());
     cdc_ = FlowAfter(changes_, std::move(bound.flow));
     rows_ = std::move(bound.events);
-    result_columns_ = source.schema->field_names();
+    result_columns_ = SchemaWithoutRiders(source.schema)->field_names();
   } else {
     rescued.NoteKept(*source.schema);
     rows_ = NameAsDeclared(source.run(), syntax);
@@ -136,10 +143,13 @@ FlowBatch::FlowBatch(const FlowTask& task, const Sources& sources, FlowProgress 
 BoundCdc FlowBatch::BindEvents(Binder& binder, const BoundQuery& source, RescuedValues& rescued) const {
   const sql::CreateDataset& syntax = task_.dataset.syntax;
   const sql::AutoCdc& clauses = *task_.flow.auto_cdc;
-  BoundCdc bound = BindCdc(source.run(), clauses, syntax, task_.dataset.name.ToString(), binder.evaluator(),
-                           binder.expectations(), rescued);
+  BoundCdc bound = BindCdc(
+      source.run(), clauses, syntax, task_.dataset.name.ToString(), binder.evaluator(), binder.expectations(),
+      rescued,
+      binder.follows_changes() ? std::optional(SourceChanges{source.changes, PlaceOf(task_)}) : std::nullopt);
   bound.flow.checks_text_order = IsSequenceUndeclared(task_.flow.source, clauses, syntax);
-  if (clauses.columns_to_update) AddColumnsLeftOut(task_.flow, sources_, *source.schema, bound.flow.dropped);
+  if (clauses.columns_to_update)
+    AddColumnsLeftOut(task_.flow, sources_, *SchemaWithoutRiders(source.schema), bound.flow.dropped);
   return bound;
 }
 
@@ -156,13 +166,16 @@ void FlowBatch::StopForNewColumns() const {
   if (task_.update.must_restart) throw Error(kStopped, "an input has a column that Python has not seen");
 }
 
+BoundQuery FlowBatch::BindQuery(Binder& binder) const {
+  const Flow& flow = task_.flow;
+  if (task_.dataset.is_materialized_view() || flow.is_snapshot()) return binder.Bind(flow.source);
+  return binder.BindFlow(flow.source, flow.change_needs, flow.auto_cdc ? &*flow.auto_cdc : nullptr);
+}
+
 // A query that can take rows back replaces its table, unless its changed rows are AUTO CDC events.
 BoundQuery FlowBatch::BindSource() {
   const LinkedQuery& query = task_.flow.source;
-  if (task_.flow.auto_cdc && UpdatesSentCells(*task_.flow.auto_cdc))
-    binder_.FollowPartialUpdates(task_.flow.auto_cdc->keys);
-  BoundQuery source = binder_.Bind(query);
-  WarnOfAll(task_, binder_.Warnings());
+  BoundQuery source = BindQuery(binder_);
   if (!source.state) return source;
   const bool replaces = !source.state->only_adds_rows && !task_.flow.auto_cdc;
   if (replaces && task_.dataset.flows.size() > 1) {
@@ -256,8 +269,7 @@ WriteChain FlowBatch::PrepareTakingBack(const TableState& table, const Stream& r
   binder.ReadRests();
   RescuedValues& rescued =
       binder.GuardRescuedValues(task_.flow.source, task_.dataset.syntax, &*task_.flow.auto_cdc);
-  const Stream whole =
-      RowsAfter(changes_, BindEvents(binder, binder.Bind(task_.flow.source), rescued).events);
+  const Stream whole = RowsAfter(changes_, BindEvents(binder, BindQuery(binder), rescued).events);
   if (!AreOverwritten(*cdc_, rows, whole))
     throw Error(kRowToTakeBackMissing,
                 "it had another key or sequence value, and type 1 forgets what it overwrote");
@@ -322,7 +334,6 @@ std::optional<FlowProgress> FlowBatch::Commit(FlowProgress next) {
     if (warning && warning->code() != kStopped) WarnOfAll(task_, {*warning});
   }
   if (shared) WarnOfAll(task_, shared->warnings());
-  WarnOfAll(task_, binder_.Warnings());
   WarnOfLeftOut(task_, changes_, erased_rows_);
   if (task_.table.is_in_draft()) {
     task_.update.StateOf(task_.dataset).acknowledgements.push_back(sources_.Acknowledger());
@@ -375,6 +386,7 @@ void FlowBatch::Record(PreparedWrite& write, FlowProgress& next, const RemoteBat
   task_.update.clock.Record(task_.dataset, next.time_us);
   next.replaces_rows = ReplacesRows(kind_);
   next.deterministic = deterministic_;
+  next.feed = feed_;
   NameProgress(task_.flow, task_.key, next);
   next.sources = sources_.progress();
   next.retained = retained_.Record(write);
@@ -382,6 +394,19 @@ void FlowBatch::Record(PreparedWrite& write, FlowProgress& next, const RemoteBat
   for (const auto& [stream, use] : binder_.stream_uses())
     next.retained_columns[stream].shown = ShownColumns(use, query_columns_);
   write.RecordProgress(task_.key, next, sources_.Seen());
+}
+
+FlowPlace PlaceOf(const FlowTask& task) {
+  const Manifest& manifest = task.table.manifest();
+  FlowPlace place{.id = fold::IdOfFlow(task.key),
+                  .is_only_flow = task.dataset.flows.size() == 1 &&
+                                  manifest.flows.size() == manifest.flows.count(task.key)};
+  for (const Flow& flow : task.dataset.flows) {
+    const std::string key =
+        flow.name == task.flow.name ? task.key : manifest.FindFlow(flow.name.table).value_or(flow.name.table);
+    if (!flow.once) place.lasting_flows.push_back(fold::IdOfFlow(key));
+  }
+  return place;
 }
 
 void ReportBatch(const FlowTask& task, const FlowBatch& batch) {

@@ -41,6 +41,7 @@ class FlowBatch {
   const std::optional<Metrics>& metrics() const { return metrics_; }
 
  private:
+  BoundQuery BindQuery(Binder& binder) const;
   BoundQuery BindSource();
   void StopForNewColumns() const;
   void CheckEvents(const fold::Counts& counts) const;
@@ -74,11 +75,14 @@ class FlowBatch {
   const std::vector<std::string> erasures_;
   ColumnChanges changes_;  // It turns the flow's columns into the table's.
   ErasedRowCounts erased_rows_;
+  FeedFacts feed_;
   std::optional<CdcFlow> cdc_;
   Stream rows_;
   std::optional<ViewRefresh> view_;  // It is set if the batch replaces the table's rows.
   std::optional<Metrics> metrics_;
 };
+
+FlowPlace PlaceOf(const FlowTask& task);
 
 // Adds a batch to the task's report, if it has committed anything.
 void ReportBatch(const FlowTask& task, const FlowBatch& batch);

@@ -10,7 +10,7 @@
 #include "lakefold/base/json_text.h"
 #include "lakefold/base/text.h"
 #include "lakefold/delta/scan.h"
-#include "lakefold/fold/sort_keys.h"
+#include "lakefold/fold/order/sort_keys.h"
 #include "lakefold/query/sources.h"
 #include "lakefold/run/update/version_query.h"
 #include "lakefold/table/errors.h"

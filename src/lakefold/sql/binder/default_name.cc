@@ -36,7 +36,7 @@ constexpr auto kNamePatterns = std::to_array<NamePattern>({
     {"ltrim", 2, "TRIM(LEADING $0 FROM $1)"},
     {"rtrim", 2, "TRIM(TRAILING $0 FROM $1)"},
     {"extract datepart", 0, "#($0 FROM $1)"},
-    {"any_value first first_value from_csv from_json last last_value to_csv to_json", 0, "#($0)"},
+    {"any_value first first_value from_avro from_csv from_json last last_value to_csv to_json", 0, "#($0)"},
     {"ilike try_variant_get variant_get", 0, "#($0, $1)"},
     {"listagg string_agg", 1, "#($0, NULL)"},
     {"lag lead", 2, "#($*, NULL)"},

@@ -30,11 +30,6 @@ std::string LiteralName(const Value& value, const Type& type) {
                             : ToText(value, type);
 }
 
-void AddConjuncts(const Expr& expr, std::vector<const Expr*>& conjuncts) {
-  if (expr.kind != ExprKind::kOperator || expr.text != "and") return conjuncts.push_back(&expr);
-  for (const ExprPtr& operand : expr.args) AddConjuncts(*operand, conjuncts);
-}
-
 bool HasSubquery(const Expr& expr) {
   return expr.query ||
          std::ranges::any_of(PartsOf(expr), [](const ExprPtr& part) { return HasSubquery(*part); });
@@ -173,8 +168,7 @@ Typed Scope::BindCondition(const Expr& expr) {
 // DuckDB moves and reorders filters. So the conditions that may fail are tried in turn inside one CASE. That
 // is wrapped in a narrowing cast, which DuckDB takes as a sign to leave a filter where it is.
 std::string Scope::BindFilter(const Expr& expr, bool is_join) {
-  std::vector<const Expr*> conjuncts;
-  AddConjuncts(expr, conjuncts);
+  const std::vector<const Expr*> conjuncts = ConjunctsOf(expr);
   std::vector<std::string> free;
   std::string tried;
   std::string guards;

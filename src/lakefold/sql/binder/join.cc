@@ -5,6 +5,7 @@
 
 #include "lakefold/base/text.h"
 #include "lakefold/sql/binder/scope.h"
+#include "lakefold/sql/syntax/walk.h"
 #include "lakefold/sql/values/strings.h"
 
 namespace lakefold::sql {
@@ -28,12 +29,39 @@ void NoteCondition(Program& program, const Relation& left, JoinKind kind, const 
   }
 }
 
+// Joins changes to a lookup. Every change goes on, and the lack of a match is judged like a failed filter.
+Relation JoinedChanges(Program& program, const Relation& changes, JoinKind kind, const Relation& lookup,
+                       const std::string& condition, const Span& span) {
+  const std::string guarded = GuardedJoinCondition(program, changes, condition);
+  const Typed matches{.type = Kind::kBoolean, .sql = program.NewName(), .span = span};
+  program.plan().lineage.AddColumn(matches.sql, condition);
+  Relation rows{.columns = changes.columns, .order = changes.order, .stream = true, .riders = changes.riders};
+  if (kind >= JoinKind::kSemi) {
+    rows.sql =
+        fmt::format("SELECT *, {} EXISTS (FROM ({}) WHERE {}) AS {} FROM ({})",
+                    kind == JoinKind::kAnti ? "NOT" : "", lookup.sql, guarded, matches.sql, changes.sql);
+  } else {
+    rows.sql = fmt::format("FROM ({}) LEFT JOIN (SELECT *, true AS {} FROM ({})) ON {}", changes.sql,
+                           matches.sql, lookup.sql, guarded);
+    rows.order = Concatenated(changes.order, lookup.order);
+    for (const Column& column : lookup.columns) program.plan().lineage.AddColumn(column.value.sql, condition);
+  }
+  if (kind == JoinKind::kInner || kind >= JoinKind::kSemi) Judge(program, rows, matches);
+  return rows;
+}
+
 // Joins two relations. The rows are ordered by the side that is a stream, and then by the other side.
 Relation Joined(Program& program, const Relation& left, JoinKind kind, const Relation& right,
                 const std::string& condition, const Span& span) {
   constexpr std::array<std::string_view, 6> kWords = {"INNER", "LEFT", "RIGHT", "FULL", "SEMI", "ANTI"};
   program.reorders = true;
   NoteCondition(program, left, kind, right, condition, span);
+  if (left.riders || right.riders) {
+    Relation rows =
+        JoinedChanges(program, left.riders ? left : right, kind, left.riders ? right : left, condition, span);
+    if (kind < JoinKind::kSemi) rows.columns = Concatenated(left.columns, right.columns);
+    return rows;
+  }
   const std::string sql = fmt::format("FROM ({}) {} JOIN ({}) ON {}", left.sql,
                                       kWords[static_cast<size_t>(kind)], right.sql, condition);
   if (kind >= JoinKind::kSemi) return {sql, left.columns, left.order, left.stream};
@@ -97,6 +125,26 @@ Relation JoinUsing(Program& program, const Relation& left, JoinKind kind, const 
   return rows;
 }
 
+// DuckDB finds the keys of a join such as `FROM a, b WHERE a.k = b.k` in its filter. Changes meet no filter,
+// so this returns the parts of the WHERE that tie the two sides together, or null if there are none.
+ExprPtr ConditionInWhere(const Environment& environment, const Relation& left, const Relation& right) {
+  const auto binds = [&](const Columns& columns, const Expr& condition) {
+    try {
+      Scope({environment.program}, columns).BindCondition(condition);
+      return true;
+    } catch (const Error&) {
+      return false;
+    }
+  };
+  Expr all{.kind = ExprKind::kOperator, .span = environment.where->span, .text = "and"};
+  for (const Expr* conjunct : ConjunctsOf(*environment.where)) {
+    if (binds(Concatenated(left.columns, right.columns), *conjunct) && !binds(left.columns, *conjunct) &&
+        !binds(right.columns, *conjunct))
+      all.args.push_back(std::make_shared<const Expr>(*conjunct));
+  }
+  return all.args.empty() ? nullptr : std::make_shared<const Expr>(std::move(all));
+}
+
 }  // namespace
 
 Relation JoinOn(const Environment& environment, const Relation& left, JoinKind kind, const Relation& right,
@@ -115,8 +163,12 @@ Relation BindJoin(const From& join, const Environment& environment) {
   if (join.right->lateral) right_environment.outer = &left_scope;
   const Relation right = BindFrom(*join.right, right_environment);
   NoteJoinState(program, left, join, right);
-  if (!join.natural && join.columns.empty())
-    return JoinOn(environment, left, join.join, right, join.condition);
+  if (!join.natural && join.columns.empty()) {
+    const bool looks_in_where = !join.condition && join.join == JoinKind::kInner && environment.where &&
+                                (left.riders || right.riders);
+    return JoinOn(environment, left, join.join, right,
+                  looks_in_where ? ConditionInWhere(environment, left, right) : join.condition);
+  }
   return JoinUsing(program, left, join.join, right,
                    join.natural ? SharedNames(left, right, join.span) : join.columns);
 }

@@ -102,9 +102,7 @@ class StepBinder {
     environment.outer = &earlier;
     Scope scope(environment, rows_.columns);
     if (!step_.select.where) return Sort(scope);
-    const std::string condition = scope.BindFilter(*step_.select.where);
-    NoteFilter(program_, rows_, condition, step_.select.where->span);
-    rows_ = Where(std::move(rows_), condition);
+    ApplyFilter(program_, scope, rows_, *step_.select.where);
   }
 
   void Sort(Scope& scope) {

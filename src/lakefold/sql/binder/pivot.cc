@@ -106,7 +106,13 @@ Relation BindUnpivot(const From& unpivot, const Environment& environment) {
   Typeds values = UnusedValues(rows, scope);
   const Typeds fields = Unnest(program, rows, Native(Type::Array(entry), "[$*]", entries), false);
   if (unpivot.join == JoinKind::kInner) {
-    rows = Where(rows, Join(SqlOf({fields.begin() + 1, fields.end()}), " IS NOT NULL OR ") + " IS NOT NULL");
+    const std::string has_value =
+        "(" + Join(SqlOf({fields.begin() + 1, fields.end()}), " IS NOT NULL OR ") + " IS NOT NULL)";
+    if (rows.riders) {
+      Judge(program, rows, {.sql = has_value, .span = unpivot.span});
+    } else {
+      rows = Where(rows, has_value);
+    }
   }
   values.insert(values.end(), fields.begin(), fields.end());
   return Project(program, rows, values);

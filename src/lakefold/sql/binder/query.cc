@@ -73,6 +73,23 @@ void PassMetadataOn(Program& program, const std::vector<Relation>& operands, std
   }
 }
 
+std::optional<Riders> RidersOfUnion(Program& program, const std::vector<Relation>& operands) {
+  std::optional<Riders> riders;
+  for (const Relation& operand : operands) {
+    if (!operand.riders) continue;
+    if (!riders) riders = Riders{{program.NewName(), program.NewName(), program.NewName()}};
+    riders->change_order = std::max(riders->change_order, 1 + operand.riders->change_order);
+  }
+  return riders;
+}
+
+// The rows of an operand that reads no changes count as whole upserts.
+void AddRiders(const Relation& operand, const Riders& of_union, std::vector<std::string>& list) {
+  const Riders own = operand.riders.value_or(Riders{{"0", "CAST(NULL AS varchar[])", "''"}});
+  for (size_t i = 0; i < own.columns.size(); ++i)
+    list.push_back(own.columns[i] + " AS " + of_union.columns[i]);
+}
+
 // The rows of UNION ALL are ordered by operand, and then as each operand orders them.
 Relation BindSetOperation(const Query& query, const Environment& environment) {
   Program& program = *environment.program;
@@ -99,20 +116,23 @@ Relation BindSetOperation(const Query& query, const Environment& environment) {
     result.columns[i].marks = first[i].marks;
   }
   if (appends) PassMetadataOn(program, operands, rows, result.columns);
+  if (appends) result.riders = RidersOfUnion(program, operands);
   if (!appends) NoteState(program, result, operation, query.span, query.kind != QueryKind::kExcept);
   if (!std::ranges::all_of(operands, &Relation::stream))
     NoteState(program, result, "a union of a stream and a table", query.span, true);
   std::vector<std::string> selects;
   for (size_t i = 0; i < operands.size(); ++i) {
     std::vector<std::string> list;
+    const std::vector<std::string> guarded = GuardedSql(program, operands[i], rows[i]);
     for (size_t c = 0; c < rows[i].size(); ++c) {
-      list.push_back(rows[i][c].sql + " AS " + result.columns[c].value.sql);
+      list.push_back(guarded[c] + " AS " + result.columns[c].value.sql);
       program.plan().lineage.AddColumn(result.columns[c].value.sql, rows[i][c].sql);
     }
     std::vector<std::string> order = operands[i].order;
     order.insert(order.begin(), std::to_string(i));
     order.resize(result.order.size(), "0");
     for (size_t k = 0; k < order.size(); ++k) list.push_back(order[k] + " AS " + result.order[k]);
+    if (result.riders) AddRiders(operands[i], *result.riders, list);
     selects.push_back(fmt::format("SELECT {} FROM ({})", Join(list), operands[i].sql));
   }
   result.sql = Combine(selects, operation);
@@ -123,8 +143,10 @@ Relation BindSetOperation(const Query& query, const Environment& environment) {
 Relation BindBody(const Query& query, const Environment& environment) {
   if (query.piped && query.select.from) return BindStep(query, environment);
   if (query.kind == QueryKind::kSelect) {
+    Environment of_from = environment;
+    of_from.where = query.select.where;
     return BindSelect(query, environment,
-                      query.select.from ? BindFrom(*query.select.from, environment) : OneRow());
+                      query.select.from ? BindFrom(*query.select.from, of_from) : OneRow());
   }
   Relation rows = query.kind == QueryKind::kValues ? BindValues(query, environment)
                                                    : BindSetOperation(query, environment);
@@ -163,6 +185,7 @@ Relation ValuesOf(Program& program, std::vector<Typeds> rows, const Span& span) 
 Relation BindQuery(const Query& query, Environment environment) {
   Program& program = *environment.program;
   const Descent descent(program, query.span);
+  environment.where = nullptr;
   std::deque<Definition> definitions;
   for (const CommonTable& table : query.with) {
     environment.definitions = &definitions.emplace_back(Definition{&table, environment.definitions});

@@ -8,7 +8,9 @@
 #include <set>
 
 #include "lakefold/base/text.h"
+#include "lakefold/sql/binder/scope.h"
 #include "lakefold/sql/syntax/parse.h"
+#include "lakefold/sql/syntax/walk.h"
 #include "lakefold/sql/values/cast.h"
 #include "lakefold/sql/values/errors.h"
 #include "lakefold/sql/values/strings.h"
@@ -119,6 +121,11 @@ Relation ScanTable(Program& program, QueryInput table) {
                                                    scan.column_names.back()),
                                 .shown = hidden ? Column::Shown::kMetadata : Column::Shown::kVisible});
   }
+  if (scan.table.changes) {
+    std::array<std::string, riders::kColumns.size()>& names = relation.riders.emplace().columns;
+    std::copy(scan.column_names.end() - std::ssize(names), scan.column_names.end(), names.begin());
+    relation.columns.resize(relation.columns.size() - names.size());
+  }
   relation.order = {scan.column_names.emplace_back(program.NewName())};
   program.plan().reads_stream |= relation.stream;
   program.plan().scans.push_back(std::move(scan));
@@ -133,6 +140,7 @@ Relation Project(Program& program, const Relation& input, const Typeds& values, 
   for (const Column& column : input.columns) available[column.value.sql] = column.inlined_bytes;
   std::set<std::string> kept;
   std::vector<std::string> list;
+  const std::vector<std::string> guarded = GuardedSql(program, input, values);
   for (const Typed& value : values) {
     const bool plain = available.contains(value.sql);
     Column& column =
@@ -141,7 +149,7 @@ Relation Project(Program& program, const Relation& input, const Typeds& values, 
       column.inlined_bytes = available[value.sql];
       kept.insert(value.sql);
     } else {
-      list.push_back(Computed(column, value.sql, available));
+      list.push_back(Computed(column, guarded[output.columns.size() - 1], available));
       program.plan().lineage.AddColumn(column.value.sql, value.sql);
     }
   }
@@ -153,7 +161,9 @@ Relation Project(Program& program, const Relation& input, const Typeds& values, 
   if (!grouped) {
     output.order = input.order;
     output.left_out = input.left_out;
+    output.riders = input.riders;
   }
+  if (output.riders) kept.insert(output.riders->columns.begin(), output.riders->columns.end());
   for (const Column& column : output.left_out) kept.insert(column.value.sql);
   kept.insert(output.order.begin(), output.order.end());
   list.insert(list.end(), kept.begin(), kept.end());
@@ -163,7 +173,8 @@ Relation Project(Program& program, const Relation& input, const Typeds& values, 
 
 Typed AddColumn(Program& program, Relation& input, const Typed& value) {
   Typed column = ColumnFor(value, program.NewName());
-  input.sql = fmt::format("SELECT *, {} AS {} FROM ({})", value.sql, column.sql, input.sql);
+  input.sql = fmt::format("SELECT *, {} AS {} FROM ({})", GuardedSql(program, input, {value}).front(),
+                          column.sql, input.sql);
   program.plan().lineage.AddColumn(column.sql, value.sql);
   return column;
 }
@@ -174,9 +185,29 @@ Relation Where(Relation input, const std::string& condition) {
   return input;
 }
 
+void ApplyFilter(Program& program, Scope& scope, Relation& rows, const Expr& condition) {
+  if (!rows.riders) {
+    const std::string sql = scope.BindFilter(condition);
+    NoteFilter(program, rows, sql, condition.span);
+    rows = Where(std::move(rows), sql);
+    return;
+  }
+  for (const Expr* conjunct : ConjunctsOf(condition)) {
+    Typed bound = scope.BindCondition(*conjunct);
+    bound.span = conjunct->span;
+    NoteFilter(program, rows, bound.sql, bound.span);
+    Judge(program, rows, bound);
+  }
+}
+
 Typeds Unnest(Program& program, Relation& input, const Typed& array, bool outer) {
   std::string list = AddColumn(program, input, array).sql;
-  if (outer) list = fmt::format("(CASE WHEN len({0}) > 0 THEN {0} ELSE [NULL] END)", list);
+  if (!outer) NoteFilter(program, input, list, array.span);
+  if (input.riders && !outer) {
+    Judge(program, input, {.sql = fmt::format("(len({}) > 0)", list), .span = array.span});
+    NoteEmptyDeletes(program, input, list);
+  }
+  if (outer || input.riders) list = fmt::format("(CASE WHEN len({0}) > 0 THEN {0} ELSE [NULL] END)", list);
   const Typed item{array.type.element(), program.NewName()};
   program.plan().lineage.AddColumn(item.sql, list);
   std::string position;

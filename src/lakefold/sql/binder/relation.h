@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -24,6 +26,15 @@ struct Column {
 
 using Columns = std::vector<Column>;
 
+// Names the columns of a relation's SQL that hold the riders of sql/plan/change_state.h.
+struct Riders {
+  std::array<std::string, riders::kColumns.size()> columns;
+  size_t change_order = 1;  // So many of the relation's `order` columns are equal in the rows of one change.
+
+  const std::string& state() const { return columns[0]; }
+  const std::string& sent() const { return columns[1]; }
+};
+
 // A translated query, with the columns that the user's names can refer to.
 struct Relation {
   Columns Visible() const;
@@ -37,6 +48,7 @@ struct Relation {
   bool linear = false;  // The same as Plan::linear.
   bool filtered = false;
   Columns left_out;  // Further columns of `sql`, which steps of a pipe dropped or replaced, earliest first.
+  std::optional<Riders> riders;  // This is set if the rows are decoded changes.
 };
 
 // A table of a WITH clause, linked to the tables that were defined before it.
@@ -50,6 +62,7 @@ struct Environment {
   const Resolver* resolver = nullptr;  // If this is null, subqueries are refused.
   const Definition* definitions = nullptr;
   Scope* outer = nullptr;
+  ExprPtr where;  // While the FROM of a SELECT is bound, this is the WHERE of that SELECT.
 };
 
 // Counts one level of the binder's recursion for as long as it lives, and throws if there are too many.
@@ -93,6 +106,16 @@ Relation BindJoin(const From& join, const Environment& environment);
 Relation JoinOn(const Environment& environment, const Relation& left, JoinKind kind, const Relation& right,
                 const ExprPtr& condition);
 
+// changes.cc has what differs for a relation with riders.
+// Notes in the state of each change whether it meets `condition`, in place of filtering.
+void Judge(Program& program, Relation& changes, const Typed& condition);
+// Returns the SQL of each value, made so that it cannot fail for a change that brings no row.
+std::vector<std::string> GuardedSql(Program& program, const Relation& changes, const Typeds& values);
+// Returns a join's condition, made to see NULL for the cells that a change without a row need not have.
+std::string GuardedJoinCondition(Program& program, const Relation& changes, std::string_view condition);
+// Has a delete whose `list` is empty count as a departure, since it stands for no row of the result.
+void NoteEmptyDeletes(Program& program, Relation& changes, const std::string& list);
+
 // pivot.cc
 Relation BindPivot(const From& pivot, const Environment& environment);
 Relation BindUnpivot(const From& unpivot, const Environment& environment);
@@ -106,6 +129,8 @@ Relation Project(Program& program, const Relation& input, const Typeds& values, 
 // Adds `value` to the SQL of `input` as a new column, and returns it. It is not added to `input.columns`.
 Typed AddColumn(Program& program, Relation& input, const Typed& value);
 Relation Where(Relation input, const std::string& condition);
+// Applies a user's condition to `rows`, whose columns `scope` resolves.
+void ApplyFilter(Program& program, Scope& scope, Relation& rows, const Expr& condition);
 // Gives `input` a row for each struct in `array`, and returns the struct's fields. With `outer`, an empty or
 // NULL array gives a row of NULLs.
 Typeds Unnest(Program& program, Relation& input, const Typed& array, bool outer);

@@ -35,11 +35,7 @@ class SelectBinder {
   }
 
   Relation Bind() {
-    if (select_.where) {
-      const std::string condition = scope_.BindFilter(*select_.where);
-      NoteFilter(program_, input_, condition, select_.where->span);
-      input_ = Where(input_, condition);
-    }
+    if (select_.where) ApplyFilter(program_, scope_, input_, *select_.where);
     std::string clauses = select_.group_by ? BindGroupBy(*select_.group_by) : "";
     scope_.ungrouped.clear();
     scope_.allows_aggregates = scope_.allows_windows = true;

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
 
 #include "lakefold/sql/binder/relation.h"
@@ -21,6 +22,7 @@ Relation UnderNewNames(Program& program, Relation rows) {
   for (Column& column : rows.columns) rename(column.value.sql);
   for (Column& column : rows.left_out) rename(column.value.sql);
   for (std::string& key : rows.order) rename(key);
+  if (rows.riders) std::ranges::for_each(rows.riders->columns, rename);
   rows.sql = fmt::format("SELECT {} {}", Join(list), rows.sql);
   return rows;
 }

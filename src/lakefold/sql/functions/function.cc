@@ -29,9 +29,9 @@ const std::map<std::string_view, Overloads>& Catalog() {
       }
     };
     for (const auto part :
-         {ArithmeticFunctions, ArrayFunctions, ConditionFunctions, DateFunctions, ExactSumFunctions,
-          FormatFunctions, HashFunctions, JsonFunctions, LambdaFunctions, MapFunctions, MathFunctions,
-          PatternFunctions, SessionFunctions, StringFunctions}) {
+         {ArithmeticFunctions, ArrayFunctions, AvroFunctions, ConditionFunctions, DateFunctions,
+          ExactSumFunctions, FormatFunctions, HashFunctions, JsonFunctions, LambdaFunctions, MapFunctions,
+          MathFunctions, PatternFunctions, SessionFunctions, StringFunctions}) {
       add(part(), Role::kScalar);
     }
     add(AggregateFunctions(), Role::kAggregate);

@@ -111,21 +111,27 @@ Typed Program::Apply(std::string_view label, const Span& span, const Type& type,
 std::optional<Typed> Program::CallUserFunction(std::string_view name, const Span& span, const Typeds& args) {
   const auto function = user_functions_ != nullptr ? user_functions_->Find(name) : nullptr;
   if (!function) return std::nullopt;
-  Kernel kernel{.output = FromArrow(*function->result), .span = span, .user_function = function};
-  std::string key = fmt::format("user {} {}", name, function->deterministic ? 0 : ++volatile_calls);
-  std::string passed;
+  Typed result = CallOnBatches(name, function, span, args);
   std::vector<std::string> names;
+  for (const Typed& arg : args) names.push_back(arg.name);
+  result.name = fmt::format("{}({})", function->label, Join(names));
+  return result;
+}
+
+Typed Program::CallOnBatches(std::string_view label, std::shared_ptr<const UserFunction> function,
+                             const Span& span, const Typeds& args) {
+  const bool is_volatile = !function->deterministic;
+  std::string key = fmt::format("user {} {}", label, is_volatile ? ++volatile_calls : 0);
+  Kernel kernel{.output = FromArrow(*function->result), .span = span, .user_function = std::move(function)};
+  std::string passed;
   for (const Typed& arg : args) {
     kernel.inputs.push_back({arg.type});
     key += arg.type.Name();
     passed += ", " + arg.sql;
-    names.push_back(arg.name);
   }
   Spend(key.size() + passed.size(), span);
-  if (!function->deterministic) plan_->reads_time_of_day = true;
-  Typed result = CallKernel(key, std::move(kernel), passed, !function->deterministic);
-  result.name = fmt::format("{}({})", function->label, Join(names));
-  return result;
+  if (is_volatile) plan_->reads_time_of_day = true;
+  return CallKernel(key, std::move(kernel), passed, is_volatile);
 }
 
 Typed Program::CallKernel(const std::string& key, Kernel kernel, const std::string& passed,

@@ -55,6 +55,10 @@ class Program {
               std::function<Value(Args)> apply, KernelOptions options = {});
   // Makes a call of the user's function `name`, if there is one.
   std::optional<Typed> CallUserFunction(std::string_view name, const Span& span, const Typeds& args);
+  // Makes a call of a function that takes whole batches. `label` tells it from other such functions.
+  Typed CallOnBatches(std::string_view label, std::shared_ptr<const UserFunction> function, const Span& span,
+                      const Typeds& args);
+
   // Both casts keep the value's name and span. The caller must have checked that the types allow the cast.
   Typed Cast(const Typed& value, const Type& type);
   Typed TryCast(const Typed& value, const Type& type);

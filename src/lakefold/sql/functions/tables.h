@@ -8,6 +8,7 @@ namespace lakefold::sql {
 Functions AggregateFunctions();
 Functions ArithmeticFunctions();
 Functions ArrayFunctions();
+Functions AvroFunctions();
 Functions ConditionFunctions();
 Functions DateFunctions();
 Functions ExactSumAggregates();

@@ -54,7 +54,7 @@ TableUse Lineage::UseOf(const Scan& scan, std::span<const std::string> outputs) 
       origins[step.name].is_computed |= origin.is_computed;
     }
   }
-  for (const std::string& output : outputs) use.outputs.push_back(origins[output]);
+  for (const std::string& output : outputs) use.outputs.push_back(OriginOf(output, origins));
   return use;
 }
 

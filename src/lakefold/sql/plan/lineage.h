@@ -39,6 +39,7 @@ class Lineage {
   void AddColumn(std::string name, std::string sql) { steps_.push_back({std::move(name), std::move(sql)}); }
   void AddFilter(std::string sql, Span span) { steps_.push_back({{}, std::move(sql), std::move(span)}); }
 
+  // `outputs` are columns or expressions of DuckDB's SQL.
   TableUse UseOf(const Scan& scan, std::span<const std::string> outputs) const;
 
  private:

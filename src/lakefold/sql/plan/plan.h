@@ -84,6 +84,7 @@ struct Plan {
   bool linear = false;
   bool filtered = false;
   bool reads_stream = false;
+  bool judges_cells = false;  // Whether a condition may make a decoded change depart (change_state.h).
   bool deterministic = true;
   bool reads_time_of_day = false;
   std::optional<StatefulOperation> needs_state;

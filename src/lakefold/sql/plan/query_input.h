@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "lakefold/base/stream.h"
+#include "lakefold/sql/plan/change_state.h"
 #include "lakefold/sql/syntax/query.h"
 
 // What a caller gives the engine to compile a query against.
@@ -47,6 +48,10 @@ struct QueryInput {
   std::optional<int64_t> rows;  // An estimate of the number of rows, which decides the order of joins.
   std::shared_ptr<const TableChange> change;  // How the table changed, or null. For IncrementalQuery only.
   std::string label;  // If it is set, CompiledQuery tells under this name how the query uses the table.
+
+  // If this is set, the last hidden columns are the riders, and the result of a query without state ends with
+  // them.
+  std::optional<riders::ChangeInput> changes;
 
   // A view sets these instead of the fields above. `view_resolver` defaults to the outer query's resolver.
   QueryPtr view;

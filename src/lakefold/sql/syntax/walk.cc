@@ -51,6 +51,14 @@ std::vector<ExprPtr> PartsOf(const Expr& expr) {
   return parts;
 }
 
+std::vector<const Expr*> ConjunctsOf(const Expr& expr) {
+  if (expr.kind != ExprKind::kOperator || expr.text != "and") return {&expr};
+  std::vector<const Expr*> conjuncts;
+  for (const ExprPtr& operand : expr.args)
+    std::ranges::copy(ConjunctsOf(*operand), std::back_inserter(conjuncts));
+  return conjuncts;
+}
+
 std::vector<std::string> ColumnsIn(const Expr& expr) {
   std::vector<std::string> columns;
   if (expr.kind == ExprKind::kColumn) columns.push_back(expr.name.parts.front());

@@ -10,6 +10,9 @@ namespace lakefold::sql {
 
 // Lists the expressions directly inside `expr`, including those of its clauses but not those of a subquery.
 std::vector<ExprPtr> PartsOf(const Expr& expr);
+// Lists the conditions that AND joins at the top of `expr`, or else `expr` alone.
+std::vector<const Expr*> ConjunctsOf(const Expr& expr);
+
 // Lists the first part of each column's name in `expr`, such as `a` for `a.b`. Subqueries are skipped.
 std::vector<std::string> ColumnsIn(const Expr& expr);
 // Lists the expressions in a query's own clauses, select items first. Those in FROM are left out.

@@ -15,7 +15,7 @@
 #include "lakefold/base/types.h"
 #include "lakefold/delta/history.h"
 #include "lakefold/delta/scan.h"
-#include "lakefold/fold/sort_keys.h"
+#include "lakefold/fold/order/sort_keys.h"
 #include "lakefold/query/retained_rows.h"
 #include "lakefold/query/sources.h"
 #include "lakefold/query/state_folder.h"

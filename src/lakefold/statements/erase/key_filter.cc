@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "lakefold/base/types.h"
-#include "lakefold/fold/sort_keys.h"
+#include "lakefold/fold/order/sort_keys.h"
 
 namespace lakefold {
 namespace {

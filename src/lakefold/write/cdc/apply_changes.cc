@@ -5,11 +5,13 @@
 #include <arrow/record_batch.h>
 
 #include <algorithm>
+#include <utility>
 
-#include "lakefold/fold/sort_keys.h"
+#include "lakefold/fold/order/sort_keys.h"
 #include "lakefold/write/cdc/cdc_batch.h"
 #include "lakefold/write/cdc/event_intake.h"
 #include "lakefold/write/cdc/key_changes.h"
+#include "lakefold/write/cdc/snapshot_guards.h"
 #include "lakefold/write/cdc/thread_executor.h"
 #include "lakefold/write/slices/cdc_plan.h"
 
@@ -38,6 +40,8 @@ class EventBatch final : public CdcBatch {
     fold::Rules rules{SendingOf(layout, flow(), *events()), state.floor_key};
     rules.checks_text_order = flow().checks_text_order;
     rules.takes_back = takes_back_;
+    rules.lasting_flows = flow().lasting_flows;
+    rules.reads_feed_twice = flow().reads_feed_twice;
     const std::optional<fold::Truncate> truncate = takes_back_ ? std::nullopt : findings.newest_truncate;
     if (layout.has_history()) {
       truncates_ = truncate && AddTruncates(state.history_truncates, findings.truncates);
@@ -47,7 +51,8 @@ class EventBatch final : public CdcBatch {
       rules.truncate = truncate;
       state.floor_key = truncate->sequence_key;
     }
-    return {truncates_ ? Reach::kAllKeys : Reach::kSortedKeys, rules,
+    const bool renews = !takes_back_ && AddRenewals(state, rules);
+    return {truncates_ || renews ? Reach::kAllKeys : Reach::kSortedKeys, rules,
             [this, &layout](const fold::Rules& all_rules, const SliceInput& slice) {
               return fold::Fold(layout, all_rules, slice.stored, intake_->Columns(slice.records));
             },
@@ -67,11 +72,28 @@ class EventBatch final : public CdcBatch {
     for (const ArrayPtr& values : findings.truncates) truncate_count += values->length();
     counts.events += truncate_count - completed_count_;
     if (!truncates_) counts.stale_events += truncate_count;
+    counts.events += std::ssize(findings.renewals.entries);
+    CheckDeletionsOfConnector(write, counts);
     if (counts.events > 0) write.manifest.cdc->whole.has_feed_events = true;
     return true;
   }
 
  private:
+  // Gives `rules` all renewals, with those of this batch. Returns whether any of those is new.
+  bool AddRenewals(WholeTableEvents& state, fold::Rules& rules) const {
+    fold::Renewals arrived = findings.renewals;
+    for (fold::Renewal& renewal : arrived.entries)
+      renewal.takes_unmarked = flow().is_sole_feed || !renewal.is_snapshot;
+    rules.renewals = state.renewals;
+    const bool has_new = rules.renewals.Add(arrived);
+    state.renewals = rules.renewals;
+    for (fold::Renewal& renewal : state.renewals.entries) {
+      const bool is_new = std::exchange(renewal.is_new, false);
+      rules.has_new_snapshot = rules.has_new_snapshot || (is_new && renewal.is_snapshot);
+    }
+    return has_new;
+  }
+
   const bool takes_back_;
   std::optional<EventIntake> intake_;
   bool truncates_ = false;

@@ -4,12 +4,13 @@
 #include <arrow/record_batch.h>
 #include <fmt/core.h>
 
+#include <array>
 #include <numeric>
 
 #include "lakefold/base/describe_row.h"
 #include "lakefold/base/text.h"
 #include "lakefold/base/types.h"
-#include "lakefold/fold/sort_keys.h"
+#include "lakefold/fold/order/sort_keys.h"
 #include "lakefold/table/errors.h"
 #include "lakefold/write/cdc/key_changes.h"
 #include "lakefold/write/slices/cdc_flow.h"
@@ -17,7 +18,7 @@
 namespace lakefold {
 namespace {
 
-// This column numbers events by arrival. Only ties with a truncate need it, as the sort is stable.
+// This column numbers events by arrival. The sort is stable, so only ties with another key's events need it.
 constexpr std::string_view kArrivalColumn = "__lakefold_arrival";
 
 ArrayPtr ColumnNamed(const BatchPtr& batch, std::string_view name) {
@@ -31,6 +32,7 @@ void IntakeFindings::Append(const IntakeFindings& later) {
   if (later.newest_truncate &&
       (!newest_truncate || newest_truncate->sequence_key <= later.newest_truncate->sequence_key))
     newest_truncate = later.newest_truncate;
+  renewals.Add(later.renewals);
   moves_rows = moves_rows || later.moves_rows;
 }
 
@@ -45,6 +47,8 @@ EventIntake::EventIntake(const fold::Layout& layout, const arrow::Schema& events
   add_if(kSystemSequenceColumn, kSystemSequenceColumn, layout.shape().system_sequence_type);
   add_if(kIsDeleteColumn, kIsDeleteColumn, arrow::boolean());
   add_if(kSentColumn, kSentColumn, ListType(arrow::utf8()));
+  add_if(kFilteredColumn, kFilteredColumn, arrow::int8());
+  add_if(kOriginColumn, kOriginColumn, arrow::int64());
   add_if(kIsTruncateColumn, kArrivalColumn, arrow::int64());
   schema_ = arrow::schema(fields);
 }
@@ -62,7 +66,9 @@ BatchPtr EventIntake::PrepareBatch(const BatchPtr& events) {
   CountMissing(prepared, kSequenceColumn, missing_sequence_);
   CountMissing(prepared, kSystemSequenceColumn, missing_system_sequence_);
   const ArrayPtr is_truncate = ColumnNamed(events, kIsTruncateColumn);
-  if (is_truncate) prepared = WithoutTruncates(prepared, Conform(is_truncate, arrow::boolean()));
+  if (is_truncate)
+    prepared = WithoutTruncates(prepared, Conform(is_truncate, arrow::boolean()),
+                                ColumnNamed(events, kRenewsColumn));
   if (const BatchPtr upserts = UpsertsOfNewKeys(Columns(prepared), prepared)) {
     upserts_of_new_keys_.push_back(upserts);
     findings_.moves_rows = true;
@@ -93,12 +99,25 @@ void EventIntake::ThrowIfMissing() const {
                           count == 1 ? "" : ", and in " + CountOf(count - 1, "more row")));
 }
 
-BatchPtr EventIntake::WithoutTruncates(const BatchPtr& events, const ArrayPtr& is_truncate) {
+void EventIntake::NoteRenewal(const BatchPtr& events, int32_t row, Renews renews) {
+  const fold::EventOrigin origin =
+      static_cast<const arrow::Int64Array&>(*ColumnNamed(events, kOriginColumn)).Value(row);
+  findings_.renewals.Add({Take(ColumnNamed(events, kSequenceColumn), std::array{row}),
+                          {{.origin = origin, .is_snapshot = renews == Renews::kBySnapshot}}});
+}
+
+BatchPtr EventIntake::WithoutTruncates(const BatchPtr& events, const ArrayPtr& is_truncate,
+                                       const ArrayPtr& renews) {
   std::vector<int32_t> truncates;
   std::vector<int32_t> others;
   for (int32_t row = 0; row < events->num_rows(); ++row) {
-    (static_cast<const arrow::BooleanArray&>(*is_truncate)[row].value_or(false) ? truncates : others)
-        .push_back(row);
+    if (!static_cast<const arrow::BooleanArray&>(*is_truncate)[row].value_or(false)) {
+      others.push_back(row);
+      continue;
+    }
+    const auto kind =
+        renews ? static_cast<Renews>(static_cast<const arrow::Int8Array&>(*renews).Value(row)) : Renews::kNo;
+    kind == Renews::kNo ? truncates.push_back(row) : NoteRenewal(events, row, kind);
   }
   const ArrayPtr values = Take(ColumnNamed(events, kSequenceColumn), truncates);
   const fold::SortKeys sequences(*values);
@@ -112,13 +131,14 @@ BatchPtr EventIntake::WithoutTruncates(const BatchPtr& events, const ArrayPtr& i
   columns.back() =
       std::make_shared<arrow::Int64Array>(events->num_rows(), arrow::Buffer::FromVector(std::move(arrivals)));
   const BatchPtr numbered = arrow::RecordBatch::Make(schema_, events->num_rows(), std::move(columns));
-  return truncates.empty() ? numbered : Take(numbered, others);
+  return std::ssize(others) == events->num_rows() ? numbered : Take(numbered, others);
 }
 
 fold::NewEvents EventIntake::Columns(const BatchPtr& prepared) const {
   return {Conform(prepared, layout_.shape().kept),      ColumnNamed(prepared, kSequenceColumn),
           ColumnNamed(prepared, kSystemSequenceColumn), ColumnNamed(prepared, kIsDeleteColumn),
-          ColumnNamed(prepared, kSentColumn),           ColumnNamed(prepared, kArrivalColumn)};
+          ColumnNamed(prepared, kSentColumn),           ColumnNamed(prepared, kArrivalColumn),
+          ColumnNamed(prepared, kFilteredColumn),       ColumnNamed(prepared, kOriginColumn)};
 }
 
 }  // namespace lakefold

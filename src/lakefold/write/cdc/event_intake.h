@@ -5,6 +5,7 @@
 
 #include "lakefold/base/stream.h"
 #include "lakefold/fold/fold.h"
+#include "lakefold/write/slices/cdc_flow.h"
 
 namespace lakefold {
 
@@ -15,11 +16,12 @@ struct IntakeFindings {
 
   arrow::ArrayVector truncates;  // The sequence values of the truncates.
   std::optional<fold::Truncate> newest_truncate;
+  fold::Renewals renewals;
   bool moves_rows = false;  // Whether an event changes a row's key and leaves cells unsent.
 };
 
 // Prepares a flow's events for sorting, as they stream past: brings them to the target's columns and
-// types, takes out the truncates, and counts missing sequence values.
+// types, takes out the truncates and renewals, and counts missing sequence values.
 class EventIntake {
  public:
   EventIntake(const fold::Layout& layout, const arrow::Schema& events, std::string table_name,
@@ -41,7 +43,8 @@ class EventIntake {
 
   BatchPtr PrepareBatch(const BatchPtr& events);
   void CountMissing(const BatchPtr& events, std::string_view column, MissingValues& missing) const;
-  BatchPtr WithoutTruncates(const BatchPtr& events, const ArrayPtr& is_truncate);
+  BatchPtr WithoutTruncates(const BatchPtr& events, const ArrayPtr& is_truncate, const ArrayPtr& renews);
+  void NoteRenewal(const BatchPtr& events, int32_t row, Renews renews);
   void ThrowIfMissing() const;
 
   const fold::Layout& layout_;

@@ -8,7 +8,7 @@
 
 #include "lakefold/base/decoded_changes.h"
 #include "lakefold/fold/moved_rows.h"
-#include "lakefold/fold/sort_keys.h"
+#include "lakefold/fold/order/sort_keys.h"
 #include "lakefold/write/slices/cdc_flow.h"
 #include "lakefold/write/slices/slice_runner.h"
 
@@ -86,17 +86,30 @@ KeySet ChangedKeys(const CdcFiles& files, const EventIntake& intake, const Sorte
   return keys;
 }
 
-std::vector<fold::Move> PairHalves(const fold::NewEvents& events) {
+// Where delivery orders a transaction's events, they share a place. An upsert then belongs to the delete that
+// came just before it.
+std::vector<fold::Move> PairHalves(const fold::NewEvents& events, const fold::SortKeys& keys) {
   const KeyChangeHalves halves(events);
   const fold::SortKeys places = halves.Places();
-  std::map<std::string_view, int32_t> deletes;
+  const auto* arrivals = static_cast<const arrow::Int64Array*>(events.arrival.get());
+  const auto arrival_of = [&](int32_t row) { return arrivals != nullptr ? arrivals->Value(row) : 0; };
+  std::map<std::string_view, std::map<int64_t, int32_t>> deletes;  // By place, and then by arrival.
   for (const int32_t row : RowsWhere(events.kept, [&](int32_t row) { return halves.IsDelete(row); }))
-    deletes[places[row]] = row;
+    deletes[places[row]][arrival_of(row)] = row;
+
+  const auto partner_of = [&](int32_t upsert) {
+    const std::map<int64_t, int32_t>& candidates = deletes[places[upsert]];
+    if (const auto before = candidates.find(arrival_of(upsert) - 1); before != candidates.end())
+      return before->second;
+    const auto has_other_key = [&](const auto& entry) {
+      return keys[entry.second] != keys[candidates.begin()->second];
+    };
+    return candidates.empty() || std::ranges::any_of(candidates, has_other_key) ? fold::Move::kNoDelete
+                                                                                : candidates.begin()->second;
+  };
   std::vector<fold::Move> moves;
-  for (const int32_t row : RowsWhere(events.kept, [&](int32_t row) { return halves.IsUpsert(row); })) {
-    const auto found = deletes.find(places[row]);
-    moves.push_back({found == deletes.end() ? fold::Move::kNoDelete : found->second, row});
-  }
+  for (const int32_t row : RowsWhere(events.kept, [&](int32_t row) { return halves.IsUpsert(row); }))
+    moves.push_back({partner_of(row), row});
   return moves;
 }
 
@@ -119,13 +132,16 @@ BatchPtr CompleteKeyChanges(const CdcFiles& files, const fold::Rules& rules, con
   const fold::NewEvents columns = intake.Columns(involved);
   const SliceInput stored = ReadKeys(files, {keys.begin(), keys.end()});
   const fold::MovedRows moved =
-      fold::CompleteMoves(files.layout(), rules, stored.stored, columns, PairHalves(columns));
+      fold::CompleteMoves(files.layout(), rules, stored.stored, columns,
+                          PairHalves(columns, fold::SortKeys(*involved, files.layout().key_columns())));
 
   const BatchPtr upserts = Take(involved, moved.upserts);
   arrow::ArrayVector completed = upserts->columns();
   std::ranges::copy(moved.kept, completed.begin());
   ArrayPtr& sent = completed[upserts->schema()->GetFieldIndex(std::string(kSentColumn))];
   sent = Unwrap(arrow::MakeArrayOfNull(sent->type(), sent->length()));
+  if (const int filtered = upserts->schema()->GetFieldIndex(std::string(kFilteredColumn)); filtered >= 0)
+    completed[filtered] = Unwrap(arrow::MakeArrayFromScalar(arrow::Int8Scalar(0), upserts->num_rows()));
   return arrow::RecordBatch::Make(upserts->schema(), upserts->num_rows(), completed);
 }
 

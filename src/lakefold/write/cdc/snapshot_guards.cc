@@ -59,23 +59,32 @@ std::string ClockNote(const TableState& table) {
   return fmt::format("this machine's clock says {} UTC", FormatTimestamp(table.context().now_us()));
 }
 
-}  // namespace
-
-void CheckDeletions(const PreparedWrite& write, const fold::Counts& counts) {
-  const std::string& name = write.definition().name;
-  const std::optional<double> defined = MaxDeletedFraction(write.definition().properties);
-  if (defined != 1.0) CheckHasKeys(name, counts);
-  const bool spares_newer_rows = write.manifest.cdc->stored_as == fold::StoredAs::kScd1;
-  const int64_t deleted = spares_newer_rows ? counts.deleted_rows : counts.missing_keys;
+void CheckDeletedShare(const PreparedWrite& write, int64_t deleted, int64_t live_keys,
+                       std::string_view remedy) {
   if (deleted == 0) return;
   const double stored = MaxDeletedFraction(write.config().metadata().configuration).value_or(1);
   const double allowed =
-      defined.value_or(std::min(stored, deleted > kDeletesAlwaysAllowed ? kDefaultDeletedFraction : 1));
-  if (static_cast<double>(deleted) / static_cast<double>(counts.live_keys) <= allowed) return;
-  throw Error(kTooManyDeletes,
-              fmt::format("the snapshot would delete {} of the {} of `{}`, and {} is {}", WithCommas(deleted),
-                          CountOf(counts.live_keys, "live key"), name, kMaxDeletedFraction, allowed))
-      .Help("mend the export, or raise that property in the table's definition; 1 allows any share");
+      MaxDeletedFraction(write.definition().properties)
+          .value_or(std::min(stored, deleted > kDeletesAlwaysAllowed ? kDefaultDeletedFraction : 1));
+  if (static_cast<double>(deleted) / static_cast<double>(live_keys) <= allowed) return;
+  throw Error(kTooManyDeletes, fmt::format("the snapshot would delete {} of the {} of `{}`, and {} is {}",
+                                           WithCommas(deleted), CountOf(live_keys, "live key"),
+                                           write.definition().name, kMaxDeletedFraction, allowed))
+      .Help(fmt::format("{}, or raise that property in the table's definition; 1 allows any share", remedy));
+}
+
+}  // namespace
+
+void CheckDeletions(const PreparedWrite& write, const fold::Counts& counts) {
+  if (MaxDeletedFraction(write.definition().properties) != 1.0) CheckHasKeys(write.definition().name, counts);
+  const bool spares_newer_rows = write.manifest.cdc->stored_as == fold::StoredAs::kScd1;
+  CheckDeletedShare(write, spares_newer_rows ? counts.deleted_rows : counts.missing_keys, counts.live_keys,
+                    "mend the export");
+}
+
+void CheckDeletionsOfConnector(const PreparedWrite& write, const fold::Counts& counts) {
+  CheckDeletedShare(write, counts.missing_keys, counts.live_keys,
+                    "if the connector's snapshots are filtered, give the source partialSnapshots => true");
 }
 
 // A number may well be a counter, so it counts as a date only if the last version reads as a past date.

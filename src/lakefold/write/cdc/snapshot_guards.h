@@ -13,6 +13,9 @@ class PreparedWrite;
 // Throws if the snapshot that gave these counts is empty, or deletes more keys than the table allows.
 void CheckDeletions(const PreparedWrite& write, const fold::Counts& counts);
 
+// Does the same for the keys that a connector's new snapshot lacks, if the batch has ended one.
+void CheckDeletionsOfConnector(const PreparedWrite& write, const fold::Counts& counts);
+
 // Throws kFutureSnapshot if `version` is dated more than a day ahead of the clock.
 void CheckNotInFuture(const TableState& table, const ArrayPtr& version);
 

@@ -2,7 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "lakefold/base/batch_sizes.h"
-#include "lakefold/fold/sort_keys.h"
+#include "lakefold/fold/order/sort_keys.h"
 #include "lakefold/keyed/keyed_writer.h"
 #include "lakefold/write/cluster/cluster.h"
 #include "lakefold/write/cluster/messages.h"

@@ -30,7 +30,8 @@ delta::Actions ActionsIn(const nlohmann::json& text) {
 
 // `stored_as` is left out, because a task takes it from the manifest.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CdcFlow, keys, tracked, tracks_all_except, ignore_nulls, always_sent,
-                                   dropped, is_decoded, checks_text_order)
+                                   dropped, is_decoded, checks_text_order, lasting_flows, reads_feed_twice,
+                                   is_sole_feed)
 
 std::string KeyToHex(std::string_view key) { return arrow::HexEncode(key); }
 
@@ -81,7 +82,9 @@ void from_json(const nlohmann::json& json, PartResult& result) {
 }
 
 void to_json(nlohmann::json& json, const IntakeFindings& findings) {
-  json = {{"moves_rows", findings.moves_rows}, {"truncates", nlohmann::json::array()}};
+  json = {{"moves_rows", findings.moves_rows},
+          {"renewals", findings.renewals},
+          {"truncates", nlohmann::json::array()}};
   for (const ArrayPtr& values : findings.truncates) json["truncates"].push_back(ToIpcText(values));
   if (const auto& newest = findings.newest_truncate)
     json["newest"] = {KeyToHex(newest->sequence_key), newest->arrival};
@@ -89,6 +92,7 @@ void to_json(nlohmann::json& json, const IntakeFindings& findings) {
 
 void from_json(const nlohmann::json& json, IntakeFindings& findings) {
   findings.moves_rows = json.at("moves_rows");
+  json.at("renewals").get_to(findings.renewals);
   for (const std::string text : json.at("truncates"))
     findings.truncates.push_back(FromIpcText(text)->column(0));
   if (json.contains("newest"))

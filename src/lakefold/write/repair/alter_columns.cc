@@ -11,7 +11,7 @@
 #include "lakefold/delta/history.h"
 #include "lakefold/delta/scan.h"
 #include "lakefold/delta/table_writer.h"
-#include "lakefold/fold/sort_keys.h"
+#include "lakefold/fold/order/sort_keys.h"
 #include "lakefold/table/errors.h"
 #include "lakefold/write/erased_keys.h"
 #include "lakefold/write/repair/rewrite.h"

@@ -7,7 +7,7 @@
 #include <numeric>
 
 #include "lakefold/delta/table_writer.h"
-#include "lakefold/fold/sort_keys.h"
+#include "lakefold/fold/order/sort_keys.h"
 #include "lakefold/keyed/sorter.h"
 #include "lakefold/table/change_files.h"
 

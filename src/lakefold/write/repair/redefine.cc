@@ -4,7 +4,7 @@
 #include <arrow/type.h>
 
 #include "lakefold/base/types.h"
-#include "lakefold/fold/sort_keys.h"
+#include "lakefold/fold/order/sort_keys.h"
 #include "lakefold/write/repair/rewrite.h"
 #include "lakefold/write/slices/cdc_plan.h"
 #include "lakefold/write/slices/compaction.h"

@@ -8,7 +8,7 @@
 
 #include "lakefold/base/types.h"
 #include "lakefold/delta/history.h"
-#include "lakefold/fold/sort_keys.h"
+#include "lakefold/fold/order/sort_keys.h"
 #include "lakefold/table/change_files.h"
 #include "lakefold/table/errors.h"
 #include "lakefold/table/plain_files.h"

@@ -74,7 +74,8 @@ class Planner {
 
   // Whole numbers may outgrow their first type. Truncates and snapshots are stored encoded, in that type.
   static void WidenSequence(CdcState& stored, CdcState& now) {
-    if (!stored.whole.floor_key.empty() || stored.whole.history_truncates || stored.whole.snapshot_version)
+    if (!stored.whole.floor_key.empty() || stored.whole.history_truncates || stored.whole.snapshot_version ||
+        stored.whole.renewals.places)
       return;
     for (const auto type : {&CdcState::sequence_type, &CdcState::system_sequence_type}) {
       if (stored.*type && now.*type && arrow::is_integer((stored.*type)->id()) &&
@@ -182,7 +183,8 @@ arrow::FieldVector KeptFields(const arrow::Schema& events) {
   std::erase_if(fields, [](const FieldPtr& field) {
     const std::string& name = field->name();
     return name == kSequenceColumn || name == kSystemSequenceColumn || name == kIsDeleteColumn ||
-           name == kIsTruncateColumn || name == kSentColumn || name == kIsSkippedColumn;
+           name == kIsTruncateColumn || name == kSentColumn || name == kIsSkippedColumn ||
+           name == kFilteredColumn || name == kOriginColumn || name == kRenewsColumn;
   });
   return fields;
 }

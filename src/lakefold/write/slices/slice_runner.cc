@@ -8,7 +8,7 @@
 #include "lakefold/base/ipc_text.h"
 #include "lakefold/base/types.h"
 #include "lakefold/delta/data_file_writer.h"
-#include "lakefold/fold/sort_keys.h"
+#include "lakefold/fold/order/sort_keys.h"
 #include "lakefold/keyed/keyed_writer.h"
 #include "lakefold/table/change_files.h"
 #include "lakefold/table/properties.h"

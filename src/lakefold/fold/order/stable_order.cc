@@ -5,7 +5,7 @@
 #include <array>
 #include <numeric>
 
-#include "lakefold/fold/sort_keys.h"
+#include "lakefold/fold/order/sort_keys.h"
 
 namespace lakefold::fold {
 namespace {

@@ -1,20 +1,19 @@
-#include "lakefold/changes/settings.h"
+#include "lakefold/changes/feed_options.h"
 
 #include <arrow/type.h>
+#include <arrow/util/string.h>
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 #include <openssl/evp.h>
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "lakefold/base/base64.h"
 #include "lakefold/base/decoded_changes.h"
 #include "lakefold/base/json_text.h"
 #include "lakefold/base/text.h"
 #include "lakefold/base/types.h"
-#include "lakefold/formats/inference.h"
-#include "lakefold/sql/syntax/parse.h"
 #include "lakefold/sql/values/strings.h"
 
 namespace lakefold {
@@ -55,9 +54,33 @@ GoldenGateNames ReadGoldenGateNames(OptionReader& reader) {
   return names;
 }
 
+// A placeholder that starts with `hex:` is given by its bytes.
+std::string ReadPlaceholder(OptionReader& reader) {
+  constexpr std::string_view kHexPrefix = "hex:";
+  std::string text = reader.Text("unavailableValuePlaceholder").value_or("__debezium_unavailable_value");
+  if (!text.starts_with(kHexPrefix)) return text;
+  const std::string hex = ToUpper(text.substr(kHexPrefix.size()));
+  std::string bytes(hex.size() / 2, '\0');
+  if (!arrow::ParseHexValues(hex, reinterpret_cast<uint8_t*>(bytes.data())).ok())
+    throw InvalidOption("unavailableValuePlaceholder", "pairs of hexadecimal digits after hex:", text);
+  return bytes;
+}
+
+void ReadDmsOptions(OptionReader& reader, FeedOptions& options) {
+  options.dms = {reader.Flag("header"), reader.Text("nullValue"), reader.Text("timestampColumn").value_or(""),
+                 reader.Text("changeSeqColumn").value_or("AR_H_CHANGE_SEQ")};
+  // A schema may describe the files, and so start with their `Op`.
+  if (options.schema && options.schema->num_fields() > 1 &&
+      EqualsIgnoreCase(options.schema->field(0)->name(), "Op"))
+    options.schema = Unwrap(options.schema->RemoveField(0));
+  if (const auto unlogged = reader.Text("noSupValue")) options.placeholder.emplace(*unlogged);
+}
+
 void ReadDebeziumOptions(OptionReader& reader, FeedOptions& options) {
-  options.placeholder.emplace(
-      reader.Text("unavailableValuePlaceholder").value_or("__debezium_unavailable_value"));
+  options.placeholder.emplace(ReadPlaceholder(reader));
+  options.registry = avro::Registry::FromOptions([&](std::string_view name) { return reader.Text(name); });
+  options.has_partial_snapshots = reader.Flag("partialSnapshots").value_or(false);
+  options.logs_whole_rows = reader.Choice("replicaIdentity", {"default", "full"}) == 1;
   options.flattened = reader.Flag("flattened").value_or(false);
   if (const auto mode = reader.Choice("decimalHandlingMode", {"precise", "string", "double"}))
     options.decimal_encoding = *mode == 0 ? Encoding::kBase64Decimal : Encoding::kPlain;
@@ -70,6 +93,7 @@ void ReadDebeziumOptions(OptionReader& reader, FeedOptions& options) {
 Placeholder::Placeholder(std::string text)
     : text_(std::move(text)),
       base64_(ToBase64(text_)),
+      hex_(ToLower(arrow::HexEncode(text_))),
       uuid_(NameUuid(text_)),
       hstore_(fmt::format("{{{0}:{0}}}", JsonString(text_))),
       byte_values_(fmt::format("[{}]", fmt::join(std::vector<int>(text_.begin(), text_.end()), ","))) {
@@ -78,7 +102,7 @@ Placeholder::Placeholder(std::string text)
 
 bool Placeholder::Matches(const JsonNode& value) const {
   if (value.kind == JsonNode::Kind::kString)
-    return value.text == text_ || value.text == base64_ || value.text == hstore_;
+    return value.text == text_ || value.text == base64_ || value.text == hex_ || value.text == hstore_;
   if (value.size == 2) {
     const JsonNode& only = *value.begin();
     return value.kind == JsonNode::Kind::kObject ? only.key == text_ : only.text == uuid_ || Matches(only);
@@ -99,6 +123,8 @@ FeedOptions::FeedOptions(std::string_view format, OptionReader& reader)
   passes_malformed = reader.Choice("mode", {"FAILFAST", "PERMISSIVE"}) == 1;
   if (EqualsIgnoreCase(format, "goldengate")) {
     golden_gate = ReadGoldenGateNames(reader);
+  } else if (EqualsIgnoreCase(format, "dms")) {
+    ReadDmsOptions(reader, *this);
   } else {
     ReadDebeziumOptions(reader, *this);
   }
@@ -113,38 +139,10 @@ const arrow::DataType* FeedOptions::DeclaredType(std::string_view column) const 
   return hint == hints.end() ? nullptr : hint->type.get();
 }
 
-void SnapshotMark::Include(const SnapshotMark& other) {
-  const bool is_earlier_row = std::tie(other.began_us, other.emitted_us) < std::tie(began_us, emitted_us);
-  if (other.lsn > lsn || (other.lsn == lsn && is_earlier_row)) *this = other;
-}
-
-void MalformedEvents::Add(const MalformedEvents& later) {
-  constexpr size_t kMostPlaces = 5;
-  count += later.count;
-  places.insert(places.end(), later.places.begin(), later.places.end());
-  if (places.size() > kMostPlaces) places.resize(kMostPlaces);
-}
-
-FeedState FeedState::FromJson(const nlohmann::json& stored) {
-  FeedState state{
-      .tables = stored.at("tables"),
-      .encodings = stored.at("encodings"),
-      .snapshot = {stored.at("snapshotLsn"), stored.at("snapshotUs"), stored.at("snapshotEmittedUs")},
-      .tombstones_delete = stored.at("tombstonesDelete")};
-  if (const std::string columns = stored.at("columns"); !columns.empty())
-    state.columns =
-        arrow::struct_(sql::ParseSchema(sql::MakeSource("the stream's position", columns))->fields());
-  return state;
-}
-
-nlohmann::json FeedState::ToJson() const {
-  return nlohmann::json{{"columns", SchemaText(arrow::Schema(columns->fields()))},
-                        {"tables", tables},
-                        {"encodings", encodings},
-                        {"snapshotLsn", snapshot.lsn},
-                        {"snapshotUs", snapshot.began_us},
-                        {"snapshotEmittedUs", snapshot.emitted_us},
-                        {"tombstonesDelete", tombstones_delete}};
+bool FeedOptions::takes_namesakes() const {
+  std::set<std::string> names;
+  for (const std::string& table : tables) names.insert(ToLower(table.substr(table.rfind('.') + 1)));
+  return names.size() < tables.size();
 }
 
 }  // namespace lakefold

@@ -14,13 +14,14 @@ namespace lakefold {
 struct SentLists {
   static constexpr int32_t kWholeRow = -1;
 
-  // Returns the position of `_sent` in `schema`, if it has that column.
+  // Returns the position of `_sent` in `schema`, or else of the rider that stands in for it, if it has
+  // either.
   static std::optional<int> Find(const arrow::Schema& schema);
   // Returns nothing if every row of `batch` sends all its columns.
   static std::optional<SentLists> Of(const arrow::RecordBatch& batch);
 
-  // Lists `name` in each row where `cells`, its column, has a value. Returns whether every row now sends it.
-  bool ListValues(const std::string& name, const arrow::Array& cells);
+  // Lists `name` in each row where `cells`, its column, has a value.
+  void ListValues(const std::string& name, const arrow::Array& cells);
   // Returns `cells`, but with NULL in the rows whose list is at one of these `positions`.
   ArrayPtr Cleared(const ArrayPtr& cells, const std::set<int32_t>& positions) const;
   // Returns `batch` with these lists as its `_sent`.

@@ -1,4 +1,4 @@
-#include "lakefold/query/sent_lists.h"
+#include "lakefold/query/changes/sent_lists.h"
 
 #include <arrow/array/array_binary.h>
 #include <arrow/array/array_nested.h>
@@ -11,11 +11,13 @@
 #include "lakefold/base/decoded_changes.h"
 #include "lakefold/base/text.h"
 #include "lakefold/base/types.h"
+#include "lakefold/sql/plan/change_state.h"
 
 namespace lakefold {
 
 std::optional<int> SentLists::Find(const arrow::Schema& schema) {
-  const std::optional<int> index = FindField(schema.fields(), decoded::kSent);
+  std::optional<int> index = FindField(schema.fields(), decoded::kSent);
+  if (!index) index = FindField(schema.fields(), sql::riders::kSent);
   return index && schema.field(*index)->type()->Equals(ListType(arrow::utf8())) ? index : std::nullopt;
 }
 
@@ -42,23 +44,18 @@ std::optional<SentLists> SentLists::Of(const arrow::RecordBatch& batch) {
   return sent;
 }
 
-bool SentLists::ListValues(const std::string& name, const arrow::Array& cells) {
+void SentLists::ListValues(const std::string& name, const arrow::Array& cells) {
   std::vector<bool> has_name;
-  for (const std::vector<std::string>& list : lists) has_name.push_back(ContainsIgnoreCase(list, name));
+  for (const std::vector<std::string>& list : lists)
+    has_name.push_back(list.empty() || ContainsIgnoreCase(list, name));
   std::unordered_map<int32_t, int32_t> longer_lists;
-  bool is_always_sent = true;
   for (int64_t row = 0; row < cells.length(); ++row) {
     int32_t& position = of_row[row];
-    if (position == kWholeRow || has_name[position]) continue;
-    if (cells.IsNull(row)) {
-      is_always_sent = false;
-      continue;
-    }
+    if (position == kWholeRow || has_name[position] || cells.IsNull(row)) continue;
     const auto [longer, is_new] = longer_lists.try_emplace(position, lists.size());
     if (is_new) lists.emplace_back(lists[position]).push_back(name);
     position = longer->second;
   }
-  return is_always_sent;
 }
 
 ArrayPtr SentLists::Cleared(const ArrayPtr& cells, const std::set<int32_t>& positions) const {

@@ -1,4 +1,4 @@
-#include "lakefold/fold/sort_keys.h"
+#include "lakefold/fold/order/sort_keys.h"
 
 #include <arrow/array.h>
 #include <arrow/record_batch.h>

@@ -1,4 +1,4 @@
-#include "lakefold/query/partial_updates.h"
+#include "lakefold/query/changes/partial_updates.h"
 
 #include <arrow/array/array_base.h>
 #include <arrow/record_batch.h>
@@ -13,18 +13,15 @@
 #include "lakefold/base/describe_row.h"
 #include "lakefold/base/text.h"
 #include "lakefold/base/types.h"
-#include "lakefold/catalog/errors.h"
-#include "lakefold/query/sent_lists.h"
+#include "lakefold/query/changes/sent_lists.h"
+#include "lakefold/sql/plan/change_state.h"
 
 namespace lakefold {
 namespace {
 
 using Names = std::vector<std::string>;
 
-bool IsCell(std::string_view column) {
-  return std::ranges::none_of(decoded::kColumns,
-                              [&](std::string_view own) { return EqualsIgnoreCase(own, column); });
-}
+using decoded::IsCell;
 
 bool Reads(const std::set<std::string>& inputs, std::string_view column) {
   return std::ranges::any_of(inputs,
@@ -72,9 +69,11 @@ Error Unknowable(const arrow::RecordBatch& result, int column, int64_t row, cons
                  const Span& span) {
   std::vector<int> shown;
   for (int i = 0; i < result.num_columns(); ++i) {
-    if (i != column && result.column(i)->IsValid(row)) shown.push_back(i);
+    if (i != column && result.column(i)->IsValid(row) &&
+        std::ranges::count(sql::riders::kColumns, result.column_name(i)) == 0)
+      shown.push_back(i);
   }
-  return Error(kMadeFromUnsentCell,
+  return Error(kUnsentCell,
                fmt::format("`{}` is made from `{}`, which an update sends, and `{}`, which it leaves out",
                            result.column_name(column), evidence.sent, evidence.unsent))
       .At(span, "where " + DescribeRow(*Unwrap(result.SelectColumns(shown)), row))
@@ -83,15 +82,6 @@ Error Unknowable(const arrow::RecordBatch& result, int column, int64_t row, cons
 
 }  // namespace
 
-sql::QueryInput PartialUpdates::Watched(sql::QueryInput table) {
-  if (table.view || !SentLists::Find(*table.schema)) return table;
-  table.open = [this, open = table.open](const std::vector<int>& columns) {
-    const Stream changes = open(columns);
-    return Transform(changes, changes.schema, std::bind_front(&PartialUpdates::Inspect, this));
-  };
-  return table;
-}
-
 void PartialUpdates::Learn(const sql::CompiledQuery& query, const Span& span) {
   span_ = span;
   const std::optional<int> lists = SentLists::Find(*query.schema());
@@ -99,76 +89,34 @@ void PartialUpdates::Learn(const sql::CompiledQuery& query, const Span& span) {
   const auto add_operands = [&](const std::set<std::string>& inputs) {
     if (!ReadsSent(inputs)) std::ranges::copy_if(inputs, std::inserter(operands_, operands_.end()), IsCell);
   };
-  for (sql::TableUse& use : query.UsesOfTablesWith(decoded::kSent)) {
-    if (use.outputs[*lists].is_computed || !ReadsSent(use.outputs[*lists].inputs)) continue;
+  const bool is_rider = query.schema()->field(*lists)->name() == sql::riders::kSent;
+  std::vector<sql::TableUse> uses = query.UsesOfTablesWith(decoded::kSent);
+  for (sql::TableUse& use : query.UsesOfTablesWith(sql::riders::kSent)) {
+    if (!FindField(use.table->fields(), decoded::kSent)) uses.push_back(std::move(use));
+  }
+  for (sql::TableUse& use : uses) {
+    if (!is_rider && (use.outputs[*lists].is_computed || !ReadsSent(use.outputs[*lists].inputs))) continue;
     for (const sql::TableUse::Filter& filter : use.filters) add_operands(filter.inputs);
     for (const sql::TableUse::Output& output : use.outputs) {
       if (output.is_computed) add_operands(output.inputs);
     }
-    WarnOfDroppedDeletes(use, *query.schema());
     uses_.push_back(std::move(use));
   }
 }
 
-Stream PartialUpdates::Aligned(Stream result) const {
-  if (uses_.empty()) return result;
-  const SchemaPtr schema = result.schema;
-  return Transform(std::move(result), schema, std::bind_front(&PartialUpdates::Align, this));
-}
-
-std::vector<Error> PartialUpdates::warnings() const {
-  const std::scoped_lock lock(mutex_);
-  return warnings_;
-}
-
 // A table of stored changes may have added columns that no `_sent` lists. They count as sent unless NULL.
-BatchPtr PartialUpdates::Inspect(const BatchPtr& changes) {
+BatchPtr PartialUpdates::Inspect(const BatchPtr& changes) const {
   std::optional<SentLists> sent = operands_.empty() ? std::nullopt : SentLists::Of(*changes);
   if (!sent) return changes;
   for (const std::string& operand : operands_) {
     const ArrayPtr cells = changes->GetColumnByName(operand);
-    if (cells && !sent->ListValues(operand, *cells)) WarnOfDroppedUpdates(operand);
+    if (cells) sent->ListValues(operand, *cells);
   }
   return sent->In(changes);
 }
 
-// A delete may have only its key, so a filter on any other cell may drop it.
-void PartialUpdates::WarnOfDroppedDeletes(const sql::TableUse& use, const arrow::Schema& result) {
-  Names in_key = keys_;
-  for (const std::string& key : keys_) {
-    if (const std::optional<int> column = FindField(result.fields(), key))
-      std::ranges::copy(use.outputs[*column].inputs, std::back_inserter(in_key));
-  }
-  for (const sql::TableUse::Filter& filter : use.filters) {
-    const auto cell = std::ranges::find_if(filter.inputs, [&](const std::string& input) {
-      return IsCell(input) && !ContainsIgnoreCase(in_key, input);
-    });
-    if (cell == filter.inputs.end() || Reads(filter.inputs, decoded::kOp)) continue;
-    warnings_.push_back(
-        Error(kFilterDropsDeletes,
-              "this filter may drop deletes and truncates, and leave their rows in the target")
-            .At(filter.span, fmt::format("they need not have `{}`", *cell))
-            .Help("let them through, as in `_op <> 'upsert' OR ...` or a LEFT JOIN, or filter by APPLY AS "
-                  "DELETE WHEN"));
-  }
-}
-
-void PartialUpdates::WarnOfDroppedUpdates(const std::string& unsent) {
-  const std::scoped_lock lock(mutex_);
-  if (!met_unsent_.insert(unsent).second) return;
-  for (const sql::TableUse& use : uses_) {
-    for (const sql::TableUse::Filter& filter : use.filters) {
-      if (!filter.inputs.contains(unsent) || ReadsSent(filter.inputs)) continue;
-      warnings_.push_back(
-          Error(kFilterDropsUpdates, fmt::format("a filter may drop an update that leaves out `{}`", unsent))
-              .At(filter.span, "this sees NULL for it")
-              .Help("filter in a view over the target, or have the source log whole rows"));
-    }
-  }
-}
-
 BatchPtr PartialUpdates::Align(BatchPtr result) const {
-  const std::optional<SentLists> given = SentLists::Of(*result);
+  const std::optional<SentLists> given = uses_.empty() ? std::nullopt : SentLists::Of(*result);
   if (!given) return result;
   const arrow::FieldVector fields = result->schema()->fields();
   SentLists aligned{.of_row = given->of_row};
@@ -177,12 +125,14 @@ BatchPtr PartialUpdates::Align(BatchPtr result) const {
     const auto position = static_cast<int32_t>(aligned.lists.size());
     const std::vector<const sql::TableUse*> sources = PossibleSources(uses_, list);
     Names& names = aligned.lists.emplace_back();
+    if (list.empty() && FindField(fields, decoded::kOp)) continue;  // This marks a departure.
     // The target warns of names that were lost before this query.
     std::ranges::copy_if(list, std::back_inserter(names), [&](const std::string& name) {
       return !FindField(sources.front()->table->fields(), name) && !FindField(fields, name);
     });
     for (int column = 0; column < std::ssize(fields); ++column) {
       const std::string& name = fields[column]->name();
+      if (std::ranges::count(sql::riders::kColumns, name) > 0) continue;
       const std::optional<Evidence> evidence = EvidenceFor(column, sources, list);
       if (evidence ? evidence->unsent.empty() : ContainsIgnoreCase(list, name)) {
         if (IsCell(name)) names.push_back(name);

@@ -1,0 +1,7 @@
+import pytest
+from feeds import Feed
+
+
+@pytest.fixture
+def feed(lakefold):
+    return Feed(lakefold)
