@@ -19,7 +19,7 @@ BIN := $(DEPS)/venv/bin
 CONFIGURE = cmake -S . -G Ninja --log-level=WARNING -DCMAKE_UNITY_BUILD=$(UNITY) -DBUILD_TESTING=$(TESTS) \
 	-DLAKEFOLD_DEPS=$(DEPS)
 CXX_FILES = $(shell find src tests -name '*.cc' -o -name '*.h')
-FUZZERS := fuzz-sql fuzz-csv fuzz-json fuzz-pages
+FUZZERS := fuzz-sql fuzz-csv fuzz-json fuzz-avro fuzz-debezium fuzz-dms fuzz-pages
 export AWS_EC2_METADATA_DISABLED := true
 
 .PHONY: all libraries configure demo bundle dist test test-dist test-interop test-sanitized fuzz simulate lint format bench clean
@@ -71,6 +71,7 @@ $(DEPS)/delta-jars: tests/interop/pom.xml
 	command -v mvn >/dev/null || scripts/install-system-packages default-jre-headless maven
 	rm -rf $@
 	mvn --quiet --batch-mode --file $< dependency:copy-dependencies -DincludeGroupIds=io.delta -DoutputDirectory=$@
+	mvn --quiet --batch-mode --file $< dependency:copy-dependencies -DincludeArtifactIds=spark-avro_2.13 -DoutputDirectory=$@
 
 $(DEPS)/postgres.installed: | $(DEPS)/system.installed
 	scripts/install-system-packages postgresql
@@ -97,6 +98,10 @@ $(DEPS)/mysql/bin/mysqld:
 	@command -v micromamba >/dev/null || { echo "These tests need micromamba, for conda-forge's MySQL" >&2; exit 1; }
 	micromamba create --quiet --yes --prefix $(DEPS)/mysql --channel conda-forge mysql-server=9.6.0 mysql-client=9.6.0
 
+$(DEPS)/mariadb.installed: | $(DEPS)/system.installed
+	scripts/install-system-packages mariadb-server-core mariadb-client-core
+	@touch $@
+
 $(DEPS)/chromium.installed: | $(DEPS)/system.installed
 	command -v chromium >/dev/null || scripts/install-system-packages chromium
 	@touch $@
@@ -117,7 +122,7 @@ $(DEPS)/azurite/node_modules/.bin/azurite-blob:
 
 test-interop: $(DEPS)/seaweedfs/bin/weed $(DEPS)/azurite/node_modules/.bin/azurite-blob
 test-interop: $(DEPS)/chromium.installed $(DEPS)/mysql/bin/mysqld $(DEPS)/odbc.installed $(DEPS)/sharing-client/installed
-test-interop: $(DEPS)/debezium-jars $(DEPS)/postgres-18/bin/postgres
+test-interop: $(DEPS)/debezium-jars $(DEPS)/mariadb.installed $(DEPS)/postgres-18/bin/postgres
 test-interop: export LAKEFOLD_DEPS := $(DEPS)
 test-interop: all $(DEPS)/interop.installed $(DEPS)/delta-jars $(DEPS)/kafka-jars $(DEPS)/postgres.installed
 	LAKEFOLD=$(abspath $(BUILD))/lakefold DELTA_JARS=$(DEPS)/delta-jars KAFKA_JARS=$(DEPS)/kafka-jars \
@@ -141,7 +146,7 @@ FUZZ_SEED ?= 1
 FUZZ_SECONDS ?= 600
 fuzz: $(FUZZERS)
 
-$(FUZZERS): fuzz-%: configure-sanitized
+$(FUZZERS): fuzz-%: configure-sanitized $(DEPS)/test.installed
 	flock $(BUILD)/sanitized cmake --build $(BUILD)/sanitized --target $*_fuzz
 	$(BIN)/python tests/fuzz/corpus.py $* | \
 		$(SANITIZED) $(BUILD)/sanitized/tests/$*_fuzz $(FUZZ_SEED) $(FUZZ_SECONDS)

@@ -17,5 +17,5 @@ int main(int argc, char** argv) {
                                                    {"enforceSchema", {"true", "false"}},
                                                    {"ignoreLeadingWhiteSpace", {"true"}},
                                                    {"ignoreTrailingWhiteSpace", {"true"}}}};
-  return lakefold::fuzz::Run(argc, argv, [&](auto& random) { return ReadTextFiles(random, csv); });
+  return lakefold::fuzz::Run(argc, argv, [&](auto& random) { return ReadTextFiles(random, {csv}); });
 }

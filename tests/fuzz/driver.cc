@@ -30,6 +30,13 @@ std::filesystem::path ScratchFolder() {
   return std::filesystem::temp_directory_path() / fmt::format("lakefold-fuzz-{}", getpid());
 }
 
+std::string FromHex(const std::string& digits) {
+  std::string bytes;
+  for (size_t at = 0; at < digits.size(); at += 2)
+    bytes += static_cast<char>(std::stoi(digits.substr(at, 2), nullptr, 16));
+  return bytes;
+}
+
 bool IsFault(const Error& error) {
   const Span& span = error.span();
   return error.code() == kInternal ||
@@ -38,9 +45,11 @@ bool IsFault(const Error& error) {
 
 }  // namespace
 
-Mutator::Mutator(Random& random, std::string separators, std::vector<std::string> edges)
+Mutator::Mutator(Random& random, std::string separators, std::vector<std::string> edges,
+                 CorpusSpelling spelling)
     : random_(random), separators_(std::move(separators)), edges_(std::move(edges)) {
-  for (std::string text; std::getline(std::cin, text, '\0');) corpus_.push_back(text);
+  for (std::string text; std::getline(std::cin, text, '\0');)
+    corpus_.push_back(spelling == CorpusSpelling::kHex ? FromHex(text) : text);
   Require(!corpus_.empty(), "there are texts to start from");
 }
 

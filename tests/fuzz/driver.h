@@ -27,12 +27,16 @@ class Random {
   std::mt19937_64 engine_;
 };
 
+// Binary inputs have zero bytes of their own, so their corpus is in hexadecimal.
+enum class CorpusSpelling { kPlain, kHex };
+
 // Makes a new text from a few changes to one of a corpus.
 class Mutator {
  public:
   // The corpus is read from standard input, where a zero byte ends each text. Tokens end at `separators`, and
   // `edges` are what a token may be replaced by, besides pieces of other texts.
-  Mutator(Random& random, std::string separators, std::vector<std::string> edges);
+  Mutator(Random& random, std::string separators, std::vector<std::string> edges,
+          CorpusSpelling spelling = CorpusSpelling::kPlain);
 
   std::string Next();
 

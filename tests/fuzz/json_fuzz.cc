@@ -9,5 +9,5 @@ int main(int argc, char** argv) {
       .edges = {"{", "}", "[", "]", ",", "{}", "[]", "[[]]", "[null, 1, \"a\"]", R"({"a": 1, "A": [2]})",
                 R"({"": {"": null}})", R"([{"a": {"b": 1.5}}, {"a": 7}])", R"("\ud800")", R"("\u0000")",
                 R"("id": 1, )", R"("a.b": "AA==", )", std::string(70, '[') + std::string(70, ']')}};
-  return lakefold::fuzz::Run(argc, argv, [&](auto& random) { return ReadTextFiles(random, json); });
+  return lakefold::fuzz::Run(argc, argv, [&](auto& random) { return ReadTextFiles(random, {json}); });
 }

@@ -4,6 +4,8 @@
 #include <arrow/type.h>
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "lakefold/base/error.h"
 #include "lakefold/connect/files/file_source.h"
 
@@ -39,6 +41,7 @@ void AddCommonChoices(TextFormat& format) {
                                            "\"2026-02-30\"",
                                            "\"9999-12-31T23:59:59.999999999-18:00\"",
                                            "\"31 Jan 2026\""});
+  if (!format.takes_text_options) return;
   format.options.insert(
       format.options.end(),
       {{"schema",
@@ -76,10 +79,12 @@ void ReadNewFiles(const Context& context, const FileRead& read, StreamStart& sta
 
 }  // namespace
 
-Round ReadTextFiles(Random& random, TextFormat format) {
-  AddCommonChoices(format);
-  return [&random, format, mutator = Mutator(random, format.separators, format.edges),
+Round ReadTextFiles(Random& random, std::vector<TextFormat> formats) {
+  std::ranges::for_each(formats, AddCommonChoices);
+  const TextFormat& first = formats.front();
+  return [&random, formats, mutator = Mutator(random, first.separators, first.edges, first.spelling),
           storage = std::shared_ptr(MakeLocalStorage())]() mutable {
+    const TextFormat& format = formats[random.Below(formats.size())];
     const Context context{.storage = storage.get(), .spill_folder = ScratchFile("spill")};
     const std::string folder = ScratchFile("in");
     FileRead read{static_cast<FileSyntax>(random.Below(3)), folder, folder, {{"format", format.name}}};
@@ -91,8 +96,8 @@ Round ReadTextFiles(Random& random, TextFormat format) {
     }
     NoteInput(description);
     StreamStart start{.seen = [] { return std::vector<std::string>(); }};
-    storage->Remove(JoinPath(folder, "second"));
-    for (const char* name : {"first", "second"}) {
+    storage->Remove(JoinPath(folder, format.file_names.back()));
+    for (const std::string& name : format.file_names) {
       storage->Replace(JoinPath(folder, name), mutator.Next());
       ReadNewFiles(context, read, start);
     }

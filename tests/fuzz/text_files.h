@@ -18,10 +18,14 @@ struct TextFormat {
   std::string separators;
   std::vector<std::string> edges;  // Besides the values that are hard in any format.
   std::vector<OptionChoices> options;
+  bool takes_text_options = true;  // Whether `schema`, `mode` and the like are tried too.
+  std::vector<std::string> file_names = {"first", "second"};
+  CorpusSpelling spelling = CorpusSpelling::kPlain;
 };
 
 // Streams two mutated files through the file source under random options. The second comes in a later run, so
-// that it meets the columns that were inferred from the first.
-Round ReadTextFiles(Random& random, TextFormat format);
+// that it meets the columns that were inferred from the first. Each round takes one of `formats`, and the
+// first of them says how texts are mutated.
+Round ReadTextFiles(Random& random, std::vector<TextFormat> formats);
 
 }  // namespace lakefold::fuzz

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from kafka_broker import running_broker
-from mysql_server import running_mysql
+from mysql_server import MariaDb, running_mysql
 from postgres import VERSION_18, running_postgres
 from pyspark.sql import SparkSession
 
@@ -83,4 +83,10 @@ def kafka(tmp_path_factory):
 @pytest.fixture(scope="session")
 def mysql(tmp_path_factory):
     with running_mysql(tmp_path_factory.mktemp("mysql")) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def mariadb(tmp_path_factory):
+    with running_mysql(tmp_path_factory.mktemp("mariadb"), MariaDb) as server:
         yield server

@@ -1,4 +1,4 @@
-"""A real MySQL on a free loopback port, with its binary log on."""
+"""A real MySQL or MariaDB on a free loopback port, with its binary log on."""
 
 import os
 import subprocess
@@ -10,19 +10,31 @@ from kafka_broker import free_addresses, wait_until
 PROGRAMS = (
     Path(os.environ.get("LAKEFOLD_DEPS", Path(__file__).parents[2] / "build" / "deps")) / "mysql" / "bin"
 )
+AS_OWN_USER = ["--user=root"] * (os.geteuid() == 0)
 
 
 class MySql:
     """`root` has no password."""
 
+    CLIENT, SERVER = PROGRAMS / "mysql", PROGRAMS / "mysqld"
+    OPTIONS = "--mysqlx=OFF --gtid-mode=ON --enforce-gtid-consistency"
+    FOLLOW = """CHANGE REPLICATION SOURCE TO SOURCE_HOST = '{}', SOURCE_PORT = {}, SOURCE_USER = 'root',
+        SOURCE_AUTO_POSITION = 1; START REPLICA"""
+
     def __init__(self):
         self.host, self.port = free_addresses(1)[0].split(":")
+
+    def initialize(self, options):
+        subprocess.run([self.SERVER, *options, "--initialize-insecure"], check=True)
+
+    def follow(self, primary):
+        self.sql(self.FOLLOW.format(primary.host, primary.port))
 
     def attempt(self, statements):
         options = (
             f"--no-defaults --host={self.host} --port={self.port} --user=root --batch --skip-column-names"
         )
-        command = [PROGRAMS / "mysql", *options.split(), "--default-character-set=utf8mb4"]
+        command = [self.CLIENT, *options.split(), "--default-character-set=utf8mb4"]
         return subprocess.run(command, input=statements, capture_output=True, text=True)
 
     def sql(self, statements):
@@ -32,24 +44,29 @@ class MySql:
         return [tuple(line.split("\t")) for line in done.stdout.splitlines()]
 
 
+class MariaDb(MySql):
+    CLIENT, SERVER = "mariadb", "/usr/sbin/mariadbd"
+    OPTIONS = "--log-bin=binlog --binlog-format=ROW --log-slave-updates --character-set-server=utf8mb4"
+    FOLLOW = """CHANGE MASTER TO MASTER_HOST = '{}', MASTER_PORT = {}, MASTER_USER = 'root',
+        MASTER_USE_GTID = slave_pos; START REPLICA"""
+
+    def initialize(self, options):
+        accounts = ["--auth-root-authentication-method=normal", "--skip-test-db"]
+        subprocess.run(["mariadb-install-db", *options, *accounts], check=True, stdout=subprocess.DEVNULL)
+
+
 @contextmanager
-def running_mysql(folder):
-    mysql = MySql()
-    options = "--mysqlx=OFF --performance-schema=OFF --sync-binlog=0 --default-time-zone=+00:00"
-    server = [
-        PROGRAMS / "mysqld",
-        "--no-defaults",
-        f"--datadir={folder}/data",
-        f"--log-error={folder}/log",
-        *options.split(),
-    ]
-    server += ["--user=root"] * (os.geteuid() == 0)
-    subprocess.run([*server, "--initialize-insecure"], check=True)
-    address = [f"--bind-address={mysql.host}", f"--port={mysql.port}", "--socket=socket"]
-    with subprocess.Popen([*server, *address]) as process:
+def running_mysql(folder, kind=MySql, server_id=1):
+    server = kind()
+    folder.mkdir(exist_ok=True)
+    files = ["--no-defaults", f"--datadir={folder}/data", f"--log-error={folder}/error.log", *AS_OWN_USER]
+    server.initialize(files)
+    options = f"""{kind.OPTIONS} --performance-schema=OFF --sync-binlog=0 --default-time-zone=+00:00
+        --server-id={server_id} --bind-address={server.host} --port={server.port} --socket=socket"""
+    with subprocess.Popen([kind.SERVER, *files, *options.split()]) as process:
         try:
-            wait_until(lambda: process.poll() is not None or mysql.attempt("SELECT 1").returncode == 0)
-            assert process.poll() is None, (folder / "log").read_text()
-            yield mysql
+            wait_until(lambda: process.poll() is not None or server.attempt("SELECT 1").returncode == 0)
+            assert process.poll() is None, (folder / "error.log").read_text()
+            yield server
         finally:
             process.kill()

@@ -38,8 +38,11 @@ DOCUMENT_CHANGES = (
 class Postgres:
     """A server, and its current `database`. `environment` makes any libpq client connect there."""
 
-    def __init__(self, programs: Path | None = None) -> None:
-        """The programs are by default the system's, which Debian keeps out of PATH."""
+    def __init__(self, programs: Path | None = None, primary: "Postgres | None" = None) -> None:
+        """The programs are by default the system's, which Debian keeps out of PATH.
+
+        With a `primary`, this server is its standby, and has the slot `standby` there.
+        """
         self.programs = programs or max(Path("/usr/lib/postgresql").glob("*/bin"), default=Path())
         self.folder = Path(tempfile.mkdtemp(prefix="lakefold-postgres-"))
         self.host, self.user, self.password, self.database = "127.0.0.1", "postgres", PASSWORD, "postgres"
@@ -51,6 +54,11 @@ class Postgres:
             nobody = pwd.getpwnam("nobody")
             self._owner = {"user": nobody.pw_uid, "group": nobody.pw_gid}
             os.chown(self.folder, nobody.pw_uid, nobody.pw_gid)
+        if primary:
+            source = f"host={primary.host} port={primary.port} user={primary.user} password={PASSWORD}"
+            copying = ("--write-recovery-conf", "--checkpoint=fast", "--create-slot", "--slot=standby")
+            self._administer("pg_basebackup", f"--dbname={source} dbname=postgres", "--no-sync", *copying)
+            return
         options = ("--auth=scram-sha-256", "--pwfile=password", "--encoding=UTF8", "--no-locale", "--no-sync")
         self._administer("initdb", "--username", self.user, *options)
 
@@ -67,6 +75,12 @@ class Postgres:
 
     def stop(self, mode: str = "immediate") -> None:
         self._administer("pg_ctl", "stop", "--wait", "--mode", mode)
+
+    def restart_log_at(self, file: str) -> None:
+        """Stops the server, and starts it with the log's file of that name."""
+        self.stop("fast")
+        self._administer("pg_resetwal", f"--next-wal-file={file}")
+        self.start()
 
     def sql(self, statements: str) -> list[tuple[str, ...]]:
         """Run each statement in a transaction of its own. Returns the rows, as tuples of text."""
@@ -122,8 +136,8 @@ class Postgres:
 
 
 @contextmanager
-def running_postgres(programs: Path | None = None) -> Iterator[Postgres]:
-    server = Postgres(programs)
+def running_postgres(programs: Path | None = None, primary: Postgres | None = None) -> Iterator[Postgres]:
+    server = Postgres(programs, primary)
     server.start()
     try:
         yield server

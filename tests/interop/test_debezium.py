@@ -1,86 +1,12 @@
 """Real databases, mirrored through Debezium's embedded engine."""
 
-import os
 import random
-import subprocess
 import time
-from contextlib import contextmanager
-from pathlib import Path
 
+import pytest
+from debezium_relay import WITHOUT_SCHEMAS, flow, from_mysql, from_postgres, relaying, run_after
 from kafka_broker import wait_until
-
-JARS = Path(os.environ.get("LAKEFOLD_DEPS", Path(__file__).parents[2] / "build" / "deps")) / "debezium-jars"
-JAVA = ["java", "-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", str(JARS / "*")]
-SETTINGS = {
-    "offset.storage": "org.apache.kafka.connect.storage.MemoryOffsetBackingStore",
-    "schema.history.internal": "io.debezium.relational.history.MemorySchemaHistory",
-    "skipped.operations": "none",
-    "poll.interval.ms": 20,
-    "provide.transaction.metadata": "true",
-    "heartbeat.interval.ms": 500,
-}
-WITHOUT_SCHEMAS = {"key.converter.schemas.enable": "false", "value.converter.schemas.enable": "false"}
-
-
-@contextmanager
-def relaying(folder, **connectors):
-    """Gives a function that waits for a condition, and fails if Debezium does."""
-    for name, settings in connectors.items():
-        settings = {
-            **SETTINGS,
-            "name": name,
-            "topic.prefix": name,
-            "slot.name": name,
-            "relay.file": f"{name}.log",
-            **settings,
-        }
-        (folder / f"{name}.properties").write_text(
-            "".join(f"{key}={value}\n" for key, value in settings.items())
-        )
-    command = [
-        *JAVA,
-        Path(__file__).with_name("debezium") / "Relay.java",
-        *(f"{name}.properties" for name in connectors),
-    ]
-
-    def wait(condition):
-        wait_until(lambda: relay.poll() is not None or condition())
-        assert relay.poll() is None
-
-    with subprocess.Popen(command, cwd=folder) as relay:
-        try:
-            yield wait
-        finally:
-            relay.kill()
-
-
-def from_postgres(postgres, tables):
-    return {
-        "connector.class": "io.debezium.connector.postgresql.PostgresConnector",
-        "plugin.name": "pgoutput",
-        "publication.name": "everything",
-        "table.include.list": tables,
-        **{f"database.{name}": getattr(postgres, name) for name in ("port", "user", "password")},
-        "database.hostname": postgres.host,
-        "database.dbname": postgres.database,
-    }
-
-
-def has_logged(lakefold, name, text):
-    path = lakefold.folder / f"{name}.log"
-    return path.exists() and text in path.read_text(errors="ignore").rpartition("\n")[0]
-
-
-def deliver(lakefold, name):
-    """The whole lines so far, as a new file. So those of earlier deliveries come again."""
-    lines = (lakefold.folder / f"{name}.log").read_bytes().rpartition(b"\n")[0]
-    lakefold.write(f"{name}/{len(lines)}.json", lines)
-
-
-def flow(table, source, keys="id", scd_type=1):
-    return f"""CREATE STREAMING TABLE {table};
-        CREATE FLOW into_{table} AS AUTO CDC INTO {table} FROM STREAM {source}
-        KEYS ({keys}) STORED AS SCD TYPE {scd_type};"""
+from mysql_server import MariaDb, MySql, running_mysql
 
 
 def as_text(rows):
@@ -147,47 +73,94 @@ ITEM_CHANGES = """TRUNCATE items;
 LAST_ITEMS = [(2, 2, "2024-01-02", None), (5, 11, None, "the last change"), (9, -6, None, None)]
 
 
-def test_postgres_and_mysql_through_files(lakefold, postgres, mysql):
+END_OF_SNAPSHOT = '"snapshot":"last"'
+
+
+def test_three_databases_through_files_and_a_second_snapshot(lakefold, postgres, mysql, mariadb):
     postgres.sql(create_typed(POSTGRES_TYPES) + ITEMS + "CREATE PUBLICATION everything FOR ALL TABLES;")
-    mysql.sql("CREATE DATABASE shop; USE shop;" + create_typed(MYSQL_TYPES) + ITEMS)
+    for server in (mysql, mariadb):
+        server.sql("CREATE DATABASE shop; USE shop;" + create_typed(MYSQL_TYPES) + ITEMS)
     connectors = {
         "pg": from_postgres(postgres, "public.typed,public.items"),
         "bare": from_postgres(postgres, "public.items") | WITHOUT_SCHEMAS,
-        "my": {
-            "connector.class": "io.debezium.connector.mysql.MySqlConnector",
-            "database.hostname": mysql.host,
-            "database.port": mysql.port,
-            "database.user": "root",
-            "database.server.id": 2,
-            "database.include.list": "shop",
-        },
+        "my": from_mysql(mysql, "shop"),
+        "maria": from_mysql(mariadb, "shop"),
     }
     tables = {
         f"{name}_{table}": f"'{name}', table => '{table}'"
-        for name in ("pg", "my")
+        for name in ("pg", "my", "maria")
         for table in ("typed", "items")
     }
     tables["bare_items"] = "'bare', schemaHints => 'price DECIMAL(9, 2), day DATE'"
     flows = (flow(table, f"read_files({source}, format => 'debezium')") for table, source in tables.items())
     lakefold.write("pipeline.sql", "".join(flows))
+
+    def change_all(statements):
+        postgres.sql(statements)
+        for server in (mysql, mariadb):
+            server.sql("USE shop;" + statements.replace("DELETE", "FLUSH LOGS; DELETE"))
+
+    def assert_items(rows):
+        for name in connectors:
+            assert lakefold.rows(f"SELECT * FROM {name}_items ORDER BY id") == rows, name
+
     with relaying(lakefold.folder, **connectors) as wait:
+        run_after(lakefold, wait, connectors, END_OF_SNAPSHOT)
+        postgres.sql(insert_typed(POSTGRES_TYPES, 2))
+        for server in (mysql, mariadb):
+            server.sql("USE shop;" + insert_typed(MYSQL_TYPES, 2))
+        change_all(ITEM_CHANGES)
+        run_after(lakefold, wait, connectors, "the last change")
+    assert_items(LAST_ITEMS)
 
-        def run_after(text):
-            for name in connectors:
-                wait(lambda name=name: has_logged(lakefold, name, text))
-                deliver(lakefold, name)
-            lakefold.run()
+    # The connectors have lost their offsets, so only a new snapshot tells of these changes.
+    change_all("DELETE FROM items WHERE id = 2; UPDATE items SET note = 'missed' WHERE id = 5;")
+    postgres.sql("SELECT pg_drop_replication_slot('pg')")
+    with relaying(lakefold.folder, **connectors) as wait:
+        run_after(lakefold, wait, connectors, END_OF_SNAPSHOT)
+        assert_items([(5, 11, None, "missed"), (9, -6, None, None)])
+        change_all("UPDATE items SET note = 'afterwards' WHERE id = 9;")
+        run_after(lakefold, wait, connectors, "afterwards")
+    assert_items([(5, 11, None, "missed"), (9, -6, None, "afterwards")])
+    for name, types in {"pg": POSTGRES_TYPES, "my": MYSQL_TYPES, "maria": MYSQL_TYPES}.items():
+        assert_typed(lakefold, f"{name}_typed", types)
 
-        run_after('"snapshot":"last"')
-        postgres.sql(insert_typed(POSTGRES_TYPES, 2) + ITEM_CHANGES)
-        mysql.sql(
-            "USE shop;" + insert_typed(MYSQL_TYPES, 2) + ITEM_CHANGES.replace("DELETE", "FLUSH LOGS; DELETE")
-        )
-        run_after("the last change")
-    assert_typed(lakefold, "pg_typed", POSTGRES_TYPES)
-    assert_typed(lakefold, "my_typed", MYSQL_TYPES)
-    for name in connectors:
-        assert lakefold.rows(f"SELECT * FROM {name}_items ORDER BY id") == LAST_ITEMS
+
+@pytest.mark.parametrize("kind", [MySql, MariaDb])
+def test_changes_go_on_after_a_failover_to_a_replica_with_a_shorter_log(lakefold, tmp_path_factory, kind):
+    folder = tmp_path_factory.mktemp("pair")
+    remembering = {
+        "offset.storage": "org.apache.kafka.connect.storage.FileOffsetBackingStore",
+        "offset.storage.file.filename": "offsets",
+        "offset.flush.interval.ms": 0,
+        "schema.history.internal": "io.debezium.storage.file.history.FileSchemaHistory",
+        "schema.history.internal.file.filename": "history",
+    }
+    lakefold.write("pipeline.sql", flow("items", "read_files('db', format => 'debezium')", scd_type=2))
+    prices = "SELECT price FROM shop.items ORDER BY id"
+    with running_mysql(folder / "replica", kind, server_id=2) as replica:
+        with running_mysql(folder / "primary", kind) as primary:
+            replica.follow(primary)
+            primary.sql("CREATE DATABASE shop; USE shop;" + ITEMS + "FLUSH LOCAL BINARY LOGS;" * 5)
+            with relaying(lakefold.folder, db=from_mysql(primary, "shop") | remembering) as wait:
+                run_after(lakefold, wait, ["db"], END_OF_SNAPSHOT)
+                primary.sql("UPDATE shop.items SET price = price + 1; INSERT INTO shop.items SET id = 771177")
+                run_after(lakefold, wait, ["db"], "771177")
+            wait_until(lambda: replica.attempt(prices).stdout.count("\n") == 3)
+        replica.sql("STOP REPLICA; USE shop; UPDATE items SET price = 7 WHERE id = 1")
+        replica.sql("USE shop; DELETE FROM items WHERE id > 1; INSERT INTO items SET id = 882288")
+        with relaying(lakefold.folder, db=from_mysql(replica, "shop") | remembering) as wait:
+            run_after(lakefold, wait, ["db"], "882288")
+    assert lakefold.rows("SELECT id, price, __END_AT IS NULL FROM items ORDER BY id, __START_AT") == [
+        (1, 1.5, False),
+        (1, 2.5, False),
+        (1, 7, True),
+        (2, 2.5, False),
+        (2, 3.5, False),
+        (771177, None, False),
+        (882288, None, True),
+    ]
+    assert lakefold.rows("SELECT max(__START_AT.major) > 1e26 FROM items") == [(True,)]
 
 
 def test_postgres_through_kafka_while_lakefold_is_killed(lakefold, postgres, kafka):

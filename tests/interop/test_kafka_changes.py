@@ -1,9 +1,11 @@
 """read_kafka with a format, on events that are written here as Debezium would."""
 
+import itertools
 import json
 import time
 
 import pytest
+from kafka_broker import wait_until
 from test_kafka import read_kafka
 
 UNSENT = "__debezium_unavailable_value"
@@ -142,3 +144,60 @@ def test_tables_of_one_topic_share_its_reading_and_keep_halves_together(lakefold
 
     kafka.send(topic, event("c", 50, after={"id": "x"}).replace("notes", "tags"), partition=1)
     assert "partition 1 of the topic" in lakefold.run(status=1).stderr
+
+
+def send_change(kafka, topic, op, lsn, id, body=None, **fields):
+    """A delete is followed by its tombstone."""
+    values = (
+        [event(op, lsn, before={"id": id}), None]
+        if op == "d"
+        else [event(op, lsn, after={"id": id, "body": body})]
+    )
+    kafka.send(topic, *values, key=json.dumps({"id": id}), **fields)
+
+
+def test_a_delete_that_compaction_has_left_only_a_tombstone_of_is_applied(lakefold, kafka):
+    topic = kafka.create_topic(cleanup_policy="compact", segment_ms=1, min_cleanable_dirty_ratio=0)
+    define_copy(lakefold, kafka, subscribe=topic)
+    for id in (1, 2, 3):
+        send_change(kafka, topic, "c", id, id, "first")
+    lakefold.run()
+    send_change(kafka, topic, "d", 10, 1)
+    send_change(kafka, topic, "u", 11, 2, "second")
+    send_change(kafka, topic, "d", 12, 2)
+    lsns = itertools.count(13)
+
+    def has_lost_the_deletes():
+        send_change(kafka, topic, "u", next(lsns), 3, "last")
+        deletes = """count_if(string(value) LIKE '%"op": "d"%')"""
+        return lakefold.rows(f"SELECT {deletes} FROM {read_kafka(kafka.address, subscribe=topic)}") == [(0,)]
+
+    wait_until(has_lost_the_deletes)
+    lakefold.run()
+    assert lakefold.rows("FROM notes") == [(3, "last")]
+    send_change(kafka, topic, "c", next(lsns), 1, "again")
+    for arguments in ([], ["--full-refresh-all"]):
+        lakefold.run("pipeline.sql", *arguments)
+        assert lakefold.rows("FROM notes ORDER BY id") == [(1, "again"), (3, "last")]
+
+
+def test_a_second_snapshot_over_several_partitions_deletes_only_what_it_lacks(lakefold, kafka):
+    def send_row(id, marker):
+        row = json.loads(event("r", 500, after={"id": id, "body": "old"}))
+        row["source"] |= {"snapshot": marker, "ts_ms": 900_000}
+        kafka.send(topic, json.dumps(row), key=json.dumps({"id": id}), partition=id % 2)
+
+    topic = kafka.create_topic(2)
+    source = read_kafka(kafka.address, format="debezium", subscribe=topic, maxOffsetsPerTrigger=1)
+    lakefold.write(
+        "pipeline.sql",
+        f"CREATE STREAMING TABLE notes FLOW AUTO CDC FROM STREAM {source} KEYS (id) STORED AS SCD TYPE 2",
+    )
+    for id in range(1, 7):
+        send_change(kafka, topic, "c", id, id, "old", partition=id % 2)
+    lakefold.run()
+    for id, marker in {1: "first", 3: "true", 5: "true", 2: "last"}.items():
+        send_row(id, marker)
+    lakefold.run()
+    versions = lakefold.rows("SELECT id, __END_AT IS NULL FROM notes ORDER BY id")
+    assert versions == [(id, id not in (4, 6)) for id in range(1, 7)]
