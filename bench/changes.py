@@ -1,18 +1,25 @@
-"""Debezium's events from files into a target, with and without their schemas."""
+"""Debezium's events from files into a target, as JSON with and without their schemas, and as Avro."""
 
+import base64
 import json
 import shutil
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
+from typing import Any
+
+import fastavro
 
 from bench.database import connect, quote
 from bench.engine import open_delta
+from bench.measure import Usage
 from bench.product import measure_first_run
 from bench.report import REPEATS, Comparison, median
 from bench.suite import Suite, WrongResult
 
 EVENTS, KEYS, FILES = 1_000_000, 800_000, 10
 LEAST_EVENTS_PER_SECOND = 200_000
+HINTS = ", schemaHints => 'amount DECIMAL(12, 2), updated TIMESTAMP_NTZ'"
 COLUMNS = [
     {"field": "id", "type": "int64"},
     *({"field": name, "type": "string", "optional": True} for name in ("name", "email", "city")),
@@ -75,6 +82,48 @@ def write_events(folder: Path, with_schema: bool) -> None:
             )
 
 
+def avro_record(name: str, /, **fields: object) -> dict[str, Any]:
+    optional = [{"name": field, "type": ["null", kind], "default": None} for field, kind in fields.items()]
+    return {"type": "record", "name": name, "fields": optional}
+
+
+AVRO_ROW = avro_record(
+    "Value",
+    id="long",
+    name="string",
+    email="string",
+    city="string",
+    amount={"type": "bytes", "logicalType": "decimal", "precision": 12, "scale": 2},
+    updated={"type": "long", "connect.name": "io.debezium.time.MicroTimestamp"},
+)
+AVRO_SOURCE = avro_record(
+    "Source",
+    **{
+        field["field"]: "long" if field["field"] in ("ts_ms", "txId", "lsn") else "string" for field in SOURCE
+    },
+)
+AVRO_SCHEMA = avro_record(
+    "Envelope", before=AVRO_ROW, after="Value", source=AVRO_SOURCE, op="string", ts_ms="long"
+)
+
+
+def avro_events(file: Path) -> Iterator[dict[str, Any]]:
+    """The events of a JSON file without schemas, as AVRO_SCHEMA takes them."""
+    for line in file.read_bytes().splitlines():
+        event = json.loads(line)
+        if event["after"]:
+            event["after"]["amount"] = base64.b64decode(event["after"]["amount"])
+        yield event
+
+
+def write_avro_events(folder: Path) -> None:
+    write_events(folder, with_schema=False)
+    for file in list((folder / "in").iterdir()):
+        with file.with_suffix(".avro").open("wb") as container:
+            fastavro.writer(container, AVRO_SCHEMA, avro_events(file))
+        file.unlink()
+
+
 def check_table(folder: Path, scd_type: int) -> None:
     digest = "SELECT count(*), sum(hash(id, name, email, city, {}::BIGINT, {}))"
     latest = f"FROM ({ROWS}) QUALIFY n = max(n) OVER (PARTITION BY id)"
@@ -92,18 +141,26 @@ def check_table(folder: Path, scd_type: int) -> None:
 
 
 def changes(suite: Suite) -> Iterator[Comparison]:
-    folder = suite.root / "lakefold"
-    for with_schema in (False, True):
-        shutil.rmtree(folder, ignore_errors=True)
-        write_events(folder, with_schema)
-        hints = "" if with_schema else ", schemaHints => 'amount DECIMAL(12, 2), updated TIMESTAMP_NTZ'"
-        for scd_type in (1, 2):
+    root = suite.root / "lakefold"
+    shutil.rmtree(root, ignore_errors=True)
+    folders = {form: root / form.replace(" ", "-") for form in ("without schemas", "with schemas", "in Avro")}
+    write_events(folders["without schemas"], with_schema=False)
+    write_events(folders["with schemas"], with_schema=True)
+    write_avro_events(folders["in Avro"])
+    for scd_type in (1, 2):
+        runs: dict[str, list[Usage]] = {form: [] for form in folders}
+        for _, (form, folder) in product(range(REPEATS), folders.items()):
             (folder / "pipeline.sql").write_text(f"""
-                CREATE STREAMING TABLE t;
-                CREATE FLOW f AS AUTO CDC INTO t FROM STREAM read_files('in', format => 'debezium'{hints})
-                KEYS (id) STORED AS SCD TYPE {scd_type};""")
-            usage = median(measure_first_run([str(suite.binary)], folder) for _ in range(REPEATS))
-            check_table(folder, scd_type)
-            case = f"1M Debezium events {'with' if with_schema else 'without'} schemas, type {scd_type}"
-            case += f": {EVENTS / usage.seconds:,.0f} a second"
-            yield Comparison(case, usage, "200,000 a second", EVENTS / LEAST_EVENTS_PER_SECOND, 1)
+                CREATE STREAMING TABLE t FLOW AUTO CDC
+                FROM STREAM read_files('in', format => 'debezium'{HINTS * (form == "without schemas")})
+                KEYS (id) STORED AS SCD TYPE {scd_type}""")
+            runs[form].append(measure_first_run([str(suite.binary)], folder))
+        usages = {form: median(own) for form, own in runs.items()}
+        faster_json = min(usage.seconds for form, usage in usages.items() if form != "in Avro")
+        for form, usage in usages.items():
+            check_table(folders[form], scd_type)
+            case = f"1M Debezium events {form}, type {scd_type}: {EVENTS / usage.seconds:,.0f} a second"
+            if form == "in Avro":
+                yield Comparison(case, usage, "the faster JSON", faster_json, 1)
+            else:
+                yield Comparison(case, usage, "200,000 a second", EVENTS / LEAST_EVENTS_PER_SECOND, 1)
