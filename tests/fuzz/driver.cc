@@ -1,6 +1,6 @@
 #include "tests/fuzz/driver.h"
 
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 #include <sanitizer/common_interface_defs.h>
 #include <unistd.h>
 
@@ -8,6 +8,7 @@
 #include <csignal>
 #include <filesystem>
 #include <iostream>
+#include <map>
 
 #include "lakefold/base/error.h"
 
@@ -47,18 +48,24 @@ bool IsFault(const Error& error) {
 
 Mutator::Mutator(Random& random, std::string separators, std::vector<std::string> edges,
                  CorpusSpelling spelling)
-    : random_(random), separators_(std::move(separators)), edges_(std::move(edges)) {
+    : random_(random),
+      separators_(std::move(separators)),
+      edges_(std::move(edges)),
+      is_binary_(spelling == CorpusSpelling::kHex) {
   for (std::string text; std::getline(std::cin, text, '\0');)
-    corpus_.push_back(spelling == CorpusSpelling::kHex ? FromHex(text) : text);
+    corpus_.push_back(is_binary_ ? FromHex(text) : text);
   Require(!corpus_.empty(), "there are texts to start from");
 }
 
-std::string Mutator::Next() {
-  std::string text = random_.Pick(corpus_);
-  for (size_t count = 1 + random_.Below(3); count > 0; --count) {
+// Binary formats give the lengths of their parts, so most changes to those keep the length.
+std::string Mutator::Next(bool keeps_seed) {
+  if (!keeps_seed || random_.OneIn(8)) seed_ = random_.Below(corpus_.size());
+  std::string text = corpus_[seed_];
+  for (size_t count = random_.OneIn(2) ? random_.Below(2) : 1 + random_.Below(3); count > 0; --count) {
     const auto [at, length] = Piece(text);
     const std::string replacement = Replacement(text.substr(at, length));
-    text.replace(at, random_.OneIn(3) ? 0 : length, replacement);
+    const bool overwrites = is_binary_ && !random_.OneIn(4);
+    text.replace(at, overwrites ? replacement.size() : random_.OneIn(3) ? 0 : length, replacement);
   }
   return text;
 }
@@ -106,19 +113,22 @@ int Run(int argc, char** argv, const std::function<Round(Random&)>& start) {
   const auto end = std::chrono::steady_clock::now() + std::chrono::seconds(std::stoll(argv[2]));
   int64_t tried = 0;
   int64_t accepted = 0;
+  std::map<std::string, int64_t> refusals;
   for (; std::chrono::steady_clock::now() < end; ++tried) {
     alarm(kSecondsForOneRound);
     try {
       round();
       ++accepted;
     } catch (...) {
+      ++refusals[std::string(CurrentError().code().name)];
       if (!IsFault(CurrentError())) continue;
       fmt::print(stderr, "round {}: {}\n{}", tried, CurrentError().message(), current_input);
       return 1;
     }
   }
   std::filesystem::remove_all(ScratchFolder());
-  fmt::print("{} with seed {}: {} inputs, {} accepted, no fault\n", argv[0], argv[1], tried, accepted);
+  fmt::print("{} with seed {}: {} inputs, {} accepted, no fault; refused as {}\n", argv[0], argv[1], tried,
+             accepted, refusals);
   return 0;
 }
 

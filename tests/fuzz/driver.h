@@ -38,7 +38,8 @@ class Mutator {
   Mutator(Random& random, std::string separators, std::vector<std::string> edges,
           CorpusSpelling spelling = CorpusSpelling::kPlain);
 
-  std::string Next();
+  // With `keeps_seed`, it mostly changes the same text as last time.
+  std::string Next(bool keeps_seed = false);
 
  private:
   std::pair<size_t, size_t> Piece(const std::string& text);
@@ -47,7 +48,9 @@ class Mutator {
   Random& random_;
   const std::string separators_;
   const std::vector<std::string> edges_;
+  const bool is_binary_;
   std::vector<std::string> corpus_;
+  size_t seed_ = 0;
 };
 
 // Says what to show if the current round ends in a fault.

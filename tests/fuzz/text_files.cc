@@ -98,7 +98,7 @@ Round ReadTextFiles(Random& random, std::vector<TextFormat> formats) {
     StreamStart start{.seen = [] { return std::vector<std::string>(); }};
     storage->Remove(JoinPath(folder, format.file_names.back()));
     for (const std::string& name : format.file_names) {
-      storage->Replace(JoinPath(folder, name), mutator.Next());
+      storage->Replace(JoinPath(folder, name), mutator.Next(name != format.file_names.front()));
       ReadNewFiles(context, read, start);
     }
   };
