@@ -299,3 +299,37 @@ def test_an_expectation_about_the_operation_still_sees_a_truncate(lakefold):
     lakefold.write("pipeline.sql", f"CREATE STREAMING TABLE raw ({guard}) AS SELECT * FROM {FEED}")
     deliver(lakefold, (None, row(1, "a")), ({"id": 1}, None))
     assert "`guard`" in deliver(lakefold, (None, None), status=1).stderr
+
+
+@pytest.mark.parametrize(("columns", "status"), [("*", 0), ("id, region, body, _position", 1)])
+def test_a_target_that_flags_deletes_keeps_unsent_cells_and_refuses_a_truncate(lakefold, columns, status):
+    flagged = f"(SELECT {columns}, _op = 'delete' AS gone FROM {FEED})"
+    lakefold.write(
+        "pipeline.sql",
+        f"CREATE STREAMING TABLE t FLOW AUTO CDC FROM {flagged} KEYS (id) SEQUENCE BY _position",
+    )
+    first = row(1, "a") | {"body": "long"}
+    deliver(lakefold, (None, first), (None, row(2, "b")), (row(2, "b"), None))
+    done = deliver(lakefold, ({"id": 1}, first | {"region": "c", "body": UNAVAILABLE}), status=status)
+    if status:
+        assert "select _sent" in done.stderr
+        return
+    assert "a truncate" in deliver(lakefold, (None, None), status=1).stderr
+    assert lakefold.rows("SELECT id, region, body FROM t WHERE NOT gone") == [(1, "c", "long")]
+    assert lakefold.rows("SELECT id FROM t WHERE gone") == [(2,)]
+
+
+def test_a_row_that_a_delete_condition_has_removed_does_not_come_back_in_part(lakefold):
+    flow = f"CREATE STREAMING TABLE t FLOW AUTO CDC FROM {FEED} KEYS (id) APPLY AS DELETE WHEN region = 'x'"
+    lakefold.write("pipeline.sql", flow)
+    deliver(lakefold, (None, row(1, "x") | {"body": "long"}))
+    error = deliver(lakefold, ({"id": 1}, row(1, "a") | {"body": UNAVAILABLE}), status=1).stderr
+    assert "leaves out its `body`" in error
+
+
+def test_a_query_without_the_position_is_told_to_select_it(lakefold):
+    lakefold.write(
+        "pipeline.sql",
+        f"CREATE STREAMING TABLE t FLOW AUTO CDC FROM (SELECT id, region FROM {FEED}) KEYS (id)",
+    )
+    assert "select _position" in deliver(lakefold, (None, row(1, "a")), status=1).stderr

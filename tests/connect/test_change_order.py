@@ -292,7 +292,8 @@ def test_a_snapshot_spares_the_rows_of_another_table_of_its_feed(feed):
     assert [id for id, _ in feed.apply(shard(snapshot(50, 500, [1, 3]), "one"), **both)] == [1, 3, 11, 12]
 
 
-def test_a_snapshot_is_refused_if_a_table_has_mixed_it_with_its_namesake(lakefold):
+@pytest.mark.parametrize("renewal", [snapshot(50, 500, [1, 3]), [postgres(50, None, 500, "t")]])
+def test_a_snapshot_or_a_truncate_is_refused_if_a_table_has_mixed_it_with_its_namesake(lakefold, renewal):
     flows = "".join(
         f"CREATE FLOW {name} AS INSERT INTO raw BY NAME SELECT * FROM {SOURCE.format(name)};" for name in "ab"
     )
@@ -304,7 +305,7 @@ def test_a_snapshot_is_refused_if_a_table_has_mixed_it_with_its_namesake(lakefol
     lakefold.write("a/1.json", snapshot(1, 100, [1, 2]))
     lakefold.write("b/1.json", snapshot(1, 100, [11, 12]))
     lakefold.run()
-    lakefold.write("a/2.json", snapshot(50, 500, [1, 3]))
+    lakefold.write("a/2.json", renewal)
     assert "another feed's table of the same name" in lakefold.run(status=1).stderr
     assert lakefold.rows("SELECT count(*) FROM t") == [(4,)]
 

@@ -81,6 +81,12 @@ def test_a_column_with_the_sequence_of_changes_orders_them(lakefold):
     assert mirror(lakefold, columns="*") == [(1, "last")]
 
 
+def test_a_table_may_have_a_column_called_op(lakefold):
+    write(lakefold, "LOAD00000001.csv", ["id,op", "1,x"])
+    write(lakefold, "20260131-080000123.csv", ["Op,id,op", "U,1,y"])
+    assert mirror(lakefold, columns="*") == [(1, "y")]
+
+
 def test_a_cell_that_oracle_has_not_logged_keeps_its_value(lakefold):
     write(lakefold, "LOAD00000001.csv", ["1,bolt,1.50", "2,nut,2.50"])
     write(lakefold, "20260131-080000123.csv", ["U,1,?,1.75", "U,2,,-"])

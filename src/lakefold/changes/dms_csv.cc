@@ -84,6 +84,8 @@ class DmsCsv final : public DmsRecords {
     if (first.empty()) return;
     names_ = has_header ? file_->ColumnNames() : NamesWithoutHeader(task, first, options, is_load);
     if (has_header) names_.resize(file_->needed_cells());
+    // A table may have a column `op` of its own, which is no repeat of DMS's.
+    if (has_header && names_.size() == first.size() && first.front() == kDmsOpColumn) names_ = first;
     file_->ExpectCells(names_.size());
     for (const std::string& name : names_)
       spellings_.push_back(options.DeclaredType(name) != nullptr    ? Spelling::kText

@@ -13,10 +13,19 @@ namespace lakefold {
 namespace {
 
 void RequireDecodedColumns(const sql::AutoCdc& clauses, const arrow::Schema& source, bool has_riders) {
-  if (!FindField(source.fields(), decoded::kPosition)) {
+  const bool has_position = FindField(source.fields(), decoded::kPosition).has_value();
+  if (!has_position && has_riders) {
+    throw Error(kInvalidCdcClause,
+                "the flow's query leaves out `_position`, which orders the source's changes")
+        .At(clauses.source->span)
+        .Help("select _position along with the row; the target does not get it");
+  }
+  if (!has_position) {
     throw Error(kInvalidCdcClause, "the flow has no SEQUENCE BY")
         .At(clauses.keys_span)
-        .Help("name what orders the events of a key: SEQUENCE BY updated_at");
+        .Help(
+            "name what orders the events of a key: SEQUENCE BY updated_at; if these are decoded changes, "
+            "select _op, _position and _sent in every query on their way");
   }
   for (const std::string_view column : {decoded::kOp, decoded::kSent}) {
     if (has_riders || FindField(source.fields(), column)) continue;

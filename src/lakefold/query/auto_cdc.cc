@@ -241,6 +241,7 @@ FullClauses CompleteClauses(const sql::AutoCdc& written, const arrow::Schema& se
                               .span = written.sequence_by ? written.sequence_by->span : written.keys_span,
                               .deletes = implied.deletes && !has_op,
                               .truncates = implied.truncates && !has_op,
+                              .asks_for_truncates = written.truncate_when != nullptr,
                               .is_bitemporal = written.stored_as == sql::Storing::kBitemporal,
                               .needs_whole_rows = !clauses.columns_to_update && !clauses.ignore_null_updates};
   return {std::move(clauses), effects};

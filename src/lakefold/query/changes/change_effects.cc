@@ -102,13 +102,14 @@ class EffectWriter {
           IsFlagged(truncates, row) || (effects_.truncates && (state & sql::riders::kTruncate) != 0);
       if ((state & sql::riders::kWholeTable) != 0) {
         JudgeWholeTable(state, row, verdicts);
-      } else if ((state & sql::riders::kDeparted) != 0) {
+      } else if ((state & sql::riders::kDeparted) != 0 ||
+                 (verdicts.deletes[row] && (state & sql::riders::kDelete) == 0 && !shares_target_)) {
         verdicts.filtered[row] = static_cast<int8_t>(fold::Filtered::kDeparture);
       } else if (IsConditional(state) && !verdicts.deletes[row]) {
         verdicts.filtered[row] = static_cast<int8_t>(fold::Filtered::kIfPresent);
       }
       if ((state & sql::riders::kNoRow) != 0 && verdicts.counts[row] && sequence->IsNull(row))
-        throw Unordered();
+        throw Unordered(state);
       ++row;
     }
     return verdicts;
@@ -128,22 +129,31 @@ class EffectWriter {
           .Help(ends_snapshot ? "to keep the keys that it lacks, give the source partialSnapshots => true"
                               : "to keep the rows, add WHERE _op <> 'truncate'");
     }
-    if (ends_snapshot && effects_.feed.has_namesakes) {
-      throw Error(kChangesLost,
-                  "a connector has taken a new snapshot, and a streaming table has mixed its rows with "
-                  "those of another feed's table of the same name")
-          .At(effects_.span)
-          .Help(
-              "give each feed a table and an AUTO CDC flow of its own; or, to keep the keys that the "
-              "snapshot lacks, "
-              "give the source partialSnapshots => true and the streaming table a --full-refresh");
-    }
+    if (effects_.feed.has_namesakes && (ends_snapshot || !effects_.asks_for_truncates))
+      throw MixedWithNamesake(ends_snapshot);
     if (ends_snapshot || (shares_target_ && !effects_.feed.has_namesakes))
       verdicts.renews[row] = static_cast<int8_t>(ends_snapshot ? Renews::kBySnapshot : Renews::kByTruncate);
   }
 
-  Error Unordered() const {
-    return Error(kNullSequence, "a delete, a truncate or the end of a snapshot has no sequence value")
+  Error MixedWithNamesake(bool ends_snapshot) const {
+    return Error(kChangesLost,
+                 fmt::format(
+                     "a source table has {}, and a streaming table has mixed its rows with those of another "
+                     "feed's table of the same name",
+                     ends_snapshot ? "a new snapshot" : "been truncated"))
+        .At(effects_.span)
+        .Help(fmt::format(
+            "give each feed a table and an AUTO CDC flow of its own; or, to keep the rows, {}",
+            ends_snapshot
+                ? "give the source partialSnapshots => true and the streaming table a --full-refresh"
+                : "add WHERE _op <> 'truncate'"));
+  }
+
+  Error Unordered(int32_t state) const {
+    const char* const change = (state & sql::riders::kSnapshotEnd) != 0 ? "the end of a snapshot"
+                               : (state & sql::riders::kTruncate) != 0  ? "a truncate"
+                                                                        : "a delete";
+    return Error(kNullSequence, fmt::format("{} has no sequence value", change))
         .At(effects_.span, "such a change need not have a row's cells")
         .Help("leave out SEQUENCE BY, so that the source's log gives the order");
   }

@@ -21,8 +21,9 @@ struct ChangeEffects {
   FlowPlace place;
   FeedFacts feed;
   Span span;
-  bool deletes = false;    // Whether a change that is a delete deletes, whatever the clauses say.
-  bool truncates = false;  // The same for a truncate.
+  bool deletes = false;             // Whether a change that is a delete deletes, whatever the clauses say.
+  bool truncates = false;           // The same for a truncate.
+  bool asks_for_truncates = false;  // Whether the flow has an APPLY AS TRUNCATE WHEN of its own.
   bool is_bitemporal = false;
   bool needs_whole_rows = false;
   std::vector<std::string> blanked;  // The columns that must be NULL in a change that brings no row.

@@ -1,6 +1,7 @@
 #include "lakefold/query/changes/change_follower.h"
 
 #include <arrow/api.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <functional>
@@ -83,12 +84,36 @@ sql::QueryInput ChangeFollower::Watched(sql::QueryInput table, const ChangeShape
 
 // A departure's empty list must be read before the values of its row are listed.
 BatchPtr ChangeFollower::Prepare(BatchPtr changes, const RiderSource* source, bool screens) const {
+  if (screens && following_.flags_deletes) CheckFlaggable(*changes);
   if (screens) changes = WithoutSnapshotEnds(changes);
   if (source == nullptr) return updates_.Inspect(changes);
   changes = WithRiders(changes, *source);
   changes = Blanked(changes, SentColumns(*changes->schema()), sql::riders::kNoRow);
   const BatchPtr listed = updates_.Inspect(changes);
   return listed == changes ? changes : WithRiders(listed, {source->number});
+}
+
+void ChangeFollower::CheckFlaggable(const arrow::RecordBatch& changes) const {
+  const auto& ops = static_cast<const arrow::StringArray&>(
+      *changes.column(*FindField(changes.schema()->fields(), decoded::kOp)));
+  const std::optional<int> sent = SentLists::Find(*changes.schema());
+  const auto refuse = [&](std::string_view what, std::string help) {
+    throw Error(kChangesLost,
+                fmt::format("the flow keeps deleted rows with a flag, and so cannot take {}", what))
+        .At(span_)
+        .Help(std::move(help));
+  };
+  for (int64_t row = 0; row < changes.num_rows(); ++row) {
+    const std::string_view op = ops.GetView(row);
+    if (op == decoded::kSnapshotEnd)
+      refuse("a connector's new snapshot",
+             "to leave the keys that it lacks unflagged, give the source partialSnapshots => true");
+    if (op == decoded::kTruncate && following_.refuses_truncates)
+      refuse("a truncate", "add APPLY AS TRUNCATE WHEN, or WHERE _op <> 'truncate' to keep the rows");
+    if (op == decoded::kUpsert && following_.refuses_unsent_cells && sent &&
+        changes.column(*sent)->IsValid(row))
+      refuse("an update that leaves cells out", "select _sent along with the row");
+  }
 }
 
 BatchPtr ChangeFollower::WithoutSnapshotEnds(const BatchPtr& changes) const {

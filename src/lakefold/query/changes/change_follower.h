@@ -34,6 +34,7 @@ class ChangeFollower {
 
  private:
   BatchPtr Prepare(BatchPtr changes, const RiderSource* source, bool screens) const;
+  void CheckFlaggable(const arrow::RecordBatch& changes) const;
   BatchPtr WithoutSnapshotEnds(const BatchPtr& changes) const;
   void ChooseBlanked(ChangeShape& shape);
   BatchPtr WithoutIdleRows(const BatchPtr& result) const;

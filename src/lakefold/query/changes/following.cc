@@ -7,6 +7,7 @@
 #include "lakefold/base/text.h"
 #include "lakefold/catalog/errors.h"
 #include "lakefold/query/changes/change_states.h"
+#include "lakefold/query/changes/sent_lists.h"
 
 namespace lakefold {
 namespace {
@@ -23,11 +24,12 @@ bool IsKeptInTarget(const std::string& column, const sql::AutoCdc& clauses) {
   return std::ranges::any_of(clauses.columns->names, is_column) != clauses.columns->except;
 }
 
-// Such a flow keeps a row for each event, or marks deleted rows in a column of its own, as in `_op = 'delete'
-// AS gone`.
-bool TakesChangesAsData(const sql::AutoCdc& clauses, const ChangeShape& shape, const NameSet& key_cells) {
-  if (IsShortForm(clauses)) return false;
-  if (HasOp(key_cells) || key_cells.contains(std::string(decoded::kPosition))) return true;
+bool KeepsEachEvent(const NameSet& key_cells) {
+  return HasOp(key_cells) || key_cells.contains(std::string(decoded::kPosition));
+}
+
+// Such a flow marks deleted rows in a column of its own, as in `_op = 'delete' AS gone`.
+bool FlagsDeletes(const sql::AutoCdc& clauses, const ChangeShape& shape) {
   return !ConditionReadsOp(clauses.delete_when, shape) &&
          std::ranges::any_of(shape.columns, [&](const ChangeShape::Column& column) {
            return decoded::IsCell(column.name) && HasOp(column.inputs) &&
@@ -75,8 +77,17 @@ void ChooseFollowing(const ChangeShape& shape, const arrow::Schema& result, bool
   following.mixes_feeds = MixesFeeds(shape.feed);
 
   const bool keeps_op = HoldsChanges(result);
-  if (clauses != nullptr && TakesChangesAsData(*clauses, shape, following.key_cells)) {
+  const bool has_own_sequence = clauses != nullptr && !IsShortForm(*clauses);
+  if (has_own_sequence && KeepsEachEvent(following.key_cells)) {
     following.snapshot_ends = Following::SnapshotEnds::kDrop;
+  } else if (has_own_sequence && FlagsDeletes(*clauses, shape)) {
+    following.flags_deletes = true;
+    following.refuses_truncates =
+        !clauses->truncate_when && std::ranges::none_of(shape.filters, HasOp, &ChangeShape::Filter::inputs);
+    const bool needs_sent = ImpliedClausesOf(*clauses, shape).sent_cells;
+    following.aligns_sent = following.aligns_sent || (needs_sent && !has_state && SentLists::Find(result));
+    following.refuses_unsent_cells = needs_sent && !following.aligns_sent;
+    following.snapshot_ends = Following::SnapshotEnds::kRefuse;
   } else if (!following.needs.keys.empty() && (keeps_op || (clauses != nullptr && !has_state))) {
     following.reach = has_state ? Following::Reach::kViews : Following::Reach::kAll;
     following.aligns_sent = following.aligns_sent || !has_state;
@@ -97,7 +108,9 @@ ImpliedClauses ImpliedClausesOf(const sql::AutoCdc& clauses, const ChangeShape& 
 
 void CheckFollowed(const ChangeShape& shape, const Following& following, const Span& keys) {
   const bool is_followed = following.reach != Following::Reach::kNone;
-  if (!is_followed && following.snapshot_ends != Following::SnapshotEnds::kRefuse) return;
+  if (!is_followed &&
+      (following.flags_deletes || following.snapshot_ends != Following::SnapshotEnds::kRefuse))
+    return;
   if (const ChangeShape::Filter* filter = shape.FindFilterOnCells(following.key_cells, is_followed)) {
     throw Error(kChangesLost,
                 "this condition would lose deletes, and the rows that an update takes out of it")

@@ -24,6 +24,10 @@ struct Following {
   bool is_for_table = false;  // Whether the changes are appended to a table, and not applied to one.
   bool mixes_feeds = false;
   bool has_streams = true;  // A ONCE flow may read its changes whole.
+  // A flow that flags deleted rows takes changes as plain rows, and so must refuse those that are none.
+  bool flags_deletes = false;
+  bool refuses_truncates = false;
+  bool refuses_unsent_cells = false;
   ChangeNeeds needs;
   NameSet key_cells;   // All that the keys are made from.
   NameSet kept_cells;  // All that the keys and the sequence are made from.

@@ -142,13 +142,18 @@ FlowBatch::FlowBatch(const FlowTask& task, const Sources& sources, FlowProgress 
 
 BoundCdc FlowBatch::BindEvents(Binder& binder, const BoundQuery& source, RescuedValues& rescued) const {
   const sql::CreateDataset& syntax = task_.dataset.syntax;
-  const sql::AutoCdc& clauses = *task_.flow.auto_cdc;
+  const Following* const following = binder.following();
+  const bool implies_sent = following != nullptr && following->flags_deletes && following->aligns_sent &&
+                            !task_.flow.auto_cdc->columns_to_update;
+  const sql::AutoCdc clauses =
+      WithImplied(*task_.flow.auto_cdc, *source.schema,
+                  {.deletes = false, .truncates = false, .sent_cells = implies_sent});
   BoundCdc bound = BindCdc(
       source.run(), clauses, syntax, task_.dataset.name.ToString(), binder.evaluator(), binder.expectations(),
       rescued,
       binder.follows_changes() ? std::optional(SourceChanges{source.changes, PlaceOf(task_)}) : std::nullopt);
   bound.flow.checks_text_order = IsSequenceUndeclared(task_.flow.source, clauses, syntax);
-  if (clauses.columns_to_update)
+  if (task_.flow.auto_cdc->columns_to_update)
     AddColumnsLeftOut(task_.flow, sources_, *SchemaWithoutRiders(source.schema), bound.flow.dropped);
   return bound;
 }
