@@ -120,10 +120,11 @@ LOOP = record("node", [optional("next", "node")])
             "in/1.avro, record 2: the Avro datum has a string that is not valid UTF-8",
         ),
         (b'{"id": 1}', "does not start as an Avro file does"),
+        (GOOD.replace(b'"string"', b"12345678"), "has 12345678 in place of a type"),
         (container(LOOP, [{"next": None}]), "unknown or contains itself"),
         (container(USER, [{"id": 1, "name": None}], codec="xz"), "codec 'xz' is not supported"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_bad_file_is_named_and_nothing_is_written(lakefold, content, says):
     lakefold.write("pipeline.sql", APPEND)

@@ -43,7 +43,8 @@ class SchemaParser {
   const Node* Parse(const Json& json, const std::string& space) {
     if (json.is_array()) return ParseUnion(json, space);
     const Json& type = json.is_object() ? json.at("type") : json;
-    if (!type.is_string()) return Parse(type, space);
+    if (type.is_structured()) return Parse(type, space);
+    if (!type.is_string()) throw InvalidSchema(fmt::format("has {} in place of a type", type.dump()));
     const std::string name = type == "error" ? "record" : type.get<std::string>();
     const auto kind = static_cast<TypeKind>(std::ranges::find(kKindNames, name) - kKindNames.begin());
     if (kind > TypeKind::kFixed || kind == TypeKind::kUnion ||
