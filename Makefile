@@ -8,7 +8,7 @@ TESTS ?= ON
 APT ?= ON
 
 SYSTEM_PACKAGES := ca-certificates cmake g++ ninja-build python3-venv libarchive-dev libcli11-dev \
-	libcurl4-openssl-dev libfmt-dev libicu-dev libpcre2-dev libroaring-dev libsimdjson-dev libssl-dev \
+	libcurl4-openssl-dev libfmt-dev libicu-dev libmariadb-dev libpcre2-dev libroaring-dev libsimdjson-dev libssl-dev \
 	libpq-dev librdkafka-dev libxxhash-dev libyaml-cpp-dev nlohmann-json3-dev unixodbc-dev zlib1g-dev
 # npm fetches DuckDB. Debian's package would clash with a Node.js that was installed in another way.
 SYSTEM_PACKAGES += $(if $(shell command -v npm),,npm)
@@ -19,10 +19,10 @@ BIN := $(DEPS)/venv/bin
 CONFIGURE = cmake -S . -G Ninja --log-level=WARNING -DCMAKE_UNITY_BUILD=$(UNITY) -DBUILD_TESTING=$(TESTS) \
 	-DLAKEFOLD_DEPS=$(DEPS)
 CXX_FILES = $(shell find src tests -name '*.cc' -o -name '*.h')
-FUZZERS := fuzz-sql fuzz-csv fuzz-json fuzz-avro fuzz-debezium fuzz-dms fuzz-pages
+FUZZERS := fuzz-sql fuzz-csv fuzz-json fuzz-avro fuzz-debezium fuzz-dms fuzz-pages fuzz-binlog fuzz-pgoutput
 export AWS_EC2_METADATA_DISABLED := true
 
-.PHONY: all libraries configure demo bundle dist test test-dist test-interop test-sanitized fuzz simulate lint format bench clean
+.PHONY: all libraries configure demo install bundle dist test test-dist test-interop test-sanitized fuzz simulate soak-mirror lint format bench clean
 .PHONY: configure-sanitized $(FUZZERS)
 
 all: configure
@@ -49,6 +49,10 @@ $(DEPS)/duckdb.installed: scripts/fetch-duckdb requirements/duckdb-backend.txt |
 
 demo: all
 	examples/demo $(BUILD)/lakefold $(BUILD)/demo
+
+PREFIX ?= $(HOME)/.local
+install: all
+	cmake --install $(BUILD) --prefix $(PREFIX) >/dev/null
 
 bundle: all
 	rm -rf $(BUILD)/bundle
@@ -145,11 +149,19 @@ test-sanitized: configure-sanitized $(DEPS)/test.installed
 FUZZ_SEED ?= 1
 FUZZ_SECONDS ?= 600
 fuzz: $(FUZZERS)
+fuzz-binlog: $(DEPS)/mysql/bin/mysqld $(DEPS)/mariadb.installed
+fuzz-pgoutput: $(DEPS)/postgres.installed
 
 $(FUZZERS): fuzz-%: configure-sanitized $(DEPS)/test.installed
 	flock $(BUILD)/sanitized cmake --build $(BUILD)/sanitized --target $*_fuzz
 	$(BIN)/python tests/fuzz/corpus.py $* | \
 		$(SANITIZED) $(BUILD)/sanitized/tests/$*_fuzz $(FUZZ_SEED) $(FUZZ_SECONDS)
+
+MIRROR_SECONDS ?= 300
+soak-mirror: all $(DEPS)/interop.installed $(DEPS)/postgres.installed $(DEPS)/postgres-18/bin/postgres
+soak-mirror: $(DEPS)/mysql/bin/mysqld $(DEPS)/mariadb.installed
+	LAKEFOLD=$(abspath $(BUILD))/lakefold LAKEFOLD_DEPS=$(DEPS) MIRROR_TABLES=200 MIRROR_SECONDS=$(MIRROR_SECONDS) \
+		MIRROR_RESTARTS=1 $(BIN)/pytest --quiet tests/interop/test_mirror_transfers.py
 
 SIMULATION_SEED ?= 1
 SIMULATION_SCHEDULES ?= 100000
@@ -170,6 +182,7 @@ format: $(DEPS)/lint.installed
 	$(BIN)/ruff check --fix --quiet
 	$(BIN)/ruff format --quiet
 
+bench: $(DEPS)/mysql/bin/mysqld
 bench: all $(DEPS)/interop.installed $(DEPS)/delta-jars $(DEPS)/kafka-jars $(DEPS)/postgres.installed
 	PYTHONPATH=python DELTA_JARS=$(DEPS)/delta-jars KAFKA_JARS=$(DEPS)/kafka-jars \
 		$(BIN)/python -m bench $(BUILD)/lakefold $(BUILD)/bench $(BENCH_FLAGS)

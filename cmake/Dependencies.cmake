@@ -37,6 +37,13 @@ install(FILES cmake/duckdb-license.txt DESTINATION share/lakefold/licenses RENAM
 
 find_library(ARCHIVE_LIBRARY archive REQUIRED)
 find_library(CURL_LIBRARY curl REQUIRED)
+find_library(MARIADB_LIBRARY mariadb REQUIRED)
+find_path(MARIADB_INCLUDE_DIR mariadb_com.h PATH_SUFFIXES mariadb mysql REQUIRED)
+# The library loads these when a server asks for such a login.
+cmake_path(GET MARIADB_LIBRARY PARENT_PATH mariadb_folder)
+foreach(login caching_sha2_password client_ed25519 sha256_password)
+  install(FILES "${mariadb_folder}/libmariadb3/plugin/${login}.so" DESTINATION lib/lakefold OPTIONAL)
+endforeach()
 find_library(ODBC_LIBRARY odbc REQUIRED)
 find_library(PCRE2_LIBRARY pcre2-8 REQUIRED)
 find_library(PQ_LIBRARY pq REQUIRED)

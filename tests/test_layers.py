@@ -12,7 +12,7 @@ SOURCE = ROOT / "src" / "lakefold"
 PYTHON = ROOT / "python"
 MOST_FILES = 42
 # These types play one role for several systems, and each is in the namespace of its system.
-NAMES_OF_ROLES = {"Client", "Column", "Connection", "Message"}
+NAMES_OF_ROLES = {"Address", "Client", "Column", "Connection", "Message"}
 LAYER = re.compile(r"^lakefold_layer\((\w+)(.*)\)", re.M)
 TYPE = re.compile(r"^(?:(?:struct|class|enum class) (?=\w+ [^;\n]*\{)|using (?=\w+ =))(\w+)", re.M)
 

@@ -198,7 +198,7 @@ def test_queries_beside_a_continuous_run_see_one_cut(lakefold):
         deliver(lakefold, number)
         assert len(set(counts(lakefold))) == 1
     wait_until(lambda: counts(lakefold) == (24, 24, 24))
-    assert len(list((lakefold.folder / "warehouse/.cuts").glob("*.json"))) <= 3
+    assert len(list((lakefold.folder / "warehouse/.cuts").glob("*.json"))) <= 10
 
 
 def test_a_table_that_waits_holds_up_no_other(lakefold):

@@ -16,9 +16,9 @@ std::string TypeOf(const Description& description) {
 }
 
 TEST(OdbcColumn, KeepsEveryDigitOfOraclesNumber) {
-  EXPECT_EQ(TypeOf({.type = SQL_FLOAT, .size = 38, .type_name = "number"}), "STRING");
-  EXPECT_EQ(TypeOf({.type = SQL_DECIMAL, .size = 12, .scale = 2, .type_name = "number"}), "DECIMAL(12,2)");
-  EXPECT_EQ(TypeOf({.type = SQL_DOUBLE, .size = 15, .type_name = "binary_double"}), "DOUBLE");
+  EXPECT_EQ(TypeOf({.type = SQL_FLOAT, .size = 38, .type_name = "number"}), "string");
+  EXPECT_EQ(TypeOf({.type = SQL_DECIMAL, .size = 12, .scale = 2, .type_name = "number"}), "decimal(12,2)");
+  EXPECT_EQ(TypeOf({.type = SQL_DOUBLE, .size = 15, .type_name = "binary_double"}), "double");
 }
 
 TEST(OdbcColumn, ReadsAZonedTimeAsItsInstant) {

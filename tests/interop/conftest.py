@@ -10,6 +10,7 @@ from kafka_broker import running_broker
 from mysql_server import MariaDb, running_mysql
 from postgres import VERSION_18, running_postgres
 from pyspark.sql import SparkSession
+from shops import Shop
 
 DELTA_JARS = Path(os.environ.get("DELTA_JARS", Path(__file__).parents[2] / "build" / "deps" / "delta-jars"))
 
@@ -90,3 +91,17 @@ def mysql(tmp_path_factory):
 def mariadb(tmp_path_factory):
     with running_mysql(tmp_path_factory.mktemp("mariadb"), MariaDb) as server:
         yield server
+
+
+@pytest.fixture
+def shop(request, lakefold):
+    """The parameter names the server."""
+    if request.param.startswith("postgres"):
+        server = request.getfixturevalue(f"{request.param}_server")
+        with server.new_database("shop"):
+            yield Shop(lakefold, server, is_postgres=True)
+        return
+    server = request.getfixturevalue(request.param)
+    server.sql("SET GLOBAL binlog_row_metadata = FULL; DROP DATABASE IF EXISTS shop; CREATE DATABASE shop")
+    yield Shop(lakefold, server, is_postgres=False)
+    server.sql("DROP DATABASE shop")

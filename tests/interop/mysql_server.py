@@ -1,11 +1,11 @@
 """A real MySQL or MariaDB on a free loopback port, with its binary log on."""
 
 import os
+import socket
 import subprocess
+import time
 from contextlib import contextmanager
 from pathlib import Path
-
-from kafka_broker import free_addresses, wait_until
 
 PROGRAMS = (
     Path(os.environ.get("LAKEFOLD_DEPS", Path(__file__).parents[2] / "build" / "deps")) / "mysql" / "bin"
@@ -22,10 +22,23 @@ class MySql:
         SOURCE_AUTO_POSITION = 1; START REPLICA"""
 
     def __init__(self):
-        self.host, self.port = free_addresses(1)[0].split(":")
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            self.host, self.port = map(str, probe.getsockname())
 
     def initialize(self, options):
         subprocess.run([self.SERVER, *options, "--initialize-insecure"], check=True)
+
+    def start(self):
+        self.process = subprocess.Popen(self.command)
+        deadline = time.monotonic() + 120
+        while self.attempt("SELECT 1").returncode != 0:
+            assert self.process.poll() is None and time.monotonic() < deadline, self.log.read_text()
+            time.sleep(0.1)
+
+    def restart(self):
+        self.process.terminate()
+        self.process.wait()
+        self.start()
 
     def follow(self, primary):
         self.sql(self.FOLLOW.format(primary.host, primary.port))
@@ -61,12 +74,13 @@ def running_mysql(folder, kind=MySql, server_id=1):
     folder.mkdir(exist_ok=True)
     files = ["--no-defaults", f"--datadir={folder}/data", f"--log-error={folder}/error.log", *AS_OWN_USER]
     server.initialize(files)
-    options = f"""{kind.OPTIONS} --performance-schema=OFF --sync-binlog=0 --default-time-zone=+00:00
+    options = f"""{kind.OPTIONS} --performance-schema=OFF --sync-binlog=0 --binlog-row-metadata=FULL
+        --default-time-zone=+00:00
         --server-id={server_id} --bind-address={server.host} --port={server.port} --socket=socket"""
-    with subprocess.Popen([kind.SERVER, *files, *options.split()]) as process:
-        try:
-            wait_until(lambda: process.poll() is not None or server.attempt("SELECT 1").returncode == 0)
-            assert process.poll() is None, (folder / "error.log").read_text()
-            yield server
-        finally:
-            process.kill()
+    server.command, server.log = [kind.SERVER, *files, *options.split()], folder / "error.log"
+    try:
+        server.start()
+        yield server
+    finally:
+        server.process.kill()
+        server.process.wait()

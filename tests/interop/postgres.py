@@ -76,6 +76,10 @@ class Postgres:
     def stop(self, mode: str = "immediate") -> None:
         self._administer("pg_ctl", "stop", "--wait", "--mode", mode)
 
+    def restart(self) -> None:
+        self.stop("fast")
+        self.start()
+
     def restart_log_at(self, file: str) -> None:
         """Stops the server, and starts it with the log's file of that name."""
         self.stop("fast")

@@ -201,3 +201,16 @@ def test_a_second_snapshot_over_several_partitions_deletes_only_what_it_lacks(la
     lakefold.run()
     versions = lakefold.rows("SELECT id, __END_AT IS NULL FROM notes ORDER BY id")
     assert versions == [(id, id not in (4, 6)) for id in range(1, 7)]
+
+
+def test_a_mirror_takes_keys_from_the_messages_and_a_table_without_one_fails_alone(lakefold, kafka):
+    topic = kafka.create_topic()
+    kafka.send(topic, event("c", 10, after={"id": 1, "body": "a"}), key='{"id":1}')
+    source = read_kafka(kafka.address, format="debezium", subscribe=topic)
+    lakefold.write("pipeline.sql", f"CREATE STREAMING SCHEMA shop FLOW AUTO CDC FROM STREAM {source}")
+    lakefold.run()
+    kafka.send(topic, event("c", 11, after={"code": "x"}).replace("notes", "tags"), key='{"code":"x"}')
+    kafka.send(topic, event("c", 12, after={"page": 1}).replace("notes", "visits"))
+    kafka.send(topic, event("u", 13, after={"id": 1, "body": "b"}), key='{"id":1}')
+    assert "names no key for visits" in lakefold.run(status=1).stderr
+    assert lakefold.rows("FROM shop.notes, shop.tags") == [(1, "b", "x")]

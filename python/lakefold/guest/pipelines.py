@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 
 from lakefold.guest import places, statements
 from lakefold.guest.declarations import Declaration, Declarations
+from lakefold.guest.engine import marked
 from lakefold.guest.places import Written
 from lakefold.guest.statements import DROP, FAIL, PLACEHOLDER, WARN, TableOptions, as_settings, qualified_name
 from lakefold.spark.auto_cdc import Name, Names, feed_clauses, snapshot_clauses
@@ -187,6 +188,26 @@ def create_auto_cdc_from_snapshot_flow(
     _declarations.add(Declaration(lambda: flow, version_function=function))
 
 
+def create_streaming_schema(
+    name: str,
+    source: DataFrame,
+    *,
+    keys: Names = None,
+    stored_as_scd_type: int | str | None = None,
+    comment: str | None = None,
+    table_properties: Mapping[str, Any] | None = None,
+) -> None:
+    """Mirrors each table of `source`, which is a stream of a database or a feed as `load()` gives it."""
+    if not isinstance(source, DataFrame):
+        raise TypeError(f"source must be a DataFrame from spark.readStream, not {type(source).__name__}")
+    options = TableOptions(comment=comment, table_properties=table_properties)
+    mirror = statements.dataset("STREAMING SCHEMA", qualified_name(name), options, [], places.here())
+    query = marked(source.query_parts(), places.here()).message()["text"]
+    clauses = feed_clauses(keys, stored_as_scd_type=stored_as_scd_type)
+    statements.with_clauses(mirror, {"source": f"FLOW AUTO CDC FROM ({query})"} | clauses)
+    _declarations.add(Declaration(lambda: mirror))
+
+
 def read(name: str) -> DataFrame:
     return _spark.read.table(name)
 
@@ -212,6 +233,7 @@ __all__ = [
     "create_auto_cdc_flow",
     "create_auto_cdc_from_snapshot_flow",
     "create_streaming_live_table",
+    "create_streaming_schema",
     "create_streaming_table",
     "create_table",
     "create_target_table",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 from lakefold.spark.column import Column, expression_of
 
@@ -44,7 +45,7 @@ def feed_clauses(
             or {"ignore_null_updates": "IGNORE NULL UPDATES" if ignore_null_updates else ""}
         ),
     }
-    shared = snapshot_clauses(
+    shared = _target_clauses(
         keys,
         stored_as_scd_type=stored_as_scd_type,
         track_history_column_list=track_history_column_list,
@@ -53,18 +54,22 @@ def feed_clauses(
     return shared | {option: text for option, text in clauses.items() if text}
 
 
-def snapshot_clauses(
-    keys: Names = None,
+def snapshot_clauses(keys: Names = None, **options: Any) -> dict[str, str]:
+    """Returns the clauses that follow `FROM SNAPSHOT (query)`, each under the name of its option."""
+    if not name_list(keys):
+        raise ValueError("keys must name the columns that identify a row")
+    return _target_clauses(keys, **options)
+
+
+def _target_clauses(
+    keys: Names,
     *,
     stored_as_scd_type: int | str | None = None,
     track_history_column_list: Names = None,
     track_history_except_column_list: Names = None,
 ) -> dict[str, str]:
-    """Returns the clauses that follow `FROM SNAPSHOT (query)`, each under the name of its option."""
-    if not (names := name_list(keys)):
-        raise ValueError("keys must name the columns that identify a row")
     tracked = (track_history_column_list, track_history_except_column_list)
-    clauses = {"keys": f"KEYS {names}"}
+    clauses = {"keys": f"KEYS {names}"} if (names := name_list(keys)) else {}
     if stored_as_scd_type is not None:
         clauses["stored_as_scd_type"] = f"STORED AS {_storage_type(stored_as_scd_type)}"
     return clauses | _either_list("TRACK HISTORY ON", "track_history_", *tracked)

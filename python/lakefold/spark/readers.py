@@ -27,6 +27,7 @@ _FUNCTIONS = {
     "cloudfiles": ("cloud_files", "path", "cloudFiles.format"),
     "deltasharing": ("read_delta_sharing", "path"),
     "kafka": ("read_kafka",),
+    "mysql": ("read_mysql", "table"),
     "odbc": ("read_odbc", "connection"),
     "postgres": ("read_postgres", "table"),
 }

@@ -81,6 +81,8 @@ inline constexpr std::string_view kChangedAt = "changed_at";
 
 // This reader option lists key columns, separated by commas, besides those that the source declares.
 inline constexpr std::string_view kKeysOption = "keys";
+// This reader option lists patterns of the columns to leave out.
+inline constexpr std::string_view kExcludedOption = "excludeColumns";
 
 inline constexpr const char* kWholeRowsHelp =
     "have the source log whole rows: REPLICA IDENTITY FULL in PostgreSQL, supplemental logging of all "

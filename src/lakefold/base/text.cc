@@ -1,6 +1,7 @@
 #include "lakefold/base/text.h"
 
 #include <fmt/core.h>
+#include <fnmatch.h>
 
 #include <algorithm>
 #include <charconv>
@@ -60,6 +61,13 @@ std::optional<int64_t> ParseInteger(std::string_view text) {
   const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), value);
   if (failure != std::errc() || end != text.data() + text.size()) return std::nullopt;
   return value;
+}
+
+bool MatchesAny(std::span<const std::string> patterns, const std::string& name) {
+  return std::ranges::any_of(patterns, [&](const std::string& pattern) {
+    return EqualsIgnoreCase(pattern, name) ||
+           fnmatch(pattern.c_str(), name.c_str(), FNM_CASEFOLD | FNM_NOESCAPE) == 0;
+  });
 }
 
 std::string WithCommas(int64_t number) {

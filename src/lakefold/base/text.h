@@ -14,6 +14,9 @@ std::string ToUpper(std::string_view text);
 bool EqualsIgnoreCase(std::string_view a, std::string_view b);
 bool ContainsIgnoreCase(std::span<const std::string> names, std::string_view name);
 
+// Whether `name` matches one of the patterns in any letter case. In those, `*` stands for any text.
+bool MatchesAny(std::span<const std::string> patterns, const std::string& name);
+
 // Returns `text` without the white space at either end.
 std::string_view Trim(std::string_view text);
 

@@ -8,6 +8,7 @@
 #include "lakefold/base/digest.h"
 #include "lakefold/base/json_text.h"
 #include "lakefold/base/text.h"
+#include "lakefold/catalog/json_rows.h"
 #include "lakefold/table/commit.h"
 
 namespace lakefold {
@@ -16,8 +17,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CutEntry, id, version, is_behind)
 
 namespace {
 
-// A few old records stay, so that a query which has just listed one mostly still finds it.
-constexpr int64_t kRecordsKept = 3;
+// Old records stay for other engines, and so that a query which has just listed one mostly still finds it.
+constexpr int64_t kRecordsKept = 10;
 
 std::string CutsFolder(const Workspace& workspace) {
   return JoinPath(workspace.catalog.warehouse(), ".cuts");
@@ -116,6 +117,27 @@ void CutRecord::Write(const Changes& changes) {
       if (old + kRecordsKept <= number_ + 1) storage.Remove(RecordPath(*workspace_, old));
     }
   }
+}
+
+void CutRecord::CopyEntry(const TableName& from, const TableName& to) {
+  if (Has(from)) Write({{to.ToString(), tables_.at(from.ToString())}});
+}
+
+BatchPtr ListCuts(const Workspace& workspace) {
+  nlohmann::json rows = nlohmann::json::array();
+  for (const int64_t number : RecordNumbers(workspace)) {
+    const std::string path = RecordPath(workspace, number);
+    const std::optional<FileInfo> file = workspace.storage().Stat(path);
+    const auto record = nlohmann::json::parse(ReadIfPresent(workspace.storage(), path).value_or(""), nullptr,
+                                              /*allow_exceptions=*/false);
+    if (!file || !record.contains("tables")) continue;
+    for (const auto& [name, entry] : record["tables"].get<std::map<std::string, CutEntry>>()) {
+      if (entry.version != CutEntry::kNoVersion)
+        rows.push_back({number, file->modified_us, name, entry.version, entry.is_behind});
+    }
+  }
+  return RowsFromJson(
+      "cut BIGINT, recorded_at TIMESTAMP, table_name STRING, version BIGINT, is_behind BOOLEAN", rows);
 }
 
 std::string NameForCuts(const Workspace& workspace) {

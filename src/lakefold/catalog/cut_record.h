@@ -47,6 +47,8 @@ class CutRecord {
 
   // Makes the changes durable at once, unless the record has them already.
   void Write(const Changes& changes);
+  // Gives the name `to` the entry of `from`, for a table that is about to move.
+  void CopyEntry(const TableName& from, const TableName& to);
 
  private:
   void ReadNewest();
@@ -56,6 +58,9 @@ class CutRecord {
   std::map<std::string, CutEntry> tables_;
   std::string written_by_;  // The NameForCuts() that the warehouse had when the record was written.
 };
+
+// Returns the rows of cuts(): each table's version in each record that is still kept, oldest first.
+BatchPtr ListCuts(const Workspace& workspace);
 
 // Returns the name by which a commit in a cut refers to this warehouse. A copy of it has another name.
 std::string NameForCuts(const Workspace& workspace);

@@ -8,6 +8,7 @@
 
 #include "lakefold/base/json_text.h"
 #include "lakefold/base/secrets.h"
+#include "lakefold/base/time_text.h"
 #include "lakefold/base/uuid.h"
 #include "lakefold/catalog/credentials.h"
 #include "lakefold/catalog/json_rows.h"
@@ -140,6 +141,16 @@ nlohmann::json FlowEvent(const Origin& origin, int64_t time_us, std::string_view
                   {"message", fmt::format("Flow '{}' has FAILED: {}", origin.flow, message)},
                   {"error", {{"fatal", true}, {"exceptions", Event::array({exception})}}}});
   }
+  return event;
+}
+
+nlohmann::json GapEvent(const Origin& origin, int64_t time_us, int64_t since_us, const Error& cause) {
+  const std::string reason = WithoutCredentials(cause).message();
+  Event event = MakeEvent(
+      origin, time_us, "source_gap",
+      {{"after", FormatTimestamp(since_us)}, {"until", FormatTimestamp(time_us)}, {"reason", reason}},
+      fmt::format("Flow '{}' has copied its table again: {}", origin.flow, reason));
+  event["level"] = "WARN";
   return event;
 }
 

@@ -30,6 +30,8 @@ Events BatchEvents(const Origin& origin, int64_t batch_id, int64_t started_us, i
 // `status` and `state` are words such as "COMPLETED". Only the code and the message of `error` are kept.
 nlohmann::json FlowEvent(const Origin& origin, int64_t time_us, std::string_view status,
                          const Error* error = nullptr);
+// Says that a flow copies its table again, as it has lost the changes since its batch at `since_us`.
+nlohmann::json GapEvent(const Origin& origin, int64_t time_us, int64_t since_us, const Error& cause);
 nlohmann::json UpdateEvent(const Origin& origin, int64_t time_us, std::string_view state);
 
 // Stores the events durably, so that they may leave a flow's progress.

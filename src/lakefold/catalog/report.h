@@ -68,6 +68,8 @@ struct TableReport {
   UpdateStatus outcome = UpdateStatus::kCurrent;
   bool full_refresh = false;
   std::vector<std::string> repairs;  // What an edited definition, or --adopt, does to the stored table.
+  std::string
+      why_compared;  // If the table is kept by comparing copies, and not through a log, this says why.
   int64_t batches = 0;
   Metrics metrics;
   ClusterUse cluster;

@@ -55,18 +55,26 @@ std::vector<FileInfo> ListSlotNotes(const Workspace& workspace, const std::strin
   return files;
 }
 
-// The notes stay, as they also tell that this warehouse made the slot.
-bool WithdrawFromSlots(const Workspace& workspace, const TableName& table) {
-  bool has_held = false;
+std::vector<std::pair<std::string, SlotNote>> ReadAllSlotNotes(const Workspace& workspace) {
+  std::vector<std::pair<std::string, SlotNote>> notes;
   for (const FileInfo& folder : workspace.storage().List(SlotsFolder(workspace))) {
     if (!folder.is_folder) continue;
     const std::string slot(FileName(folder.path));
     for (const FileInfo& file : ListSlotNotes(workspace, slot)) {
-      std::optional<SlotNote> note = SlotNote::Read(workspace.storage(), file.path);
-      if (!note || note->stream.table != table || !std::exchange(note->joins_at, std::nullopt)) continue;
-      note->Write(workspace, slot);
-      has_held = true;
+      if (std::optional<SlotNote> note = SlotNote::Read(workspace.storage(), file.path))
+        notes.emplace_back(slot, std::move(*note));
     }
+  }
+  return notes;
+}
+
+// The notes stay, as they also tell that this warehouse made the slot.
+bool WithdrawFromSlots(const Workspace& workspace, const TableName& table) {
+  bool has_held = false;
+  for (auto& [slot, note] : ReadAllSlotNotes(workspace)) {
+    if (note.stream.table != table || !std::exchange(note.joins_at, std::nullopt)) continue;
+    note.Write(workspace, slot);
+    has_held = true;
   }
   return has_held;
 }

@@ -47,8 +47,8 @@ ChangeReader::ChangeReader(RawEvents messages, const FeedOptions& options, const
       takes_namesakes_(options.takes_namesakes()),
       shifts_(options, state.shifts),
       values_(options.registry.get()),
-      keys_(options.registry.get()),
-      other_tables_(messages_.other_tables.begin(), messages_.other_tables.end()) {
+      keys_(options.registry.get()) {
+  for (const std::string& table : messages_.other_tables) other_tables_.try_emplace(table);
   if (tombstones_ != nullptr && messages_.has_other_tables) tombstones_->NoteOtherTables();
 }
 
@@ -79,7 +79,7 @@ std::optional<Change> ChangeReader::ChosenChangeOf(const RawEvent& message) try 
                                                            : ChangeOfTombstone(message);
   if (!change) return std::nullopt;
   if (!change->place) {
-    const bool is_chosen = IsChosen(*change);
+    const bool is_chosen = IsChosen(*change, message);
     if (is_chosen) change->table = shown_table_ = takes_namesakes_ ? std::string_view(table_) : change->table;
     if (tombstones_ != nullptr && message.offset)
       tombstones_->NoteChange(message, *change, is_chosen ? &shown_table_ : nullptr);
@@ -143,6 +143,7 @@ std::optional<Change> ChangeReader::OrphanOf(const RawEvent& tombstone) {
 }
 
 std::optional<Change> ChangeReader::ChangeOfTombstone(const RawEvent& message) {
+  if (options_.lists_tables) return std::nullopt;
   if (!state_.tombstones_delete) return message.offset ? OrphanOf(message) : std::nullopt;
   if (message.offset)
     return Change{.kind = Change::Kind::kDelete, .table = message.topic, .point = {{*message.offset}}};
@@ -177,13 +178,25 @@ void ChangeReader::NameTable(const Change& change) {
   table_ += change.table;
 }
 
-bool ChangeReader::IsChosen(const Change& change) {
+// GoldenGate lists the key's columns, and Debezium has them in the key of each message.
+std::vector<std::string> ChangeReader::KeyColumnsOf(const Change& change, const RawEvent& message) {
+  std::vector<std::string> names;
+  const JsonNode* const key = options_.is_debezium() ? keys_.Parse(message.key) : change.primary_keys;
+  if (key == nullptr) return names;
+  for (const JsonNode& part : *key) {
+    if (!part.key.starts_with("__dbz__")) names.emplace_back(options_.is_debezium() ? part.key : part.text);
+  }
+  return names;
+}
+
+bool ChangeReader::IsChosen(const Change& change, const RawEvent& message) {
   NameTable(change);
   if (taken_tables_.contains(table_)) return true;
-  if (!IsChosenTable(options_.tables, table_)) {
-    if (change.table.empty())
+  if (options_.lists_tables || !IsChosenTable(options_.tables, table_)) {
+    if (change.table.empty() && !options_.lists_tables)
       throw Error(kMalformedRecord, "the option table is given, but the event names none");
-    other_tables_.insert(table_);
+    const auto [entry, is_new] = other_tables_.try_emplace(table_);
+    if (is_new && options_.lists_tables) entry->second = KeyColumnsOf(change, message);
     return false;
   }
   RefuseMixedTables(table_, state_.tables, options_);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <set>
 #include <string>
@@ -26,9 +27,10 @@ class ChangeReader {
   // Implements EventDecoder::TableFinder.
   const std::string* TableOf(const RawEvent& message);
 
-  // These two give the qualified names of the tables whose changes were taken, and were passed over.
+  // These two give the qualified names of the tables whose changes were taken, and were passed over. The
+  // latter have the key columns that their first event has named.
   const std::set<std::string>& taken_tables() const { return taken_tables_; }
-  const std::set<std::string>& other_tables() const { return other_tables_; }
+  const std::map<std::string, std::vector<std::string>>& other_tables() const { return other_tables_; }
   const MalformedEvents& malformed() const { return malformed_; }
   const KeyShifts& shifts() const { return shifts_; }
 
@@ -39,7 +41,8 @@ class ChangeReader {
   std::optional<Change> ChangeOfTombstone(const RawEvent& message);
   void CheckImages(Change& change, const RawEvent& message);
   void NameTable(const Change& change);
-  bool IsChosen(const Change& change);
+  bool IsChosen(const Change& change, const RawEvent& message);
+  std::vector<std::string> KeyColumnsOf(const Change& change, const RawEvent& message);
 
   RawEvents messages_;
   const FeedOptions& options_;
@@ -54,7 +57,7 @@ class ChangeReader {
   uint64_t deleted_key_ =
       0;  // TableOf() keeps the digest of the latest message's key here, if that was a delete.
   std::set<std::string> taken_tables_;
-  std::set<std::string> other_tables_;
+  std::map<std::string, std::vector<std::string>> other_tables_;
   MalformedEvents malformed_;
 };
 

@@ -171,7 +171,8 @@ const FileFormat& FormatOfDmsFile(const InputFile& file) {
 RawEvents ReadDmsFile(const FileTask& task, const FeedOptions& options) {
   DmsPath path = TableOfPath(task.file.name);
   const std::string table = path.schema.empty() ? path.table : path.schema + "." + path.table;
-  if (path.table.starts_with("awsdms_") || !IsChosenTable(options.tables, table))
+  if (path.table.starts_with("awsdms_")) return {.next = []() -> const RawEvent* { return nullptr; }};
+  if (options.lists_tables || !IsChosenTable(options.tables, table))
     return {.next = []() -> const RawEvent* { return nullptr; }, .other_tables = {table}};
   ReadFileName(task.file, path);
   const auto changes = std::make_shared<DmsChanges>(task, options, std::move(path));

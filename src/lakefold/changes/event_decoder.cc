@@ -44,6 +44,12 @@ std::vector<size_t> DueEnds(const FeedOptions& options, const FeedState& state) 
                                        : order.snapshots.DueEnds(order.epochs, order.has_unknown_past);
 }
 
+std::string OtherTablesOf(const FeedState& state) {
+  std::string names;
+  for (const auto& [table, keys] : state.other_tables) names += (names.empty() ? "" : ", ") + table;
+  return names;
+}
+
 Error NoChangeToInferFrom(std::string_view origin, const FeedOptions& options, const FeedState& state) {
   if (state.other_tables.empty()) {
     return Error(kCannotInferSchema,
@@ -52,7 +58,7 @@ Error NoChangeToInferFrom(std::string_view origin, const FeedOptions& options, c
   }
   return Error(kCannotInferSchema,
                fmt::format("{} has no change of the table {}", origin, fmt::join(options.tables, " or ")))
-      .Help(fmt::format("it has changes of {}", fmt::join(state.other_tables, ", ")));
+      .Help(fmt::format("it has changes of {}", OtherTablesOf(state)));
 }
 
 }  // namespace
@@ -142,6 +148,10 @@ BatchPtr EventDecoder::TakeSnapshotEnds() {
   return ends;
 }
 
+const std::map<std::string, std::vector<std::string>>& EventDecoder::other_tables() const {
+  return state_->other_tables;
+}
+
 FeedFacts EventDecoder::Facts() const {
   const LoggedColumns& logged = state_->logged;
   FeedFacts facts{.changed_in_place = logged.changed_in_place};
@@ -160,8 +170,7 @@ std::vector<std::string> EventDecoder::Warnings() const {
   std::vector<std::string> warnings;
   if (state_->tables.empty() && !state_->other_tables.empty()) {
     warnings.push_back(fmt::format("the feed has had no change of the table {}, but some of {}",
-                                   fmt::join(options_->tables, " or "),
-                                   fmt::join(state_->other_tables, ", ")));
+                                   fmt::join(options_->tables, " or "), OtherTablesOf(*state_)));
   }
   if (const MalformedEvents& malformed = state_->malformed; malformed.count > 0) {
     warnings.push_back(fmt::format("left out {} that could not be read: {}",
@@ -175,6 +184,8 @@ SchemaPtr EventDecoder::Schema(std::string_view origin) const {
     throw NoChangeToInferFrom(origin, *options_, *state_);
   arrow::FieldVector fields =
       options_->schema ? options_->schema->fields() : WithHints(state_->columns, options_->hints)->fields();
+  std::erase_if(fields,
+                [&](const FieldPtr& field) { return MatchesAny(options_->excluded_columns, field->name()); });
   for (const FieldPtr& added : DecodedColumns()) {
     if (FindField(fields, added->name())) {
       throw Error(kUnsupported,

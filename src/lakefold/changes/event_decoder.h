@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -67,6 +68,9 @@ struct FeedState;
 // Survey() learns their columns, and then Decode() makes rows. Copies are cheap and independent.
 class EventDecoder {
  public:
+  // With this option, no event is taken, and a survey only finds the feed's tables and their keys.
+  static constexpr const char* kListingOption = "listsTables";
+
   static bool IsFormat(std::string_view format);
 
   // Takes its options from `options`: `schema`, `schemaHints`, `table`, `keys` and those of the format.
@@ -105,6 +109,9 @@ class EventDecoder {
   BatchPtr TakeSnapshotEnds();
 
   FeedFacts Facts() const;
+  // Returns the tables whose events the surveys have passed over, each with the key columns that are known of
+  // it.
+  const std::map<std::string, std::vector<std::string>>& other_tables() const;
 
   // Returns what the surveys have found that the user should hear of.
   std::vector<std::string> Warnings() const;

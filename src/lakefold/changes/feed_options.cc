@@ -14,6 +14,7 @@
 #include "lakefold/base/json_text.h"
 #include "lakefold/base/text.h"
 #include "lakefold/base/types.h"
+#include "lakefold/changes/event_decoder.h"
 #include "lakefold/sql/values/strings.h"
 
 namespace lakefold {
@@ -120,6 +121,8 @@ FeedOptions::FeedOptions(std::string_view format, OptionReader& reader)
   schema = declared.schema;
   hints = declared.hints;
   evolution = declared.evolution;
+  excluded_columns = reader.List(decoded::kExcludedOption);
+  lists_tables = reader.Flag(EventDecoder::kListingOption).value_or(false);
   passes_malformed = reader.Choice("mode", {"FAILFAST", "PERMISSIVE"}) == 1;
   if (EqualsIgnoreCase(format, "goldengate")) {
     golden_gate = ReadGoldenGateNames(reader);

@@ -63,6 +63,8 @@ struct FeedOptions {
   Evolution evolution = Evolution::kAddNewColumns;
   std::vector<std::string> tables;
   std::vector<std::string> keys;
+  std::vector<std::string> excluded_columns;  // These are patterns.
+  bool lists_tables = false;
   bool passes_malformed = false;  // Whether a record that is no change event is left out, with a warning.
 
   std::optional<GoldenGateNames> golden_gate;

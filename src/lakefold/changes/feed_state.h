@@ -39,7 +39,8 @@ struct FeedState {
   Tombstones tombstones;
 
   // The fields below are not stored in a stream's position.
-  std::set<std::string> other_tables;  // The tables whose events were passed over.
+  // The tables whose events were passed over, each with the key columns that are known of it.
+  std::map<std::string, std::vector<std::string>> other_tables;
   MalformedEvents malformed;
   bool lacks_order = false;  // Whether it was stored by a release that did not keep `order`.
 };

@@ -85,8 +85,9 @@ std::vector<ShiftTail> StorableShifts(const std::vector<ShiftTail>& tails) {
   std::vector<ShiftTail> stored;
   size_t arrivals = 0;
   for (auto tail = tails.rbegin(); tail != tails.rend(); ++tail) {
-    if (tail->time_us == newest_us && (arrivals += tail->arrivals->size()) <= kMostStoredArrivals)
-      stored.insert(stored.begin(), *tail);
+    if (tail->time_us != newest_us) continue;
+    arrivals += tail->arrivals->size();
+    if (arrivals <= kMostStoredArrivals) stored.insert(stored.begin(), *tail);
   }
   return stored;
 }

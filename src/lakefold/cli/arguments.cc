@@ -91,6 +91,8 @@ void AddPipelineOptions(CLI::App& app, Arguments& arguments) {
   AddTablesOption(
       app, "--adopt", arguments.adopt,
       "Takes over these tables with their rows; A@VALUE gives the sequence value that A has reached");
+  AddTablesOption(app, "--resync", arguments.resync,
+                  "Copies these mirrored tables again, and writes the differences");
   AddFormatOption(app, arguments.format, {"table", "json"}, "The form of the summary");
 }
 
@@ -110,6 +112,24 @@ CLI::App& AddVerb(CLI::App& app, Verb verb, const std::string& name, const std::
   command.callback([&arguments, verb] { arguments.verb = verb; });
   AddCommonOptions(command, arguments);
   return command;
+}
+
+void AddMirrorVerbs(CLI::App& app, Arguments& arguments) {
+  CLI::App& mirror = AddVerb(app, Verb::kMirror, "mirror",
+                             "Start a project here that mirrors a database, and run it", arguments);
+  mirror
+      .add_option("URL", arguments.database_url,
+                  "Such as postgresql://user@host/shop or mysql://user@host/shop")
+      ->required();
+  mirror.add_flag("--history", arguments.keeps_history, "Keeps every version of every row");
+  mirror.add_flag_callback(
+      "--continuous", [&arguments] { arguments.continuous = true; }, "Keeps running until SIGTERM or Ctrl-C");
+  AddFormatOption(mirror, arguments.format, {"table", "json"}, "The form of the summary");
+
+  CLI::App& verify =
+      AddVerb(app, Verb::kVerify, "verify", "Compare mirrored tables with their database", arguments);
+  AddProjectOptions(verify, arguments);
+  AddFormatOption(verify, arguments.format, {"table", "json"}, "The form of the findings");
 }
 
 void AddVerbs(CLI::App& app, Arguments& arguments) {
@@ -135,6 +155,8 @@ void AddVerbs(CLI::App& app, Arguments& arguments) {
   AddPipelineOptions(
       AddVerb(app, Verb::kDryRun, "dry-run", "Check a pipeline and say what a run would do", arguments),
       arguments);
+
+  AddMirrorVerbs(app, arguments);
 
   CLI::App& sql = AddVerb(app, Verb::kSql, "sql", "Query or change tables", arguments);
   sql.add_option_function<std::string>(
@@ -207,7 +229,8 @@ std::variant<Arguments, ExitStatus> ParseArguments(int argc, const char* const* 
   try {
     app.parse(ShieldValues(app, {argv + 1, argv + argc}));
     if (app.get_subcommands().empty())
-      throw CLI::RequiredError("a command (run, dry-run, sql, history, erase, check, report or init)");
+      throw CLI::RequiredError(
+          "a command (run, dry-run, mirror, verify, sql, history, erase, check, report or init)");
     if (arguments.memory_limit_bytes != 0 && arguments.memory_limit_bytes < kMinMemoryBytes) {
       throw CLI::ValidationError("--memory-limit",
                                  fmt::format("expected at least {}MB", kMinMemoryBytes >> 20));

@@ -13,7 +13,7 @@ namespace lakefold::cli {
 
 enum class ExitStatus { kDone = 0, kFailed = 1, kWrongArguments = 2 };
 
-enum class Verb { kRun, kDryRun, kSql, kHistory, kErase, kCheck, kReport, kInit, kTask };
+enum class Verb { kRun, kDryRun, kSql, kHistory, kErase, kCheck, kReport, kInit, kMirror, kVerify, kTask };
 
 // Holds the parsed command line. A field that is empty or zero was not given.
 struct Arguments {
@@ -32,6 +32,7 @@ struct Arguments {
   bool full_refresh_all = false;
   bool discard_history = false;
   std::vector<std::string> adopt;
+  std::vector<std::string> resync;
   bool ignore_owners = false;
   bool repeat_once = false;
   std::string spark_master;
@@ -39,6 +40,8 @@ struct Arguments {
 
   std::optional<std::string> statement;
   std::string new_project;
+  std::string database_url;
+  bool keeps_history = false;
   std::vector<std::string> tables;
   std::vector<std::string> key;
   std::vector<std::vector<std::string>> histories;  // Each is a table's name followed by a key's values.

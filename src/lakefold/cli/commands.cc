@@ -11,6 +11,7 @@
 #include "lakefold/cli/erase.h"
 #include "lakefold/cli/inspect.h"
 #include "lakefold/cli/machine.h"
+#include "lakefold/cli/mirror.h"
 #include "lakefold/cli/output/diagnostic.h"
 #include "lakefold/cli/output/summary.h"
 #include "lakefold/cli/output/terminal.h"
@@ -48,6 +49,7 @@ bool RunOrPlan(const Context& context, const std::string& warehouse, const Argum
   const Project project = LoadProject(*context.storage, arguments.project);
   RunOptions options{dry_run, arguments.refresh, arguments.full_refresh, arguments.full_refresh_all,
                      arguments.repeat_once};
+  options.resync = arguments.resync;
   options.discard_history = arguments.discard_history;
   options.adoption = {ParseAdoptedTables(arguments.adopt), arguments.ignore_owners};
   if (!dry_run && arguments.continuous.value_or(project.continuous)) {
@@ -113,10 +115,17 @@ bool Dispatch(const Arguments& arguments) {
     RunClusterTask(Machine(*storage, arguments, std::filesystem::temp_directory_path()).context());
     return true;
   }
-  const std::string warehouse = ChooseWarehouse(*storage, arguments);
+  const bool starts_project = arguments.verb == Verb::kMirror && arguments.warehouse.empty();
+  const std::string warehouse = starts_project ? "warehouse" : ChooseWarehouse(*storage, arguments);
   const Machine machine(*storage, arguments, warehouse);
   const Context& context = machine.context();
-  if (arguments.verb == Verb::kRun || arguments.verb == Verb::kDryRun)
+  if (arguments.verb == Verb::kMirror) WriteMirrorProject(context, arguments);
+  if (arguments.verb == Verb::kVerify) {
+    const Project project = LoadProject(*context.storage, arguments.project);
+    Workspace workspace(context, warehouse, MakeMounts(arguments, project.folder));
+    return VerifyProject(workspace, project, arguments);
+  }
+  if (arguments.verb == Verb::kRun || arguments.verb == Verb::kDryRun || arguments.verb == Verb::kMirror)
     return RunOrPlan(context, warehouse, arguments);
   if (arguments.verb == Verb::kReport) {
     WriteReport(context, warehouse, arguments);

@@ -145,6 +145,10 @@ class ObjectStorage final : public Storage {
     IsObjectUrl(path) ? Locate(path).Remove() : local_.Remove(path);
   }
 
+  bool MoveFolder(const std::string& from, const std::string& to) override {
+    return !IsObjectUrl(from) && local_.MoveFolder(from, to);
+  }
+
   std::shared_ptr<void> Lock(const std::string& folder) override {
     return IsObjectUrl(folder) ? nullptr : local_.Lock(folder);
   }

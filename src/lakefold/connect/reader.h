@@ -24,6 +24,9 @@ namespace lakefold {
 // Safe to use from several threads.
 class Reader {
  public:
+  // A function's argument is among the options of its stream under this name.
+  static constexpr const char* kArgument = "(argument)";
+
   // `subscribers` has the options of every stream that will use this reader.
   Reader(std::vector<OptionMap> subscribers, std::shared_ptr<ShelfRoom> room)
       : subscribers_(std::move(subscribers)), room_(std::move(room)) {}
@@ -49,6 +52,11 @@ class Reader {
   // Records that a stream had to read past the end of this cut, as a new copy of a database's table must.
   void NoteOvershoot() { has_overshot_ = true; }
 
+  // While this holds, the streams read on to one place after an overshoot, and put off any copy that can
+  // wait.
+  bool is_catching_up() const { return is_catching_up_; }
+  void set_catching_up(bool is_catching_up) { is_catching_up_ = is_catching_up; }
+
   // Forgets all answers, so that the next cut reads what has arrived since. Returns false if a stream has
   // overshot, so that the streams do not stand at one place.
   bool EndCut();
@@ -63,6 +71,7 @@ class Reader {
   std::mutex mutex_;
   std::unordered_map<std::string, Answered> answers_;
   std::atomic<bool> has_overshot_ = false;
+  std::atomic<bool> is_catching_up_ = false;
 };
 
 // Returns a copy of the answer of `reader->Once()`. If `reader` is null, it simply calls `make`.

@@ -1,5 +1,7 @@
 #include "lakefold/connect/source.h"
 
+#include <arrow/record_batch.h>
+#include <arrow/type.h>
 #include <fmt/core.h>
 
 #include "lakefold/base/digest.h"
@@ -22,6 +24,21 @@ const nlohmann::json& ValueOf(const Position& position, std::string_view kind) {
 }
 
 Position Fingerprint(const std::string& text) { return {.kind = "fingerprint", .value = Digest(text)}; }
+
+SourceBatch BatchOfRows(std::function<Stream()> rows, Position end) {
+  const auto open = [rows = std::move(rows)](const std::vector<std::string>& columns) {
+    const Stream all = rows();
+    std::vector<int> positions;
+    arrow::FieldVector fields;
+    for (const std::string& column : columns) {
+      positions.push_back(all.schema->GetFieldIndex(column));
+      fields.push_back(all.schema->field(positions.back()));
+    }
+    return Transform(all, arrow::schema(fields),
+                     [positions](const BatchPtr& batch) { return Unwrap(batch->SelectColumns(positions)); });
+  };
+  return {open, [] { return 0.0; }, [] { return std::vector<std::string>(); }, std::move(end)};
+}
 
 void AddLastRows(SourceBatch& batch, const BatchPtr& rows) {
   if (!rows) return;

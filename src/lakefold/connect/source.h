@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -20,6 +21,13 @@ using PathResolver = std::function<std::string(std::string_view)>;
 class Reader;
 class SlotMember;
 
+// Says when the stream of a database's table copies that table again.
+enum class Recopy {
+  kWhenNeeded,
+  kNow,        // It does so once it has read the log up to the present.
+  kToCompare,  // The same, but the copy will not be committed.
+};
+
 // A StreamStart says where a stream starts, and what it shares with other streams.
 struct StreamStart {
   std::optional<Position> position;  // Where the last committed batch ended; nothing before the first.
@@ -36,6 +44,10 @@ struct StreamStart {
   bool replaces_rows = false;
   Reader* reader = nullptr;           // Null unless other streams of the run read the same source.
   std::shared_ptr<SlotMember> slots;  // Set only if the stream commits.
+  Recopy recopy = Recopy::kWhenNeeded;
+  // Whether the stream is part of a mirror, which makes good a lost log by a new copy, and itself lets the
+  // log go.
+  bool is_mirrored = false;
 };
 
 // Returns the value of a stored position. Throws if it is of another kind of source, or of a later lakefold.
@@ -73,6 +85,10 @@ struct SourceBatch {
   std::vector<std::string> seen;
   std::function<void()> committed;  // If set, called once the batch is durable, barring a crash.
 
+  bool is_idle = false;    // Whether it has no rows, and only moves the position past other tables' changes.
+  bool is_copy = false;    // Whether it has all rows of a table, at one position.
+  bool truncates = false;  // Whether such a copy starts with a truncate.
+
   int64_t new_files = 0;      // For the run's summary. It is 0 for a table.
   ArrayPtr snapshot_version;  // In a series of snapshots, an array that holds this snapshot's version.
   // If set, this cuts the rows into successive shares, for a cluster that runs `slots` tasks at once.
@@ -86,6 +102,14 @@ struct SourceBatch {
 // Has `batch` end with `rows`, which may be null. Columns that they lack are NULL. It can then no longer be
 // shared out.
 void AddLastRows(SourceBatch& batch, const BatchPtr& rows);
+
+// Makes a batch of the rows that `rows` gives anew at each call.
+SourceBatch BatchOfRows(std::function<Stream()> rows, Position end);
+
+// Each entry is a former name and the present one.
+using Renamings = std::vector<std::pair<std::string, std::string>>;
+// This maps the qualified name of a table to its key columns, as far as they are known.
+using KeysByTable = std::map<std::string, std::vector<std::string>>;
 
 // A Source gives what had arrived after a position when it was opened. To see later arrivals, or to go on
 // after a batch that was not committed, open it again. A source that is not a stream has exactly one batch.
@@ -102,6 +126,10 @@ class Source {
   // Describes the changes that the source decodes, if it does. The caller fills in the place of each table's
   // feed.
   virtual FeedFacts feed_facts() const { return {}; }
+  // Returns the columns that the source's table has renamed since the stream's position.
+  virtual Renamings renamed_columns() const { return {}; }
+  // Returns the tables of a feed whose unread events the option `table` passes over.
+  virtual KeysByTable other_tables() const { return {}; }
 
   // Says why some of what has arrived is left for a later run, if any is.
   virtual std::optional<std::string> reason_to_wait() const { return std::nullopt; }

@@ -62,8 +62,6 @@ void CheckClauses(const sql::AutoCdc& clauses, const Span& flow) {
   if (clauses.from_snapshot) CheckSnapshotClauses(clauses, flow);
   const bool is_scd1 = clauses.stored_as == sql::Storing::kScd1;
   const bool is_bitemporal = clauses.stored_as == sql::Storing::kBitemporal;
-  RefuseIf(clauses.keys.empty(), flow, "the flow has no KEYS",
-           "name the columns that identify a row: KEYS (id)");
   RefuseIf(KeyNames(clauses).size() < clauses.keys.size(), clauses.keys_span, "KEYS names a column twice",
            "list each once");
   RefuseIf(IsShortForm(clauses) && (is_bitemporal || clauses.columns_to_update), flow,
@@ -92,7 +90,7 @@ void CheckClauses(const sql::AutoCdc& clauses, const Span& flow) {
 }
 
 void CheckSameTarget(const sql::AutoCdc& first, const sql::AutoCdc& second, const std::string& table) {
-  if (KeyNames(first) != KeyNames(second)) {
+  if (!first.keys.empty() && !second.keys.empty() && KeyNames(first) != KeyNames(second)) {
     throw Error(kKeySchemaDrift, fmt::format("the flows into `{}` have different KEYS", table))
         .At(second.keys_span);
   }

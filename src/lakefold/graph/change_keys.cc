@@ -8,16 +8,32 @@
 
 #include "lakefold/base/decoded_changes.h"
 #include "lakefold/base/text.h"
+#include "lakefold/catalog/errors.h"
 #include "lakefold/changes/event_decoder.h"
+#include "lakefold/connect/functions/table_functions.h"
 #include "lakefold/graph/column_trail.h"
+#include "lakefold/graph/mirror_statement.h"
+#include "lakefold/graph/short_form.h"
 
 namespace lakefold {
 namespace {
 
-bool IsDecoder(const Input& input) {
-  return EventDecoder::IsFormat(OptionReader(input.options).Text("format").value_or("")) ||
-         (input.reference.is_function &&
-          EqualsIgnoreCase(input.reference.name.parts.back(), "read_postgres"));
+// Returns the input whose rows are those of the query as they are, or null.
+Input* PlainlyRead(LinkedQuery& query) {
+  if (!IsPlainRead(*query.query) || query.inputs.size() != 1) return nullptr;
+  Input& input = query.inputs.front();
+  if (input.kind != Input::Kind::kView) return &input;
+  const bool has_clauses =
+      !input.view_columns.empty() || (input.dataset && (!input.dataset->syntax.columns.empty() ||
+                                                        !input.dataset->syntax.expectations.empty()));
+  return has_clauses ? nullptr : PlainlyRead(input.view);
+}
+
+bool KeepsSourcesRows(const Dataset& dataset, const Flow& flow) {
+  const sql::AutoCdc& clauses = *flow.auto_cdc;
+  return dataset.flows.size() == 1 && !flow.once && dataset.syntax.columns.empty() &&
+         dataset.syntax.expectations.empty() && IsShortForm(clauses) && !clauses.columns &&
+         !clauses.delete_when && !clauses.ignore_null_updates;
 }
 
 NameSet GivenKeys(const Input& input) {
@@ -83,6 +99,30 @@ class KeySupply {
 };
 
 }  // namespace
+
+bool IsDecoder(const Input& input) {
+  return EventDecoder::IsFormat(OptionReader(input.options).Text("format").value_or("")) ||
+         (input.function != nullptr && input.function->database != nullptr);
+}
+
+void TakeKeysFromSource(Dataset& dataset, Flow& flow, SourceCatalog* sources) {
+  const Error no_keys = Error(kInvalidCdcClause, "the flow has no KEYS")
+                            .At(flow.span)
+                            .Help("name the columns that identify a row: KEYS (id)");
+  Input* const input = PlainlyRead(flow.source);
+  if (sources == nullptr || input == nullptr || !input->stream || !IsDecoder(*input))
+    throw no_keys.Note("only a flow that reads a database or a feed as it is can take them from there");
+  FollowedTable table = sources->TableOf(*input, dataset);
+  const bool is_followed = input->function && input->function->database && KeepsSourcesRows(dataset, flow);
+  if (table.is_bag ? !is_followed : table.source.keys.empty())
+    throw no_keys.Note("its source names none either");
+  flow.auto_cdc->keys_span = input->reference.span;
+  for (const std::string& key : table.is_bag ? std::vector{std::string(kRowIdColumn)} : table.source.keys)
+    flow.auto_cdc->keys.push_back({{key}, input->reference.span});
+  if (!is_followed) return;
+  input->options = table.options;
+  dataset.followed = std::move(table);
+}
 
 ChangeNeeds NeedsOf(const sql::AutoCdc& clauses) {
   ChangeNeeds needs{.keys = KeyNames(clauses), .needs_sent = !clauses.ignore_null_updates};

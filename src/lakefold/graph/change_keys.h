@@ -12,6 +12,12 @@ namespace lakefold {
 // the way.
 void SupplyChangeKeys(std::vector<Dataset>& datasets);
 
+// Gives a flow without KEYS those of the table that it reads, or throws. `sources` may be null.
+void TakeKeysFromSource(Dataset& dataset, Flow& flow, SourceCatalog* sources);
+
+// Whether the input gives the columns of base/decoded_changes.h.
+bool IsDecoder(const Input& input);
+
 // Returns what a flow with these clauses needs of the result of its query.
 ChangeNeeds NeedsOf(const sql::AutoCdc& clauses);
 

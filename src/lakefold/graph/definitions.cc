@@ -7,6 +7,7 @@
 #include "lakefold/catalog/errors.h"
 #include "lakefold/catalog/spark_settings.h"
 #include "lakefold/delta/protocol/properties.h"
+#include "lakefold/graph/mirror_statement.h"
 #include "lakefold/sql/syntax/parse.h"
 #include "lakefold/table/properties.h"
 
@@ -47,7 +48,18 @@ class FileReader {
 
   void Add(const sql::Use& use) { names_ = AfterUse(names_, use); }
 
+  void AddMirror(const sql::CreateDataset& syntax) {
+    const MirrorDefinition mirror = DefineMirror(syntax, names_);
+    CheckSupported(syntax);
+    Require(definitions_.sources != nullptr, "a mirror is defined only where its source can be asked");
+    for (FollowedTable& table : definitions_.sources->TablesOf(mirror)) {
+      Add(DefineMirroredTable(syntax, mirror, table));
+      definitions_.datasets.back().followed = std::move(table);
+    }
+  }
+
   void Add(const sql::CreateDataset& syntax) {
+    if (syntax.kind == sql::DatasetKind::kStreamingSchema) return AddMirror(syntax);
     if (syntax.kind == sql::DatasetKind::kTable) {
       throw Error(kInvalidDefinition, "a pipeline cannot define a plain table")
           .At(syntax.name.span)
@@ -117,8 +129,8 @@ class FileReader {
 
 }  // namespace
 
-Definitions ReadDefinitions(const Project& project) {
-  Definitions definitions;
+Definitions ReadDefinitions(const Project& project, SourceCatalog* sources) {
+  Definitions definitions{.sources = sources};
   for (const auto& [key, value] : project.configuration) CheckSparkSetting(key, value);
   for (const sql::SourcePtr& file : project.files) {
     sql::Parameters parameters(project.configuration.begin(), project.configuration.end());

@@ -16,10 +16,11 @@ struct WrittenFlow {
 struct Definitions {
   std::vector<Dataset> datasets;  // Their flows are not attached yet.
   std::vector<WrittenFlow> flows;
+  SourceCatalog* sources = nullptr;  // Without it, there can be no mirror, and each flow needs its KEYS.
 };
 
 // Reads the definitions in the project's SQL files.
-Definitions ReadDefinitions(const Project& project);
+Definitions ReadDefinitions(const Project& project, SourceCatalog* sources = nullptr);
 // Adds `statements` to `definitions`, as if they were those of one more file.
 void AddDefinitions(const Project& project, const std::vector<sql::Statement>& statements,
                     Definitions& definitions);

@@ -169,6 +169,9 @@ void Linker::IdentifyFunction(Input& input) const {
              is_last || IsCallOf(call, "current_snapshot_version")) {
     CheckArgumentCount(call, 0, 0, call.name.ToString() + "()");
     input.kind = is_last ? Input::Kind::kLastVersion : Input::Kind::kCurrentVersion;
+  } else if (IsCallOf(call, "cuts")) {
+    CheckArgumentCount(call, 0, 0, "cuts()");
+    input.kind = Input::Kind::kCuts;
   } else if (IsCallOf(call, "table_changes")) {
     CheckArgumentCount(call, 2, 3, "table_changes('table', start [, end])");
     IdentifyName(input, NameInArgument(call));

@@ -36,6 +36,7 @@ struct Input {
     kHiddenEvents,
     kEventLog,
     kFileList,
+    kCuts,
     kLastVersion,
     kCurrentVersion
   };

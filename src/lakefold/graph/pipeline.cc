@@ -159,7 +159,7 @@ Pipeline::Pipeline(const Project& project, Definitions definitions, const Catalo
     Dataset& target = TargetOf(written);
     AttachFlow(target, std::move(written), defaults_.Abbreviate(target.name));
   }
-  Link(catalog, now_us);
+  Link(catalog, now_us, definitions.sources);
   order_ = DependencyOrder(datasets_, defaults_).order;
   PutSnapshotFunctionsLast(order_);
 }
@@ -189,7 +189,7 @@ Dataset& Pipeline::TargetOf(const WrittenFlow& written) {
                                       written.target.ToString())));
 }
 
-void Pipeline::Link(const Catalog& catalog, int64_t now_us) {
+void Pipeline::Link(const Catalog& catalog, int64_t now_us, SourceCatalog* sources) {
   Linker linker(catalog, this, now_us);
   for (Dataset& dataset : datasets_) {
     const bool streams = dataset.syntax.kind == sql::DatasetKind::kStreamingTable;
@@ -198,6 +198,7 @@ void Pipeline::Link(const Catalog& catalog, int64_t now_us) {
                                 streams && !flow.is_snapshot() ? Streams::kAsWritten : Streams::kNone);
       if (flow.auto_cdc && flow.auto_cdc->version_query)
         flow.version = linker.Link(flow.auto_cdc->version_query, flow.names, Streams::kNone);
+      if (flow.auto_cdc && flow.auto_cdc->keys.empty()) TakeKeysFromSource(dataset, flow, sources);
       CheckSnapshotInputs(flow);
       CheckStreams(dataset, flow, defaults_.Abbreviate(dataset.name));
       for (const Input* leaf : flow.Leaves()) {

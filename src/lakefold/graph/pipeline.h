@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "lakefold/catalog/report.h"
+#include "lakefold/graph/followed_table.h"
 #include "lakefold/graph/input.h"
 #include "lakefold/graph/project/project.h"
 #include "lakefold/graph/snapshot_function.h"
@@ -50,8 +51,12 @@ struct Dataset {
   std::string text;         // Its statement, namespace and parameters.
   std::vector<Flow> flows;  // ONCE flows come first. A view has one flow, which is never run.
   int64_t trigger_interval_us = 0;
+  // This is set if its only flow keeps it equal to a table of a database, and in all tables of a mirror.
+  std::optional<FollowedTable> followed;
   std::vector<const Dataset*> upstream;  // The tables of the pipeline that it reads, through views too.
 
+  bool is_mirrored() const { return followed && !followed->target.empty(); }
+  bool follows_database() const { return followed && (followed->database || !is_mirrored()); }
   bool is_view() const { return syntax.kind == sql::DatasetKind::kView; }
   bool is_temporary_view() const { return is_view() && syntax.temporary; }
   bool is_materialized_view() const { return syntax.kind == sql::DatasetKind::kMaterializedView; }
@@ -91,7 +96,7 @@ class Pipeline {
  private:
   void IndexDatasets();
   Dataset& TargetOf(const WrittenFlow& written);
-  void Link(const Catalog& catalog, int64_t now_us);
+  void Link(const Catalog& catalog, int64_t now_us, SourceCatalog* sources);
   void SupplyColumnRoles();
 
   std::string name_;

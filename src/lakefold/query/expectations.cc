@@ -22,6 +22,13 @@
 #include "lakefold/sql/syntax/walk.h"
 
 namespace lakefold {
+
+// One part of an expectation, between its ANDs, does not apply to a change that lacks a cell that it reads.
+struct Exemption {
+  FieldPtr flag;  // This column is added to the rows, and is true for such a change.
+  std::vector<std::string> columns;
+};
+
 namespace {
 
 bool IsTrueAt(const arrow::Array& flags, int64_t row) {
@@ -86,12 +93,6 @@ class UnsentCells {
 
   std::shared_ptr<arrow::ListArray> sent_;
   std::vector<std::pair<std::string, ArrayPtr>> columns_;
-};
-
-// One part of an expectation, between its ANDs, does not apply to a change that lacks a cell that it reads.
-struct Exemption {
-  FieldPtr flag;  // This column is added to the rows, and is true for such a change.
-  std::vector<std::string> columns;
 };
 
 sql::ExprPtr WithExemptParts(const sql::Expr& condition, std::vector<Exemption>& exemptions) {

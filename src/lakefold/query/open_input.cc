@@ -57,6 +57,12 @@ std::unique_ptr<Source> SourceOfRows(const BatchPtr& rows) {
   return std::make_unique<FixedSource>(rows->schema(), [rows] { return StreamOf(rows->schema(), {rows}); });
 }
 
+OpenedInput OpenListing(const BatchPtr& rows) {
+  std::string listing;
+  for (int64_t row = 0; row < rows->num_rows(); ++row) listing += DescribeRow(*rows, row);
+  return {SourceOfRows(rows), listing};
+}
+
 std::string VersionOf(const delta::Snapshot& snapshot) {
   return fmt::format("{}@{} {}", snapshot.config().metadata().id, snapshot.version(),
                      delta::StampOfCommit(snapshot, snapshot.version()));
@@ -105,6 +111,11 @@ InputOpener::InputOpener(const Workspace& workspace, std::vector<TableName> defi
       context_(workspace.context),
       known_(new Known{std::move(defined), std::move(readers)}) {}
 
+Reader* InputOpener::ReaderOf(const Input& input) const {
+  const auto reader = known_->readers.find(&input);
+  return reader == known_->readers.end() ? nullptr : reader->second.get();
+}
+
 void InputOpener::Remember(const delta::Snapshot& snapshot) {
   const std::lock_guard lock(known_->mutex);
   known_->snapshots.insert_or_assign(snapshot.root(), snapshot);
@@ -130,8 +141,7 @@ SchemaPtr InputOpener::PlannedColumns(const TableName& name) const {
 OpenedInput InputOpener::Open(const Input& input, const std::optional<StreamStart>& start) {
   if (input.kind == Input::Kind::kFiles || input.kind == Input::Kind::kFunction) {
     std::optional<StreamStart> shared = start;
-    if (const auto reader = known_->readers.find(&input); shared && reader != known_->readers.end())
-      shared->reader = reader->second.get();
+    if (shared) shared->reader = ReaderOf(input);
     return {input.function ? input.function->open(context_, CallOf(input), shared)
                            : OpenFiles(context_, FilesOf(input), shared)};
   }
@@ -140,6 +150,7 @@ OpenedInput InputOpener::Open(const Input& input, const std::optional<StreamStar
       throw Error(kUnsupported,
                   fmt::format("{} cannot be read as a stream", input.reference.name.ToString()));
     if (input.kind == Input::Kind::kFileList) return OpenFileList(input);
+    if (input.kind == Input::Kind::kCuts) return OpenListing(ListCuts(workspace_));
     if (input.kind == Input::Kind::kLastVersion || input.kind == Input::Kind::kCurrentVersion) {
       if (!input.version)
         throw Error(kInvalidDefinition,
@@ -254,10 +265,7 @@ OpenedInput InputOpener::OpenEventLog(const Input& input) {
 }
 
 OpenedInput InputOpener::OpenFileList(const Input& input) const {
-  const BatchPtr files = DescribeFiles(workspace_.context, FilesOf(input));
-  std::string listing;
-  for (int64_t file = 0; file < files->num_rows(); ++file) listing += DescribeRow(*files, file);
-  return {SourceOfRows(files), listing};
+  return OpenListing(DescribeFiles(workspace_.context, FilesOf(input)));
 }
 
 }  // namespace lakefold

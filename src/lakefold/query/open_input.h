@@ -43,6 +43,8 @@ class InputOpener {
   // Opens a stream at `start`, or any other input whole. A named table is shown without an unfinished cut.
   virtual OpenedInput Open(const Input& input, const std::optional<StreamStart>& start);
 
+  // Returns null unless the input shares a reader with other streams.
+  Reader* ReaderOf(const Input& input) const;
   // Returns what a new reading of `input` would lack of `past`, if anything.
   std::optional<LostInput> FindLost(const Input& input, const PastReading& past);
 

@@ -116,7 +116,10 @@ Sources::Sources(InputOpener& opener, const LinkedQuery& query, std::vector<Sour
     const auto former = std::ranges::find(owner.former_sources, reading->key, &SourceProgress::key);
     if (former != owner.former_sources.end()) start.former_position = former->position;
     start.replaces_rows = owner.replaces_rows;
+    start.recopy = owner.recopy;
+    start.is_mirrored = owner.is_mirrored;
     reading->Open(opener, start);
+    if (owner.adapt) reading->source = owner.adapt(std::move(reading->source));
   }
 }
 

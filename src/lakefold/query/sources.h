@@ -32,6 +32,10 @@ struct StreamOwner {
   // This gives StreamStart::slots for the stream at an index. It is null if nothing will be committed.
   std::function<std::shared_ptr<SlotMember>(size_t index)> slots;
   bool replaces_rows = false;  // This becomes StreamStart::replaces_rows.
+  Recopy recopy = Recopy::kWhenNeeded;
+  bool is_mirrored = false;
+  // If this is set, the flow reads what it makes of each stream.
+  std::function<std::unique_ptr<Source>(std::unique_ptr<Source>)> adapt;
 };
 
 // Tells streams that a batch is durable. Returns what went wrong, which changes nothing.

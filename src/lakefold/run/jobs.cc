@@ -38,6 +38,17 @@ void CheckNamedTables(const Pipeline& pipeline, const std::vector<std::string>& 
   }
 }
 
+// The tables of a mirror move together, so that they never show half of a transaction.
+bool IsInNamedMirror(const Pipeline& pipeline, const Dataset& dataset, const RunOptions& options) {
+  const auto names_fellow = [&](const std::string& text) {
+    const Dataset* const named = pipeline.FindStored(pipeline.defaults().Parse(text));
+    return named && named->is_mirrored() && named->name.catalog == dataset.name.catalog &&
+           named->name.schema == dataset.name.schema;
+  };
+  return dataset.is_mirrored() && (std::ranges::any_of(options.refresh, names_fellow) ||
+                                   std::ranges::any_of(options.full_refresh, names_fellow));
+}
+
 void CollectViews(const LinkedQuery& query, std::set<const Dataset*>& views) {
   for (const Input& input : query.inputs) {
     if (input.kind == Input::Kind::kView) views.insert(input.dataset);
@@ -72,8 +83,10 @@ bool Job::Schedule(TableReport& report, int64_t round_us, bool retry) {
   due_us = is_done ? std::numeric_limits<int64_t>::max() : round_us + dataset->trigger_interval_us;
   if (report.errors.empty()) return true;
 
-  if (!retry ||
-      !std::ranges::all_of(report.errors, [&](const Error& error) { return MayPass(error, failures); }))
+  const bool is_one_of_many = dataset->is_mirrored();
+  if (!retry || !std::ranges::all_of(report.errors, [&](const Error& error) {
+        return is_one_of_many || MayPass(error, failures);
+      }))
     return false;
   report.retry_in_us = std::min(kFirstBackOffUs << std::min(failures - 1, 16), kLongestBackOffUs);
   due_us = SteadyTimeUs() + *report.retry_in_us;
@@ -104,7 +117,8 @@ Refresh RefreshOf(const Pipeline& pipeline, const Dataset& dataset, const RunOpt
   };
   const bool is_named_full = std::ranges::any_of(options.full_refresh, names_it);
   const bool has_selection = !options.refresh.empty() || !options.full_refresh.empty();
-  if (has_selection && !is_named_full && std::ranges::none_of(options.refresh, names_it))
+  if (has_selection && !is_named_full && std::ranges::none_of(options.refresh, names_it) &&
+      !IsInNamedMirror(pipeline, dataset, options))
     return Refresh::kNone;
   if (is_named_full && !AllowsReset(dataset)) {
     throw Error(kResetNotAllowed,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "lakefold/catalog/errors.h"
+#include "lakefold/run/mirror_upkeep.h"
 #include "lakefold/run/update/auto_vacuum.h"
 #include "lakefold/run/update/errors.h"
 
@@ -11,6 +12,8 @@ namespace {
 
 // A table that needs a new copy in every pass must not hold its cut up for ever.
 constexpr int kMostExtraPasses = 2;
+// A mirror must never show half of a transaction, so it tries harder, and then waits for its next round.
+constexpr int kMostExtraPassesOfMirror = 10;
 
 // Adds the work of an earlier update of the same table to its `report`.
 void AddEarlier(const TableReport& earlier, TableReport& report) {
@@ -84,6 +87,7 @@ std::optional<BrokenRound> Round::Run() {
       .Run(steps, {starting, ended});
   if (update_.must_restart) return Break();
 
+  if (!update_.dry_run) ReleaseLogsOfMirrors(update_, jobs_);
   std::vector<const Dataset*> tables;
   for (size_t job = 0; job < jobs_.size(); ++job) {
     if (attempts_[job].report && !jobs_[job].is_down && !jobs_[job].dataset->is_view())
@@ -106,6 +110,7 @@ std::shared_ptr<void> Round::BeginCuts() {
       return nullptr;
   }
   std::shared_ptr<void> turn = LockCuts(workspace, update_.pipeline.name());
+  update_.idle.Forget();
   CutRecord record(workspace);
   CutRecord::Changes changes;
   for (const Job& job : jobs_) {
@@ -170,7 +175,14 @@ void Round::EndCut(const CutGroup& group, int64_t memory_bytes) {
     EndReading(group);
     return;
   }
-  ReadOnTogether(group, memory_bytes);
+  const bool may_be_shown = ReadOnTogether(group, memory_bytes);
+  for (const std::shared_ptr<Reader>& reader : group.readers) reader->set_catching_up(false);
+  if (!may_be_shown && !update_.is_stopping() && !update_.must_restart) {
+    return update_.listener.Warn(
+        Error(kIrregularInput,
+              "the mirror's tables keep needing new copies, so queries go on seeing them as they were")
+            .Note("the next run goes on from here"));
+  }
   const auto took_part = [&](size_t member) { return attempts_[member].report.has_value(); };
   const bool is_outage =
       std::ranges::all_of(group.members, [&](size_t member) { return jobs_[member].is_down; }) &&
@@ -189,17 +201,20 @@ void Round::EndCut(const CutGroup& group, int64_t memory_bytes) {
 
 // Tables that do not stand at one place, as after a first copy of each, read on to a new end. A table that
 // has lost its input or output tries again with them, which shows whether the fault is its own or the
-// source's.
-void Round::ReadOnTogether(const CutGroup& group, int64_t memory_bytes) {
+// source's. Returns whether the cut may be shown.
+bool Round::ReadOnTogether(const CutGroup& group, int64_t memory_bytes) {
   const auto any_member = [&](const auto& is_such) {
     return std::ranges::any_of(group.members, [&](size_t member) { return is_such(jobs_[member]); });
   };
   const bool has_early = any_member([&](const Job& job) { return early_.contains(job.dataset->name); });
   for (int pass = 0;; ++pass) {
+    const bool stand_together = EndReading(group) && !(has_early && pass == 0);
     const bool is_even =
-        EndReading(group) && !(has_early && pass == 0) && !any_member(std::mem_fn(&Job::may_be_in_outage));
-    if (is_even || pass == kMostExtraPasses || !any_member([](const Job& job) { return !job.is_down; }))
-      return;
+        stand_together && (pass >= kMostExtraPasses || !any_member(std::mem_fn(&Job::may_be_in_outage)));
+    if (is_even || !any_member([](const Job& job) { return !job.is_down; })) return true;
+    const bool is_mirror = any_member([](const Job& job) { return job.dataset->is_mirrored(); });
+    if (pass == (is_mirror ? kMostExtraPassesOfMirror : kMostExtraPasses)) return !is_mirror;
+    for (const std::shared_ptr<Reader>& reader : group.readers) reader->set_catching_up(true);
     for (const size_t member : group.members) {
       const Job& job = jobs_[member];
       if ((job.is_down && !job.may_be_in_outage) || update_.is_stopping() || update_.must_restart) continue;

@@ -45,7 +45,7 @@ class Round {
   const Job* DownUpstream(const Job& job) const;
   void NoteOutcome(size_t job, TableReport report);
   void EndCut(const CutGroup& group, int64_t memory_bytes);
-  void ReadOnTogether(const CutGroup& group, int64_t memory_bytes);
+  bool ReadOnTogether(const CutGroup& group, int64_t memory_bytes);
   bool EndReading(const CutGroup& group) const;
   CutEntry EntryOf(const Job& job);
   void ShowOldestRunning();

@@ -7,6 +7,7 @@
 #include "lakefold/base/uuid.h"
 #include "lakefold/catalog/errors.h"
 #include "lakefold/graph/definitions.h"
+#include "lakefold/run/mirror_upkeep.h"
 #include "lakefold/run/round.h"
 #include "lakefold/run/update/errors.h"
 #include "lakefold/run/update/full_refresh.h"
@@ -73,6 +74,7 @@ class Run {
         plan_(update_, DatasetsOf(jobs_)),
         started_us_(update_.now_us()) {
     CheckFullRefreshes();
+    AskForResync(update_, options.resync);
   }
 
   // Has a value if the run has ended in order to restart.
@@ -97,11 +99,19 @@ class Run {
     return !has_failed_;
   }
 
-  bool Continuously() {
+  // Whether a continuous run has ended because the tables of a mirror's source have changed.
+  bool is_outdated() const { return is_outdated_; }
+
+  bool Continuously(SourceSurvey& survey) {
     LogUpdate(started_us_, "RUNNING");
+    MirrorWatch watch;
     int64_t pause_us = 0;
     do {
-      pause_us = TryRound() ? std::max(NextDueUs() - SteadyTimeUs(), kShortestPauseUs) : kPauseAfterFaultUs;
+      is_outdated_ = pause_us > 0 && watch.Look(survey, jobs_);
+      if (is_outdated_) break;
+      const bool is_due = pause_us == 0 || NextDueUs() <= SteadyTimeUs();
+      pause_us = !is_due || TryRound() ? std::max(NextDueUs() - SteadyTimeUs(), kShortestPauseUs)
+                                       : kPauseAfterFaultUs;
       StoreEvents();
     } while (!has_failed_ && !broken_ && !options_.wait_for_stop(pause_us));
     LogUpdate(update_.now_us(), has_failed_ ? "FAILED" : "CANCELED");
@@ -174,12 +184,13 @@ class Run {
   const int64_t started_us_;
   Events events_;  // The events that have not been stored yet.
   bool has_failed_ = false;
+  bool is_outdated_ = false;
 };
 
 // `guest` is started if the project has Python files.
 Definitions DefineProject(Workspace& workspace, const Project& project, const RunOptions& options,
-                          Listener& listener, std::unique_ptr<PythonHost>& guest) {
-  Definitions definitions = ReadDefinitions(project);
+                          Listener& listener, SourceSurvey& survey, std::unique_ptr<PythonHost>& guest) {
+  Definitions definitions = ReadDefinitions(project, &survey);
   if (project.python_files.empty()) return definitions;
   guest = options.hosts.start_python(workspace, project, std::move(definitions), options, listener);
   return guest->Define();
@@ -196,15 +207,18 @@ bool RunProject(Workspace& workspace, const Project& project, const RunOptions& 
   RunOptions current = options;
   current.column_watch = &column_watch;
   for (std::optional<BrokenRound> broken;; column_watch.Restart()) {
+    SourceSurvey survey(workspace, project.name, !options.dry_run,
+                        std::bind_front(&Listener::Warn, &listener));
     std::unique_ptr<PythonHost> guest;
-    const Pipeline pipeline(project, DefineProject(workspace, project, current, listener, guest),
+    const Pipeline pipeline(project, DefineProject(workspace, project, current, listener, survey, guest),
                             workspace.catalog, workspace.context.now_us());
     CheckDefined(pipeline);
     Run run(workspace, pipeline, current, listener, guest ? guest->StartRun(pipeline) : EarlyReports(),
             broken);
-    const bool has_succeeded = current.wait_for_stop ? run.Continuously() : run.Once();
+    const bool has_succeeded = current.wait_for_stop ? run.Continuously(survey) : run.Once();
     broken = run.broken_round();
-    if (!broken) return has_succeeded;
+    if (!broken && !run.is_outdated()) return has_succeeded;
+    if (!broken) current.resync.clear();
     current.rebuilt = run.RebuiltTables();
   }
 }
@@ -212,8 +226,9 @@ bool RunProject(Workspace& workspace, const Project& project, const RunOptions& 
 void InspectProject(Workspace& workspace, const Project& project, const Hosts& hosts, Listener& listener,
                     const std::function<void(const Pipeline&)>& inspect) {
   const RunOptions options{.dry_run = true, .hosts = hosts};
+  SourceSurvey survey(workspace, project.name, false, std::bind_front(&Listener::Warn, &listener));
   std::unique_ptr<PythonHost> guest;
-  const Pipeline pipeline(project, DefineProject(workspace, project, options, listener, guest),
+  const Pipeline pipeline(project, DefineProject(workspace, project, options, listener, survey, guest),
                           workspace.catalog, workspace.context.now_us());
   CheckDefined(pipeline);
   inspect(pipeline);

@@ -25,6 +25,7 @@ struct RunOptions {
   bool repeat_once = false;      // ONCE flows run even if they have finished before.
   bool discard_history = false;  // A full refresh goes ahead even if input that the table had read is gone.
   Adoption adoption;
+  std::vector<std::string> resync;  // These tables and mirrors are copied again from their databases.
   Hosts hosts;
   // If this is set, the run is continuous. It waits up to so many microseconds for a request to stop, and
   // returns whether there has been one. Any thread may call it.

@@ -58,7 +58,8 @@ std::vector<std::vector<Subscriber>> FindSharedSources(const Update& update, Dat
   }
   std::vector<std::vector<Subscriber>> shared;
   for (auto& [source, subscribers] : by_source) {
-    if (subscribers.size() > 1) shared.push_back(std::move(subscribers));
+    if (subscribers.size() > 1 || datasets[subscribers.front().dataset]->is_mirrored())
+      shared.push_back(std::move(subscribers));
   }
   return shared;
 }
@@ -81,7 +82,11 @@ void FormGroups(const Update& update, Datasets datasets, RunPlan& plan) {
   std::map<size_t, CutGroup> by_leader;
   for (const std::vector<Subscriber>& subscribers : sources) {
     std::vector<OptionMap> options;
-    for (const Subscriber& subscriber : subscribers) options.push_back(subscriber.input->options);
+    for (const auto& [dataset, input] : subscribers) {
+      options.push_back(input->options);
+      if (input->function && input->function->database)
+        options.back()[Reader::kArgument] = input->reference.arguments.front();
+    }
     const auto reader = std::make_shared<Reader>(std::move(options), room);
     for (const Subscriber& subscriber : subscribers) plan.readers[subscriber.input] = reader;
     by_leader[leader_of(subscribers.front().dataset)].readers.push_back(reader);
@@ -203,7 +208,8 @@ RunPlan::RunPlan(Update& update, Datasets datasets) : group_of(datasets.size()) 
   OrderAfterCuts(*this);
   for (size_t group = 0; group < groups.size(); ++group) {
     for (const size_t member : groups[group].members) {
-      update.StateOf(*datasets[member]).is_in_cut = groups[group].members.size() > 1 && !update.dry_run;
+      update.StateOf(*datasets[member]).is_in_cut =
+          (groups[group].members.size() > 1 || datasets[member]->is_mirrored()) && !update.dry_run;
       steps[group].runs_alone = steps[group].runs_alone || steps[StepOf(member)].runs_alone;
     }
   }

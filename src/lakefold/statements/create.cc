@@ -7,6 +7,7 @@
 #include "lakefold/catalog/originals.h"
 #include "lakefold/catalog/slot_note.h"
 #include "lakefold/graph/definitions.h"
+#include "lakefold/mirror/stored_mirror.h"
 #include "lakefold/query/table_definition.h"
 #include "lakefold/statements/statements.h"
 #include "lakefold/table/commit.h"
@@ -90,6 +91,30 @@ void CheckDroppable(const StatementSession& session, const sql::Name& name) {
   }
 }
 
+// The slot goes first, since nothing would tell of it once the tables are gone.
+void DropMirror(StatementSession& session, const sql::Drop& drop) {
+  const Workspace& workspace = session.workspace;
+  const Namespace schema = AfterUse(session.names, {.name = drop.name});
+  const Roster roster = Roster::Read(workspace, schema);
+  if (roster.tables.empty() && !drop.if_exists)
+    throw Error(kTableNotFound, fmt::format("there is no streaming schema `{}`", drop.name.ToString()))
+        .At(drop.name.span);
+  std::vector<sql::Name> tables;
+  for (const auto& [target, entry] : roster.tables)
+    CheckDroppable(session,
+                   tables.emplace_back(sql::Name{{schema.catalog, schema.schema, target}, drop.name.span}));
+  try {
+    DropSlotsOfMirror(workspace, schema, roster);
+  } catch (const Error& error) {
+    throw error.While("dropping the mirror's replication slot")
+        .Note("nothing was dropped")
+        .Help("give the password in the environment; if the server is gone for good, DROP TABLE each table");
+  }
+  for (const sql::Name& table : tables) Execute(session, sql::Drop{.if_exists = true, .name = table});
+  for (const std::string_view file : {IdlePositions::kFile, Roster::kFile})
+    workspace.storage().Remove(MirrorFile(workspace, schema, file));
+}
+
 }  // namespace
 
 void Execute(StatementSession& session, const sql::CreateDataset& create) {
@@ -115,6 +140,7 @@ void Execute(StatementSession& session, const sql::CreateDataset& create) {
 }
 
 void Execute(StatementSession& session, const sql::Drop& drop) {
+  if (drop.kind == sql::DatasetKind::kStreamingSchema) return DropMirror(session, drop);
   Workspace& workspace = session.workspace;
   const TableName name = session.Qualify(drop.name);
   const bool is_view = workspace.catalog.FindView(name).has_value();

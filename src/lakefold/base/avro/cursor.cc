@@ -21,7 +21,8 @@ uint64_t DatumCursor::BlockCount(const Node& whole) {
   const int64_t written = Long();
   if (written < 0) Long();
   const uint64_t count = written < 0 ? -static_cast<uint64_t>(written) : written;
-  if (count > kMostValuesInDatum || (values_ += count * whole.parts.front()->node_count) > kMostValuesInDatum)
+  values_ += count * whole.parts.front()->node_count;
+  if (count > kMostValuesInDatum || values_ > kMostValuesInDatum)
     Fail(fmt::format("has more than {} values", WithCommas(kMostValuesInDatum)));
   return count;
 }

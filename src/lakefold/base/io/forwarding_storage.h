@@ -22,6 +22,9 @@ class ForwardingStorage : public Storage {
   }
   void Replace(const std::string& path, std::string_view bytes) override { inner_.Replace(path, bytes); }
   void Remove(const std::string& path) override { inner_.Remove(path); }
+  bool MoveFolder(const std::string& from, const std::string& to) override {
+    return inner_.MoveFolder(from, to);
+  }
   std::shared_ptr<void> Lock(const std::string& folder) override { return inner_.Lock(folder); }
 
  private:

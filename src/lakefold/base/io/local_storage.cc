@@ -189,6 +189,12 @@ class LocalStorage final : public Storage {
     if (remove(path.c_str()) != 0 && errno != ENOENT) throw SystemError("remove", path);
   }
 
+  bool MoveFolder(const std::string& from, const std::string& to) override {
+    if (rename(from.c_str(), to.c_str()) != 0) throw SystemError("rename", from);
+    SyncIfPresent(FolderOf(to));
+    return true;
+  }
+
   std::shared_ptr<void> Lock(const std::string& folder) override {
     MakeFolder(folder);
     DIR* handle = opendir(folder.c_str());

@@ -43,6 +43,11 @@ class Storage {
   // Removes a file or an empty folder, if it exists.
   virtual void Remove(const std::string& path) = 0;
 
+  // Renames a folder at once and durably. `to` must not exist. Returns false if the storage cannot do that.
+  [[nodiscard]] virtual bool MoveFolder(const std::string& /*from*/, const std::string& /*to*/) {
+    return false;
+  }
+
   // Waits for the lock on `folder`, and holds it until the result is dropped or the process dies. lakefold's
   // writers take turns this way so that none starves, but correctness rests on PutIfAbsent() alone. A storage
   // that has no locks returns null at once.

@@ -83,6 +83,7 @@ std::string WorkPhrase(const TableReport& report) {
       phrases.push_back(fmt::format("{} {} by {}", WithCommas(count.failed), verb, count.name));
   }
   if (metrics.refresh && !metrics.refresh->is_first) phrases.back() += "; " + RefreshPhrase(*metrics.refresh);
+  if (!report.why_compared.empty()) phrases.push_back("kept by comparing copies, as " + report.why_compared);
   const ClusterUse& cluster = report.cluster;
   if (cluster.tasks > 0)
     phrases.push_back(fmt::format("{} on {}", CountOf(cluster.tasks, "task"),
@@ -126,6 +127,7 @@ Json TableJson(const TableReport& report) {
           {"inputs", ShownInputs(report)},
           {"full_refresh", report.full_refresh},
           {"repairs", report.repairs},
+          {"why_compared", report.why_compared.empty() ? Json() : Json(report.why_compared)},
           {"batches", report.batches},
           {"new_files", report.metrics.new_files},
           {"inserted_rows", counts.inserted_rows},

@@ -54,6 +54,9 @@ class FileSource : public Source {
   FeedFacts feed_facts() const override {
     return set_->options->feed ? set_->Table().options->feed->Facts() : FeedFacts();
   }
+  KeysByTable other_tables() const override {
+    return set_->options->feed ? set_->Table().options->feed->other_tables() : KeysByTable();
+  }
   std::optional<std::string> reason_to_wait() const override { return set_->Waiting(); }
 
  protected:

@@ -2,7 +2,10 @@
 
 #include "lakefold/connect/functions/dataframe_source.h"
 #include "lakefold/connect/kafka/kafka_source.h"
+#include "lakefold/connect/mysql/mysql_database.h"
+#include "lakefold/connect/mysql/mysql_source.h"
 #include "lakefold/connect/odbc/odbc_source.h"
+#include "lakefold/connect/postgres/postgres_database.h"
 #include "lakefold/connect/postgres/postgres_source.h"
 #include "lakefold/connect/sharing/sharing_source.h"
 
@@ -33,7 +36,10 @@ std::span<const TableFunction> TableFunctions() {
       {"read_delta_sharing", "read_delta_sharing('profile.share#share.schema.table', ...)", 1, 1,
        SharedTableLabel, OpenSharedTable, FindLostSharedVersions},
       {"read_postgres", "read_postgres('schema.table', connection => 'host=db dbname=shop', ...)", 1, 1,
-       PostgresLabel, OpenPostgres, LostDatabaseRows, true, PostgresDatabase, true},
+       PostgresLabel, OpenPostgres, LostDatabaseRows, true, DescribePostgresServer, true,
+       OpenPostgresDatabase},
+      {"read_mysql", "read_mysql('database.table', connection => 'mysql://user@host:3306', ...)", 1, 1,
+       MySqlLabel, OpenMySql, LostDatabaseRows, true, DescribeMySqlServer, true, OpenMySqlDatabase},
   };
   return kFunctions;
 }

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "lakefold/base/io/context.h"
+#include "lakefold/connect/database/database.h"
 #include "lakefold/connect/function_call.h"
 #include "lakefold/connect/lost_input.h"
 #include "lakefold/connect/source.h"
@@ -34,6 +35,8 @@ struct TableFunction {
   // Streams for which this gives the same text share a Reader. It is null if the source cannot share.
   std::string (*shared_source)(const FunctionCall&) = nullptr;
   bool starts_with_copy = false;  // Whether a new stream begins with all the rows that its source has.
+  // This is set if the function follows the tables of a database through its log.
+  std::unique_ptr<SourceDatabase> (*database)(const Context&, const FunctionCall&) = nullptr;
 };
 
 std::span<const TableFunction> TableFunctions();

@@ -105,6 +105,9 @@ class KafkaSource final : public Source {
   SchemaPtr hidden_schema() const override { return arrow::schema(arrow::FieldVector()); }
   std::vector<std::string> warnings() const override { return warnings_; }
   FeedFacts feed_facts() const override { return topics_->feed ? topics_->feed->Facts() : FeedFacts(); }
+  KeysByTable other_tables() const override {
+    return topics_->feed ? topics_->feed->other_tables() : KeysByTable();
+  }
   std::optional<std::string> reason_to_wait() const override { return reason_to_wait_; }
 
   std::optional<SourceBatch> Next() override {

@@ -23,7 +23,7 @@ constexpr const char* kSessionSettings =
     "SET DateStyle = ISO; SET TimeZone = UTC; SET IntervalStyle = iso_8601; SET extra_float_digits = 3; "
     "SET bytea_output = hex; SET client_encoding = UTF8; SET standard_conforming_strings = on; "
     "SET statement_timeout = 0; SET idle_in_transaction_session_timeout = 0; SET row_security = off; "
-    "SET synchronize_seqscans = off; SELECT set_config(name, '0', false) FROM pg_settings "
+    "SET jit = off; SET synchronize_seqscans = off; SELECT set_config(name, '0', false) FROM pg_settings "
     "WHERE name IN ('transaction_timeout', 'idle_session_timeout')";
 
 using ParameterList = std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)>;
@@ -35,6 +35,16 @@ ParameterList ParseParameters(const std::string& text) {
   KeepSecret(text);
   throw Error(kInvalidOption, "the option `connection` is not a connection string")
       .Help("write 'host=db user=me dbname=shop' or 'postgresql://me@db/shop'");
+}
+
+// Without these timeouts, libpq would wait for hours for a server that has vanished.
+Address DefaultAddress() {
+  return {{"fallback_application_name", "lakefold"},
+          {"connect_timeout", "15"},
+          {"keepalives_idle", "30"},
+          {"keepalives_interval", "10"},
+          {"keepalives_count", "3"},
+          {"tcp_user_timeout", "60000"}};
 }
 
 ErrorCode CodeOfState(std::string_view state) {
@@ -77,13 +87,7 @@ Lsn ParseLsn(std::string_view text) {
 }
 
 Address TakeAddress(OptionReader& options) {
-  // Without these timeouts, libpq would wait for hours for a server that has vanished.
-  Address address{{"fallback_application_name", "lakefold"},
-                  {"connect_timeout", "15"},
-                  {"keepalives_idle", "30"},
-                  {"keepalives_interval", "10"},
-                  {"keepalives_count", "3"},
-                  {"tcp_user_timeout", "60000"}};
+  Address address = DefaultAddress();
   const ParameterList parameters = ParseParameters(options.Text("connection").value_or(""));
   for (const PQconninfoOption* parameter = parameters.get(); parameter->keyword != nullptr; ++parameter) {
     std::optional<std::string> value = options.Text(parameter->keyword);
@@ -94,6 +98,18 @@ Address TakeAddress(OptionReader& options) {
   }
   if (auto database = options.Text("database")) address.emplace_back("dbname", *database);
   return address;
+}
+
+std::string PublicConnectionString(const Address& address) {
+  std::vector<std::string> parameters;
+  for (const auto& [keyword, value] : std::span(address).subspan(DefaultAddress().size())) {
+    if (keyword.ends_with("password") || keyword.ends_with("secret") || keyword.ends_with("_key")) continue;
+    const bool is_plain = !value.empty() && value.find_first_of(" \t\n'\\") == std::string::npos;
+    parameters.push_back(
+        keyword + "=" +
+        (is_plain ? value : "'" + sql::ReplaceAll(sql::ReplaceAll(value, "\\", "\\\\"), "'", "\\'") + "'"));
+  }
+  return sql::Join(parameters, " ");
 }
 
 std::string QuoteName(std::string_view name) { return sql::Quote(name, '"'); }

@@ -32,6 +32,9 @@ using Address = std::vector<std::pair<std::string, std::string>>;
 // Reads the option `connection` and those named like libpq's parameters. Any password is kept as a secret.
 Address TakeAddress(OptionReader& options);
 
+// Returns the parameters that the options give, apart from secrets, as a connection string.
+std::string PublicConnectionString(const Address& address);
+
 std::string QuoteName(std::string_view name);
 std::string QuoteText(std::string_view text);
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "lakefold/base/decoded_changes.h"
-#include "lakefold/connect/postgres/logged_rows.h"
+#include "lakefold/connect/database/logged_rows.h"
 
 namespace lakefold::postgres {
 namespace {
@@ -31,15 +31,15 @@ class TableCopy {
             const ExportedSnapshot& snapshot, bool truncates)
       : table_(std::move(table)),
         connection_(address),
-        rows_(*table_),
+        rows_(table_->Layout()),
         cells_(table_->columns.size()),
-        position_{.lsn = snapshot.lsn, .changed_at_us = snapshot.time_us} {
+        position_{.place = static_cast<int64_t>(snapshot.lsn + snapshot.bias),
+                  .changed_at_us = snapshot.time_us} {
     if (truncates) rows_.Add(decoded::kTruncate, cells_, position_);
     std::string names;
     for (const Column& column : table_->columns)
       names += (names.empty() ? "" : ", ") + QuoteName(column.name);
-    connection_.Query("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET TRANSACTION SNAPSHOT " +
-                      QuoteText(snapshot.name));
+    snapshot.Enter(connection_);
     const std::string select = fmt::format("SELECT {} FROM {}", names, table_->Target());
     if (IsRewritten(select)) LeaveSnapshot(snapshot, select);
     connection_.Query(fmt::format("COPY ({}) TO STDOUT", select));
@@ -95,9 +95,14 @@ class TableCopy {
 
 }  // namespace
 
+void ExportedSnapshot::Enter(Connection& session) const {
+  session.Query("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET TRANSACTION SNAPSHOT " +
+                QuoteText(name));
+}
+
 Stream CopyTable(const Address& address, std::shared_ptr<const TableDescription> table,
                  const ExportedSnapshot& snapshot, bool truncates) {
-  SchemaPtr schema = LoggedRows::SchemaOf(*table);
+  SchemaPtr schema = table->Layout().Schema();
   return {std::move(schema), [copy = std::make_shared<TableCopy>(address, std::move(table), snapshot,
                                                                  truncates)] { return copy->Next(); }};
 }

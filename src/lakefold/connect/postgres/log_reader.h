@@ -21,14 +21,24 @@ struct LogStretch {
   std::function<Stream()> rows;   // Each call gives the same rows again.
 };
 
+// If `reader` is set, one session reads a range of the log for all tables that `fellows` gives.
+struct LogSharing {
+  Reader* reader = nullptr;
+  std::function<PublishedTables()> fellows;
+};
+
+// Returns the log that the streams of the cut share, or null if the table's stream needs a session of its
+// own.
+std::shared_ptr<const ReceivedLog> SharedLog(const Slot& slot, uint32_t oid, const std::string& publication,
+                                             const LogRange& range, const LogSharing& sharing);
+
 struct LogRequest {
   const TableDescription& table;
   const std::vector<ColumnIdentity>& earlier_columns;
   const std::string& publication;
   LogRange range;
-  // If `reader` is set, one session reads this range for this table and for all tables that `fellows` gives.
-  Reader* reader = nullptr;
-  std::function<PublishedTables()> fellows;
+  LogSharing sharing;
+  Lsn bias = 0;  // See Offset::bias.
 };
 
 // Reads and decodes one table's changes. The rows wait in memory, or on disk if they are many.

@@ -70,6 +70,8 @@ class LogSession {
     const auto oid = static_cast<uint32_t>(fields.Number(4));
     const bool is_wanted = log_.tables.contains(oid);
     if (is_wanted && is_change && ++changes_[oid] >= range_.enough_changes) has_enough_ = true;
+    if (is_wanted && !is_change)
+      log_.changed.insert(oid);  // A session describes a table before its first change.
     if (is_wanted) return log_.messages.Add(std::to_string(oid), latest_);
     // Of another table's change, the decoder looks only at the kind and the object id.
     if (is_change) latest_.value = latest_.value.substr(0, 5);

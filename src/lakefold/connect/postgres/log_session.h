@@ -12,9 +12,12 @@ namespace lakefold::postgres {
 
 // Asks for the whole transactions that committed from `begin` to before `end`.
 struct LogRange {
+  static constexpr int64_t kUsualChanges = 5'000'000;
+
   Lsn begin = 0;
   Lsn end = 0;
-  int64_t enough_changes = 0;  // The range ends early, with the transaction in which any table has this many.
+  int64_t enough_changes =
+      kUsualChanges;  // The range ends early, with the transaction in which any table has this many.
 };
 
 // The tables to read, by their object ids, each with the publications through which its streams read it.
@@ -28,7 +31,8 @@ struct ReceivedLog {
 
   PublishedTables tables;
   RoutedMessages messages;
-  Lsn end = 0;  // All transactions that committed before this place have been received.
+  Lsn end = 0;                 // All transactions that committed before this place have been received.
+  std::set<uint32_t> changed;  // The tables that any message is about.
 };
 
 // Reads the log of all `tables` in one session, which is closed before any message is decoded. If the

@@ -11,7 +11,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LeafTable, name, file, is_empty)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Footprint, horizon, leaves, column_versions, labels, labels_digest)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Offset, lsn, timeline, table_id, slot, left_slot, publication,
                                                 membership, transactions, columns, files, last_column,
-                                                footprint, needs_copy, has_stored_columns)
+                                                footprint, excluded, stamp, rows_digest, bias, is_abandoned,
+                                                needs_copy, has_stored_columns)
 
 Offset Offset::Of(const Position& position) { return ValueOf(position, kKind).get<Offset>(); }
 

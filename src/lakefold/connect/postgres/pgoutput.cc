@@ -46,7 +46,7 @@ void ChangeDecoder::Decode(char kind, Fields fields) {
   if (kind == 'T') return ReadTruncate(fields);
   if (std::string_view("RIUD").find(kind) == std::string_view::npos) {
     throw Error(kMalformedRecord, fmt::format("PostgreSQL sent a message of the unknown kind '{}' at LSN {}",
-                                              kind, FormatLsn(position_.lsn)));
+                                              kind, FormatLsn(commit_lsn_)));
   }
   if (const auto relation = static_cast<uint32_t>(fields.Number(4)); relation != table_.oid) {
     if (kind == 'R') just_described_ = relation;
@@ -57,15 +57,12 @@ void ChangeDecoder::Decode(char kind, Fields fields) {
   if (described && table_.kind == 'p') partitions_.insert(*described);
   if (kind != 'I' && unlogged_key_) {
     throw Error(kDataLoss, fmt::format("at LSN {} the key `{}` was not in the replica identity of {}",
-                                       FormatLsn(position_.lsn), *unlogged_key_, table_.name));
+                                       FormatLsn(commit_lsn_), *unlogged_key_, table_.name));
   }
-  ++position_.ordinal;
   if (kind == 'U') return ReadUpdate(fields);
   fields.Byte();
   ReadTuple(fields, new_cells_);
-  if (kind == 'D') return AddDelete(new_cells_);
-  if (!arrivals_.empty()) arrivals_.Forget(TextOf(new_cells_));
-  Add(decoded::kUpsert, new_cells_);
+  kind == 'D' ? changes_.Delete(new_cells_) : changes_.Insert(new_cells_);
 }
 
 // Reads the table's columns as of this place in the log. Without logged keys, deletes would hit wrong rows.
@@ -73,7 +70,7 @@ void ChangeDecoder::ReadRelation(Fields& fields) {
   fields.Name();
   fields.Name();
   fields.Byte();
-  arrivals_.Clear();  // An ALTER TABLE may have changed the text of the rows' values.
+  changes_.ForgetArrivals();  // An ALTER TABLE may have changed the text of the rows' values.
   logged_.resize(fields.Number(2));
   for (LoggedColumn& column : logged_) {
     column.has_old_value = (fields.Byte() & 1) != 0;
@@ -86,6 +83,7 @@ void ChangeDecoder::ReadRelation(Fields& fields) {
     const Column& column = table_.columns[i];
     const auto logged = std::ranges::find(logged_, std::optional(i), &LoggedColumn::position);
     if (column.is_key && (logged == logged_.end() || !logged->has_old_value)) unlogged_key_ = column.name;
+    if (table_.is_bag && logged != logged_.end() && !logged->has_old_value) unlogged_key_ = column.name;
     if (column.generated != Generated::kNo && logged == logged_.end()) met_unknown_column_ = true;
   }
 }
@@ -93,7 +91,10 @@ void ChangeDecoder::ReadRelation(Fields& fields) {
 // Finds a logged column among the present ones. One that `earlier_` lacks matches only if its values fit.
 std::optional<size_t> ChangeDecoder::ColumnCalled(std::string_view name, uint32_t type_oid,
                                                   int32_t modifier) {
-  if (std::ranges::count(table_.left_out, name) > 0) return std::nullopt;
+  if (std::ranges::count(table_.left_out, name) +
+          std::ranges::count(table_.excluded, name, &ColumnIdentity::name) >
+      0)
+    return std::nullopt;
   const auto old = std::ranges::find(earlier_, name, &ColumnIdentity::name);
   auto column = std::ranges::find(table_.columns, name, &Column::name);
   if (column == table_.columns.end() && old != earlier_.end())
@@ -106,7 +107,8 @@ std::optional<size_t> ChangeDecoder::ColumnCalled(std::string_view name, uint32_
 
 // A column that the table did not have yet is NULL, and `u` is a large value that has not changed.
 void ChangeDecoder::ReadTuple(Fields& fields, std::vector<WireCell>& cells) const {
-  Require(fields.Number(2) == logged_.size(), "a row has the columns that the log announced");
+  if (fields.Number(2) != logged_.size())
+    throw Error(kMalformedRecord, "PostgreSQL sent a row with other columns than it announced");
   cells.assign(table_.columns.size(), {});
   for (const LoggedColumn& column : logged_) {
     const char kind = fields.Byte();
@@ -126,49 +128,18 @@ void ChangeDecoder::ReadUpdate(Fields& fields) {
     fields.Byte();
   }
   ReadTuple(fields, new_cells_);
-  bool key_changed = false;
-  for (size_t i = 0; has_old && i < new_cells_.size(); ++i) {
-    if (new_cells_[i].kind == WireCell::Kind::kNotSent && old_cells_[i].kind == WireCell::Kind::kText)
-      new_cells_[i] = old_cells_[i];
-    key_changed = key_changed || (table_.columns[i].is_key && new_cells_[i] != old_cells_[i]);
-  }
-  if (key_changed) AddDelete(old_cells_);
   // Any identity but FULL is a unique index, under which no two rows ever share a key.
-  if (key_changed && std::ranges::all_of(logged_, &LoggedColumn::has_old_value)) {
-    arrivals_.Add(TextOf(new_cells_));
-  } else if (!arrivals_.empty() && !arrivals_.Update(TextOf(old_cells_), TextOf(new_cells_))) {
-    return;
-  }
-  Add(decoded::kUpsert, new_cells_,
-      key_changed && std::ranges::count(new_cells_, WireCell::Kind::kNotSent, &WireCell::kind) > 0);
-}
-
-void ChangeDecoder::AddDelete(const std::vector<WireCell>& cells) {
-  if (arrivals_.empty() || arrivals_.Leave(TextOf(cells))) Add(decoded::kDelete, cells);
-}
-
-RowText ChangeDecoder::TextOf(const std::vector<WireCell>& cells) const {
-  RowText text;
-  for (size_t i = 0; i < cells.size(); ++i)
-    text.Add(cells[i].kind == WireCell::Kind::kText ? std::optional(cells[i].text) : std::nullopt,
-             table_.columns[i].is_key);
-  return text;
+  changes_.Update(has_old ? &old_cells_ : nullptr, new_cells_,
+                  has_old && std::ranges::all_of(logged_, &LoggedColumn::has_old_value));
 }
 
 void ChangeDecoder::ReadTruncate(Fields& fields) {
   uint64_t tables = fields.Number(4);
   for (fields.Byte(); tables > 0; --tables) {
     if (fields.Number(4) != table_.oid) continue;
-    ++position_.ordinal;
     met_truncate_ = true;
-    Add(decoded::kTruncate, std::vector<WireCell>(table_.columns.size()));
+    changes_.Truncate();
   }
-}
-
-void ChangeDecoder::Add(std::string_view op, const std::vector<WireCell>& cells, bool new_key) {
-  position_.new_key = new_key;
-  rows_.Add(op, cells, position_);
-  ++changes_;
 }
 
 }  // namespace lakefold::postgres

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "lakefold/changes/arrivals.h"
-#include "lakefold/connect/postgres/logged_rows.h"
+#include "lakefold/connect/database/row_changes.h"
+#include "lakefold/connect/postgres/table.h"
 
 namespace lakefold::postgres {
 
@@ -30,16 +30,15 @@ class ChangeDecoder {
  public:
   // The log may still call columns by their `earlier` names. The arguments must outlive the decoder.
   ChangeDecoder(const TableDescription& table, const std::vector<ColumnIdentity>& earlier, LoggedRows& rows)
-      : table_(table), earlier_(earlier), rows_(rows) {}
+      : table_(table), earlier_(earlier), changes_(rows, table.is_bag) {}
 
   void Begin(Lsn commit_lsn, int64_t time_us) {
-    position_ = {.lsn = commit_lsn, .changed_at_us = time_us};
-    arrivals_.Clear();
+    changes_.Begin(static_cast<int64_t>(commit_lsn_ = commit_lsn), time_us);
   }
   // Decodes any message but those that begin and end a transaction.
   void Decode(char kind, Fields fields);
 
-  int64_t changes() const { return changes_; }
+  int64_t changes() const { return changes_.count(); }
   // Whether the log has had a column that is known under no name, or has lacked a generated one, so that
   // values were left out.
   bool met_unknown_column() const { return met_unknown_column_; }
@@ -52,10 +51,7 @@ class ChangeDecoder {
   std::optional<size_t> ColumnCalled(std::string_view name, uint32_t type_oid, int32_t modifier);
   void ReadTuple(Fields& fields, std::vector<WireCell>& cells) const;
   void ReadUpdate(Fields& fields);
-  void AddDelete(const std::vector<WireCell>& cells);
-  RowText TextOf(const std::vector<WireCell>& cells) const;
   void ReadTruncate(Fields& fields);
-  void Add(std::string_view op, const std::vector<WireCell>& cells, bool new_key = false);
 
   struct LoggedColumn {
     std::optional<size_t> position;  // The column's index among the table's present columns, if it is one.
@@ -64,13 +60,11 @@ class ChangeDecoder {
 
   const TableDescription& table_;
   const std::vector<ColumnIdentity>& earlier_;
-  LoggedRows& rows_;
+  RowChanges changes_;
   std::vector<LoggedColumn> logged_;
-  Arrivals arrivals_;
   std::vector<WireCell> old_cells_;
   std::vector<WireCell> new_cells_;
-  ChangePosition position_;
-  int64_t changes_ = 0;
+  Lsn commit_lsn_ = 0;
   std::optional<std::string> unlogged_key_;  // A key column that the replica identity lacks at this place.
   bool met_unknown_column_ = false;
   bool met_truncate_ = false;

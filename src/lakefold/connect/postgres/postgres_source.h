@@ -13,7 +13,7 @@ std::unique_ptr<Source> OpenPostgres(const Context& context, const FunctionCall&
                                      const std::optional<StreamStart>& start);
 
 // Returns a text that is the same for calls that connect to one database alike. It may hold a password.
-std::string PostgresDatabase(const FunctionCall& call);
+std::string DescribePostgresServer(const FunctionCall& call);
 
 struct SlotPlace {
   std::string slot;

@@ -2,8 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "lakefold/base/digest.h"
+#include "lakefold/base/text.h"
 #include "lakefold/connect/errors.h"
 #include "lakefold/connect/postgres/server_role.h"
+#include "lakefold/sql/values/strings.h"
 
 namespace lakefold::postgres {
 namespace {
@@ -29,6 +34,14 @@ std::string WithdrawalLine(const std::string& membership) {
 }
 
 }  // namespace
+
+std::string PublicationName(const std::string& table) {
+  constexpr size_t kReadableBytes = 36;
+  std::string readable = ToLower(table).substr(0, kReadableBytes);
+  std::ranges::replace_if(
+      readable, [](char byte) { return !sql::IsLetter(byte) && !sql::IsDigit(byte); }, '_');
+  return fmt::format("lakefold_{}_{}", readable, Digest(table));
+}
 
 Publication::Publication(Connection& connection, const TableDescription& table, std::string name,
                          bool is_named_by_lakefold)
@@ -124,6 +137,18 @@ std::string Publication::PublishStatement(const std::optional<State>& state) con
   return fmt::format("CREATE PUBLICATION {} FOR TABLE {} WITH (publish_via_partition_root{})",
                      QuoteName(name_), table_target_,
                      has_generated_option_ ? ", publish_generated_columns = stored" : "");
+}
+
+std::optional<std::string> Publication::StatementForOwner() const {
+  if (FindMember()) return std::nullopt;
+  const std::optional<State> state = Look();
+  const Connection::Row rights = connection_.QueryRow(
+      fmt::format("SELECT pg_has_role(relowner, 'USAGE') AND NOT pg_is_in_recovery(), "
+                  "has_database_privilege(current_database(), 'CREATE') FROM pg_class WHERE oid = {}",
+                  table_oid_));
+  const bool may_run =
+      rights[0] == "t" && (state ? state->is_lakefolds && state->may_alter : rights[1] == "t");
+  return may_run ? std::nullopt : std::optional(PublishStatement(state));
 }
 
 std::string Publication::Publish() {

@@ -7,6 +7,9 @@
 
 namespace lakefold::postgres {
 
+// Returns `lakefold_public_orders_` or the like and a digest, within the server's 63 lower-case bytes.
+std::string PublicationName(const std::string& table);
+
 // Manages the publication through which a table is read, which need not exist yet. It never leaves the
 // table's own UPDATE and DELETE statements failing. Refusals throw kNotReplicable.
 class Publication {
@@ -27,6 +30,9 @@ class Publication {
   std::string Membership() const;
   // Whether it was SpareWriters() that ended this membership.
   bool HasWithdrawn(const std::string& membership) const;
+
+  // Returns the statement that publishes the table, if it is needed and this session may not run it.
+  std::optional<std::string> StatementForOwner() const;
 
   // Makes the publication if there is none, and adds the table to one of lakefold's. Returns the membership.
   std::string Publish();

@@ -44,6 +44,10 @@ void CheckStandbySettings(Connection& session) {
       .Help("run on the standby: ALTER SYSTEM SET hot_standby_feedback = on; SELECT pg_reload_conf()");
 }
 
+void FlushLastRecord(Connection& session, Lsn end) {
+  if (MayEndWithinRecord(end)) session.Query("SELECT txid_current()");
+}
+
 // The name of a file of the log starts with its timeline. A standby does not tell that name.
 int64_t TimelineOf(Connection& session, const Address& address) {
   const std::string file = session

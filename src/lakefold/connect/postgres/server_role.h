@@ -21,6 +21,11 @@ bool IsStandby(Connection& session);
 // time.
 void CheckStandbySettings(Connection& session);
 
+// A log that is flushed up to the end of a page may end within a record, which the server cannot decode
+// before the next commit. If `end` is such a place, this commits a transaction that changes nothing.
+void FlushLastRecord(Connection& session, Lsn end);
+inline bool MayEndWithinRecord(Lsn end) { return end % 8192 == 0; }
+
 // Returns the number of the server's timeline, which grows with each promotion.
 int64_t TimelineOf(Connection& session, const Address& address);
 

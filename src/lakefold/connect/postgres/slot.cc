@@ -46,6 +46,19 @@ Connection::Row CreateSlot(Connection& holder, const std::string& name, bool is_
       .Help("run again, and meanwhile run on the primary: SELECT pg_log_standby_snapshot()");
 }
 
+// Without a name, the slot is temporary.
+ExportedSnapshot SnapshotOfNewSlot(const Address& address, const std::string& name) {
+  const auto holder = std::make_shared<Connection>(address, Connection::Kind::kReplication);
+  Connection session(address);
+  const Connection::Row made = CreateSlot(
+      *holder,
+      name.empty() ? holder->QueryRow("SELECT 'lakefold_copy_' || pg_backend_pid()").front() + " TEMPORARY"
+                   : QuoteName(name),
+      !name.empty());
+  return {holder, made[2], ParseLsn(made[1]),
+          std::stoll(session.QueryRow(fmt::format("SELECT {}", kServerTimeUs)).front())};
+}
+
 std::string_view DescribeLoss(std::string_view reason) {
   if (reason == "idle_timeout") return "has been idle for longer than idle_replication_slot_timeout";
   if (reason == "rows_removed") return "has lost rows of the catalog to a vacuum on the primary";
@@ -110,21 +123,17 @@ std::unique_lock<std::mutex> Slot::TakeTurn() const {
 ExportedSnapshot Slot::TakeSnapshot() const {
   const std::unique_lock turn = TakeTurn();
   Connection session(address_);
-  const auto holder = std::make_shared<Connection>(address_, Connection::Kind::kReplication);
-  const std::string temporary =
-      holder->QueryRow("SELECT 'lakefold_copy_' || pg_backend_pid()").front() + " TEMPORARY";
-  const Connection::Row made = OnceSlotIsFree([&] {
+  return OnceSlotIsFree([&] {
     const std::optional<State> state = Look(session);
     if (state && state->is_lost)
       session.Query(fmt::format("SELECT pg_drop_replication_slot({})", QuoteText(name_)));
-    const bool exists = state && !state->is_lost;
-    if (exists && !state->confirmed)
-      throw Error(kInUse, fmt::format("the slot {} is still being made", name_));
-    return CreateSlot(*holder, exists ? temporary : QuoteName(name_), !exists);
+    if (!state || state->is_lost) return SnapshotOfNewSlot(address_, name_);
+    if (!state->confirmed) throw Error(kInUse, fmt::format("the slot {} is still being made", name_));
+    return TakePassingSnapshot(address_);
   });
-  return {holder, made[2], ParseLsn(made[1]),
-          std::stoll(session.QueryRow(fmt::format("SELECT {}", kServerTimeUs)).front())};
 }
+
+ExportedSnapshot TakePassingSnapshot(const Address& address) { return SnapshotOfNewSlot(address, ""); }
 
 Lsn Slot::CheckKeeps(Connection& session, Lsn lsn) const {
   const std::optional<State> state = Look(session);

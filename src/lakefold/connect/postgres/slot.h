@@ -53,6 +53,9 @@ class Slot {
   std::string name_;
 };
 
+// Returns a snapshot with its place in the log, by way of a slot that lasts only as long as the snapshot.
+ExportedSnapshot TakePassingSnapshot(const Address& address);
+
 // This SQL expression gives the server's clock in microseconds since 1970.
 inline constexpr std::string_view kServerTimeUs = "(extract(epoch FROM clock_timestamp()) * 1e6)::bigint";
 

@@ -41,6 +41,14 @@ void SlotUse::Join(Connection& session, bool had_it) {
   released_ = slot_.Released(session).value_or(0);
 }
 
+bool SlotUse::JoinsAt(Connection& session, Lsn lsn) {
+  const std::unique_lock turn = slot_.TakeTurn();
+  const std::optional<Lsn> released = slot_.Released(session);
+  if (!released || *released > lsn) return false;
+  member_->Enlist(slot_.name(), lsn);
+  return true;
+}
+
 std::optional<std::string> SlotUse::Resume(const Offset& offset, Lsn released, Lsn end) {
   released_ = released;
   if (offset.slot != slot_.name()) {
@@ -80,8 +88,8 @@ PublishedTables SlotUse::Fellows(Lsn lsn) const {
   PublishedTables tables;
   for (const Position& position : member_->Positions(slot_.name())) {
     const Offset other = Offset::Of(position);
-    const auto oid = static_cast<uint32_t>(std::stoul(other.table_id.substr(other.table_id.rfind('/') + 1)));
-    if (other.lsn <= lsn && other.lsn >= released_) tables[oid].insert(other.publication);
+    if (other.lsn <= lsn && other.lsn >= released_ && !other.is_abandoned)
+      tables[other.table_oid()].insert(other.publication);
   }
   return tables;
 }
@@ -90,6 +98,12 @@ std::optional<SlotMember::Need> SlotUse::NoteCommitted(const Offset& offset) {
   member_->Enlist(slot_.name(), std::nullopt);
   if (!offset.left_slot.empty() && !member_->EarliestNeed(offset.left_slot, 0))
     Slot(address_, offset.left_slot).Drop();
+  return releases_ ? Release() : std::nullopt;
+}
+
+void SlotUse::LookAtSlot(Connection& session) { released_ = slot_.Released(session).value_or(0); }
+
+std::optional<SlotMember::Need> SlotUse::Release() {
   // No stream may join at an earlier place between finding the need and moving the slot.
   const std::unique_lock turn = slot_.TakeTurn();
   std::optional<SlotMember::Need> need = member_->EarliestNeed(slot_.name(), released_);

@@ -23,12 +23,20 @@ bool IsSlotOfStream(const Offset& offset, const std::string& stream);
 // Manages one committing stream's use of its replication slot, which it shares with the slot's other members.
 class SlotUse {
  public:
-  SlotUse(Address address, const std::string& name, std::shared_ptr<SlotMember> member)
-      : address_(std::move(address)), slot_(address_, name), member_(std::move(member)) {}
+  // Unless the stream `releases` the log as it commits, its mirror calls Release() once for all streams.
+  SlotUse(Address address, const std::string& name, std::shared_ptr<SlotMember> member, bool releases)
+      : address_(std::move(address)),
+        slot_(address_, name),
+        member_(std::move(member)),
+        releases_(releases) {}
 
   // Call this before a stream's first snapshot. It throws kNotOwned if the slot exists and may be another
   // reader's, unless the stream `had_it` before a full refresh.
   void Join(Connection& session, bool had_it);
+
+  // Has the slot keep the log from `lsn` on for a stream that has joined. Returns false if it is too late for
+  // that.
+  bool JoinsAt(Connection& session, Lsn lsn);
 
   // Call this when a stream goes on from its committed `offset`, with the slot at `released`. It finishes
   // what a killed run left undone, and returns a warning if another member holds much of the log before its
@@ -46,11 +54,15 @@ class SlotUse {
   // Lets the server drop the log that no member needs, now that `offset` is durable. Returns the earliest
   // need that any member still has. If there is none, a slot that lakefold named is dropped.
   std::optional<SlotMember::Need> NoteCommitted(const Offset& offset);
+  std::optional<SlotMember::Need> Release();
+  // Learns how far the slot has been released, which Join() and Resume() otherwise do.
+  void LookAtSlot(Connection& session);
 
  private:
   const Address address_;
   Slot slot_;
   const std::shared_ptr<SlotMember> member_;
+  const bool releases_;
   Lsn released_ = 0;
 };
 

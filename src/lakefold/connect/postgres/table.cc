@@ -73,6 +73,33 @@ void TableDescription::LeaveOutGenerated(bool keeps_stored) {
   std::erase_if(columns, is_unlogged);
 }
 
+// A key that is no column of the table is ignored, as the query may make it.
+void TableDescription::Apply(const ColumnOptions& options,
+                             const std::vector<ColumnIdentity>& excluded_before) {
+  is_bag = options.is_bag();
+  for (Column& column : columns) {
+    column.is_key = !is_bag && ((column.is_key && column.is_logged_as_old) || options.IsKey(column.name));
+    if (options.IsText(column.name)) column.type = arrow::utf8();
+    if (!options.Excludes(column.name) &&
+        std::ranges::count(excluded_before, column.number, &ColumnIdentity::number) == 0)
+      continue;
+    if (column.is_key) throw ExcludedKey(column.name, name);
+    excluded.push_back(column);
+  }
+  std::erase_if(columns, [&](const Column& column) {
+    return std::ranges::count(excluded, column.number, &ColumnIdentity::number) > 0;
+  });
+}
+
+RowLayout TableDescription::Layout() const {
+  const auto describe = [](const ChangePosition& position) {
+    return "LSN " + FormatLsn(static_cast<Lsn>(position.place));
+  };
+  RowLayout layout{name, {}, "lsn", AppendValue, describe};
+  for (const Column& column : columns) layout.columns.push_back({column.name, column.type, column.is_key});
+  return layout;
+}
+
 std::string LeavesOfTable(uint32_t oid) { return fmt::format(kLeavesOfTable, oid); }
 
 TableDescription DescribeTable(Connection& connection, const std::string& name) {
@@ -96,9 +123,10 @@ TableDescription DescribeTable(Connection& connection, const std::string& name) 
 
 bool ChangedOutsideLog(const TableDescription& table, const std::vector<ColumnIdentity>& earlier,
                        const std::string& earlier_files, int earlier_last_column) {
-  const auto is_added = [&](const Column& column) { return column.number > earlier_last_column; };
+  const auto is_added = [&](const ColumnIdentity& column) { return column.number > earlier_last_column; };
   const bool kept_all_added =
-      std::ranges::count_if(table.columns, is_added) == table.last_column - earlier_last_column;
+      std::ranges::count_if(table.columns, is_added) + std::ranges::count_if(table.excluded, is_added) ==
+      table.last_column - earlier_last_column;
   return std::ranges::any_of(table.columns, [&](const Column& column) {
     const auto related = std::ranges::find_if(earlier, [&](const ColumnIdentity& old) {
       return old.number == column.number || old.name == column.name;

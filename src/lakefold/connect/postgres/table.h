@@ -4,6 +4,8 @@
 #include <vector>
 
 #include "lakefold/base/arrow.h"
+#include "lakefold/connect/database/logged_rows.h"
+#include "lakefold/connect/database/table_choice.h"
 #include "lakefold/connect/errors.h"
 #include "lakefold/connect/postgres/connection.h"
 
@@ -38,14 +40,19 @@ struct TableDescription {
   bool is_inherited = false;  // Whether tables other than its partitions inherit from it.
   int last_column = 0;        // The highest number of any of its columns, dropped or not.
   std::vector<Column> columns;
-  std::vector<std::string> left_out;  // The generated columns that have been taken from `columns`.
-  bool reads_heirs = false;           // Whether its rows include those of the tables that inherit from it.
+  std::vector<std::string> left_out;     // The generated columns that have been taken from `columns`.
+  std::vector<ColumnIdentity> excluded;  // The columns that an option has taken from `columns`.
+  bool is_bag = false;                   // Whether its rows are read as having no key.
+  bool reads_heirs = false;              // Whether its rows include those of the tables that inherit from it.
 
   // Takes out the generated columns, which the log lacks, or with `keeps_stored` only the virtual ones.
   void LeaveOutGenerated(bool keeps_stored);
 
   // Returns the SQL for after FROM or FOR TABLE. It includes partitions, and heirs only if `reads_heirs`.
   std::string Target() const { return (kind == 'p' || reads_heirs ? "" : "ONLY ") + name; }
+  // Applies a stream's options. A column that has been `excluded_before` stays so under a new name.
+  void Apply(const ColumnOptions& options, const std::vector<ColumnIdentity>& excluded_before);
+  RowLayout Layout() const;
   std::vector<ColumnIdentity> Identities() const { return {columns.begin(), columns.end()}; }
 };
 

@@ -69,7 +69,18 @@ class Comparison {
 
   bool CameWithRows(const std::string& leaf) {
     const std::vector<Connection::Row> attached = connection_.Query(fmt::format(kAttachedQuery, leaf));
-    return !attached.empty() && HasRowsUpTo(leaf, attached[0][0]);
+    return !attached.empty() &&
+           (HasRowsUpTo(leaf, attached[0][0]) || MayHaveBroughtLargeValues(leaf, attached[0][0]));
+  }
+
+  // An update makes a row look new, and yet does not log its large values. A table's row type keeps the
+  // transaction that made the table.
+  bool MayHaveBroughtLargeValues(const std::string& leaf, const std::string& attached_by) {
+    return !connection_
+                .Query(fmt::format("SELECT FROM pg_class c JOIN pg_type t ON t.oid = reltype WHERE c.oid = "
+                                   "{} AND t.xmin::text <> {} AND pg_relation_size(reltoastrelid) > 0",
+                                   leaf, QuoteText(attached_by)))
+                .empty();
   }
 
   // A leaf that was empty has no old row to show, but TRUNCATE leaves its number of rows unknown.

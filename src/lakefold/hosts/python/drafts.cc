@@ -45,7 +45,7 @@ std::unique_ptr<Pipeline> Drafts::PartFor(const sql::QueryPtr& query, const Name
   std::set<TableName> needed;
   Gather(query, names, needed);
   if (needed.empty()) return nullptr;
-  Definitions part;
+  Definitions part{.sources = definitions_.sources};
   std::ranges::copy_if(definitions_.datasets, std::back_inserter(part.datasets),
                        [&](const Dataset& dataset) { return needed.contains(dataset.name); });
   for (const auto& [target, flow] : flows_by_target_) {

@@ -16,6 +16,7 @@
 #include "lakefold/run/update/flow_keys.h"
 #include "lakefold/run/update/flow_repairs.h"
 #include "lakefold/run/update/flow_sources.h"
+#include "lakefold/run/update/followed_flow.h"
 #include "lakefold/run/update/snapshot_run.h"
 #include "lakefold/sql/functions/user_function.h"
 #include "lakefold/sql/syntax/walk.h"
@@ -26,6 +27,7 @@ namespace {
 
 constexpr int kMaxLostRaces = 1'000;
 constexpr int kMaxVanishedFiles = 3;
+constexpr const char* kResyncedAfterGap = "resynced after a gap in the log";
 
 std::string WholeText(const Dataset& dataset, const Flow& flow) {
   return dataset.text + flow.text + (flow.source.query ? TextWithViews(flow.source) : "");
@@ -114,6 +116,7 @@ class FlowPass {
     task_.report.kind = batch.kind();
     if (task_.dataset.is_materialized_view()) sources_->RefuseIfShort();
     FlowProgress next = committed_;
+    if (task_.gap && std::ranges::count(next.events, *task_.gap) == 0) next.events.push_back(*task_.gap);
     next.definition = definition_;
     next.inputs = batch.has_unsplit_join() ? Digest(sources_->Fingerprint()) : inputs_;
     next.finished = task_.flow.once && !sources_->HasMore();
@@ -138,6 +141,13 @@ class FlowPass {
   const std::string inputs_;
 };
 
+FlowTask WithGap(FlowTask task, const Error& cause) {
+  task.gap = GapEvent(task.update.origin(task.dataset, task.flow), task.update.now_us(),
+                      task.table.Progress(task.key).time_us, cause);
+  task.reads_anew = true;
+  return task;
+}
+
 bool TryAnew(FlowTask task);
 
 // Returns false if another run came first. Its progress may also be why a file is missing or a log released.
@@ -145,6 +155,7 @@ bool TryPass(const FlowTask& task) {
   FlowProgress committed = task.table.Progress(task.key);
   if (task.flow.once && committed.finished && !task.update.repeat_once) return true;
   try {
+    if (task.dataset.follows_database() && PassIfIdle(task, committed)) return true;
     return task.flow.is_snapshot() ? RunSnapshots(task, std::move(committed))
                                    : FlowPass(task, std::move(committed)).Run();
   } catch (const Error& error) {
@@ -154,7 +165,11 @@ bool TryPass(const FlowTask& task) {
     }
     if ((error.code() == kFileNotFound || error.code() == kDataLoss) && task.table.Update()) return false;
     if (task.reads_anew || !MayReadAnew(task, error)) throw;
+    if (task.dataset.follows_database() && Resyncs(task, error)) return TryAnew(WithGap(task, error));
     if (Adopts(task.update, task.dataset)) return TryAnew(task);
+    if (task.dataset.follows_database())
+      throw error.Help(fmt::format("--resync {} copies the source again, and keeps the table's history",
+                                   task.report.name));
     const std::string help = fmt::format(
         "--adopt {} reads the source anew and keeps the table's rows and history", task.report.name);
     throw error.Help(error.help().empty() ? help : error.help() + "; or, " + help);
@@ -164,7 +179,7 @@ bool TryPass(const FlowTask& task) {
 bool TryAnew(FlowTask task) {
   task.reads_anew = true;
   if (!TryPass(task)) return false;
-  NoteRepair(task, "source read anew");
+  NoteRepair(task, task.gap ? kResyncedAfterGap : "source read anew");
   return true;
 }
 
@@ -185,7 +200,12 @@ bool CallsPython(const Workspace& workspace, const Dataset& dataset) {
 void RunFlow(const FlowTask& task) {
   for (int lost = 0, vanished = 0; lost < kMaxLostRaces; ++lost) {
     try {
-      if (TryPass(task)) return;
+      if (task.dataset.is_mirrored()) NoteCommittedPosition(task);
+      if (!TryPass(task)) continue;
+      if (task.dataset.is_mirrored()) NoteCommittedPosition(task);
+      if (std::exchange(task.update.StateOf(task.dataset).recopy, Recopy::kWhenNeeded) == Recopy::kNow)
+        NoteRepair(task, "resynced");
+      return;
     } catch (const Error& error) {
       // A file may be renamed between its listing and its reading.
       if (error.code() != kFileNotFound || ++vanished > kMaxVanishedFiles) throw;
@@ -195,11 +215,15 @@ void RunFlow(const FlowTask& task) {
                                              task.report.name, kMaxLostRaces));
 }
 
-SchemaPtr PlanFlow(const FlowTask& task) {
+SchemaPtr PlanFlow(const FlowTask& task) try {
   FlowProgress committed = task.table.Progress(task.key);
   if (task.flow.once && committed.finished) return nullptr;
   return task.flow.is_snapshot() ? PlanSnapshots(task, std::move(committed))
                                  : FlowPass(task, std::move(committed)).Plan();
+} catch (const Error& error) {
+  if (task.reads_anew || !task.dataset.follows_database() || !Resyncs(task, error)) throw;
+  NoteRepair(task, kResyncedAfterGap);
+  return PlanFlow(WithGap(task, error));
 }
 
 }  // namespace lakefold

@@ -16,6 +16,7 @@ struct FlowTask {
   TableReport& report;
   bool reads_anew =
       false;  // Whether the flow's stream starts again, since it cannot go on from its position.
+  std::optional<nlohmann::json> gap;  // If that leaves a gap in a history, this is the event that says so.
 };
 
 // Returns a digest that changes whenever the meaning of the flow or its table may have.

@@ -28,6 +28,7 @@ namespace {
 
 TableReport StartReport(const Update& update, const Dataset& dataset) {
   TableReport report{update.ShortName(dataset), dataset.name.ToString(), dataset.kind()};
+  if (dataset.followed) report.why_compared = dataset.followed->source.why_not_logged;
   for (const Flow& flow : dataset.flows) {
     for (const Input* input : flow.Leaves()) {
       const std::string label = input->Label(update.pipeline.defaults());
@@ -37,7 +38,9 @@ TableReport StartReport(const Update& update, const Dataset& dataset) {
   return report;
 }
 
-Error PointingAtFlow(Error error, const Flow& flow) {
+Error PointingAtFlow(Error error, const Dataset& dataset, const Flow& flow) {
+  if (dataset.is_mirrored() && error.code() == kInvalidDefinition)
+    error = error.Help("leave the column out with excludeColumns, or the table with excludeTables");
   if (flow.auto_cdc && !error.span().file) error = AtClause(error, *flow.auto_cdc);
   return error.span().file ? error : error.At(flow.span, error.label());
 }
@@ -142,7 +145,7 @@ class TableUpdate {
         if (report_.batches > batches && !update_.continuous) Log(flow, "COMPLETED");
       } catch (...) {
         if (CurrentError().code() == kStopped) return Log(flow, "STOPPED");
-        Fail(flow, WithLastResort(PointingAtFlow(CurrentError(), flow), report_.name),
+        Fail(flow, WithLastResort(PointingAtFlow(CurrentError(), dataset_, flow), report_.name),
              report_.batches - batches);
         if (table_.is_in_draft()) return;
       }
@@ -191,6 +194,11 @@ class TableUpdate {
 
 void UpdateTable(Update& update, InputOpener& opener, const Dataset& dataset, Pass pass,
                  TableReport& report) {
+  if (dataset.followed && !dataset.followed->is_bag && dataset.followed->source.keys.empty()) {
+    throw Error(kInvalidCdcClause,
+                fmt::format("the feed names no key for {}", dataset.followed->source.reference))
+        .Help("add KEYS for all such tables, or leave this one out with excludeTables");
+  }
   DatasetState& state = update.StateOf(dataset);
   Claim claim(update, dataset);
   std::unique_ptr<Table> table = state.table.Take(

@@ -9,6 +9,9 @@
 
 #include "lakefold/catalog/event_log.h"
 #include "lakefold/graph/pipeline.h"
+#include "lakefold/mirror/followed_source.h"
+#include "lakefold/mirror/idle_positions.h"
+#include "lakefold/mirror/slot_ledger.h"
 #include "lakefold/query/open_input.h"
 #include "lakefold/query/sources.h"
 #include "lakefold/run/update/adoption.h"
@@ -16,7 +19,6 @@
 #include "lakefold/run/update/column_watch.h"
 #include "lakefold/run/update/hosts.h"
 #include "lakefold/run/update/kept_table.h"
-#include "lakefold/run/update/slot_ledger.h"
 #include "lakefold/table/flow_progress.h"
 
 namespace lakefold {
@@ -38,7 +40,11 @@ struct DatasetState {
   // A full refresh tells its streams of its batches only once it has committed them all.
   std::vector<Acknowledgement> acknowledgements;
   KeptTable table;
-  Events events;  // The events that have not been stored yet.
+  Recopy recopy =
+      Recopy::kWhenNeeded;  // It is reset once the table that the dataset follows has been copied.
+  std::optional<Position> committed_position;  // Where the stream of a mirror's table stood when last seen.
+  std::optional<TableDifference> difference;   // What Recopy::kToCompare has found.
+  Events events;                               // The events that have not been stored yet.
 };
 
 // What all tables share in one run of a pipeline, which Databricks calls an update.
@@ -59,7 +65,8 @@ struct Update {
   std::atomic<bool> must_restart = false;
   std::atomic<const Dataset*> shown = nullptr;  // If set, the listener hears only of this dataset's rows.
   BatchClock clock{workspace, pipeline};
-  SlotLedger slots{workspace};
+  IdlePositions idle{workspace};
+  SlotLedger slots{workspace, idle};
   std::map<const Dataset*, DatasetState> states = FirstStates();
 
   DatasetState& StateOf(const Dataset& dataset) { return states.at(&dataset); }

@@ -23,16 +23,18 @@ const std::string& FieldFor(const Type& sequence, const Type& value) {
 }  // namespace
 
 // The arguments may name columns of the outer queries, but not the table's, which may have the same names.
-Typed Scope::BindAsOf(const Expr& expr) {
+Typed Scope::BindAsOf(const Expr& expr, const std::optional<Typed>& begin) {
   const auto column = [&](const std::string& name) { return FindColumn({{name}, expr.span}); };
   const auto call = [&](std::string name, Typeds args) {
     return Invoke(std::move(name), expr.span, std::move(args));
   };
-  const auto holds = [&](const Typed& start, const Typed& end, const Expr& written) {
+  const auto holds = [&](const Typed& start, const Typed& end, const Expr& written,
+                         const std::optional<Typed>& is_first = {}) {
     const Columns none;
     const Typed value = Scope(environment_, none).Bind(written);
-    return call("and",
-                {call("isnotnull", {value}), HasCome(start, value), call("not", {HasCome(end, value)})});
+    return call("and", {call("isnotnull", {value}),
+                        is_first ? call("or", {HasCome(start, value), *is_first}) : HasCome(start, value),
+                        call("not", {HasCome(end, value)})});
   };
   const std::optional<Typed> start = column("__START_AT");
   const std::optional<Typed> end = column("__END_AT");
@@ -43,7 +45,12 @@ Typed Scope::BindAsOf(const Expr& expr) {
             "store it as SCD TYPE 2; for a table's own earlier state, write VERSION AS OF or TIMESTAMP AS "
             "OF");
   }
-  const Typed was_true = holds(*start, *end, *expr.args[0]);
+  std::optional<Typed> is_first;
+  if (expr.query)
+    is_first = call(
+        "<=>", {*start, begin ? *begin
+                              : Bind({.kind = ExprKind::kSubquery, .span = expr.span, .query = expr.query})});
+  const Typed was_true = holds(*start, *end, *expr.args[0], is_first);
   const std::optional<Typed> known = column("__SYSTEM_START_AT");
   const std::optional<Typed> corrected = column("__SYSTEM_END_AT");
   if (expr.args.size() == 1)

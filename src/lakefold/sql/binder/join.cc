@@ -145,14 +145,40 @@ ExprPtr ConditionInWhere(const Environment& environment, const Relation& left, c
   return all.args.empty() ? nullptr : std::make_shared<const Expr>(std::move(all));
 }
 
+// `more` is a further condition, as SQL, or is empty.
+Relation JoinOnBoth(const Environment& environment, const Relation& left, JoinKind kind,
+                    const Relation& right, const ExprPtr& condition, const std::string& more) {
+  const Columns both = Concatenated(left.columns, right.columns);
+  const std::string written = condition ? Scope(environment, both).BindFilter(*condition, true) : "true";
+  return Joined(*environment.program, left, kind, right,
+                more.empty() ? written : fmt::format("({}) AND ({})", written, more),
+                condition ? condition->span : Span());
+}
+
+// Returns the test that `LATERAL as_of(...)` puts to its table's rows, if the join can apply that itself. As
+// a lateral subquery, the table would be paired with every distinct time of the left side.
+ExprPtr AsOfToJoinOn(const From& join) {
+  const From& right = *join.right;
+  const ExprPtr test =
+      right.lateral && right.kind == FromKind::kSubquery ? right.query->select.where : nullptr;
+  const bool is_as_of = test && test->kind == ExprKind::kOperator && test->text == "as_of";
+  const bool may_move =
+      join.join != JoinKind::kRight && join.join != JoinKind::kFull && !join.natural && join.columns.empty();
+  return is_as_of && may_move && right.column_aliases.empty() ? test : nullptr;
+}
+
+From WithoutFilter(From subquery) {
+  auto query = std::make_shared<Query>(*subquery.query);
+  query->select.where = nullptr;
+  subquery.query = query;
+  return subquery;
+}
+
 }  // namespace
 
 Relation JoinOn(const Environment& environment, const Relation& left, JoinKind kind, const Relation& right,
                 const ExprPtr& condition) {
-  const Columns both = Concatenated(left.columns, right.columns);
-  return Joined(*environment.program, left, kind, right,
-                condition ? Scope(environment, both).BindFilter(*condition, true) : "true",
-                condition ? condition->span : Span());
+  return JoinOnBoth(environment, left, kind, right, condition, "");
 }
 
 Relation BindJoin(const From& join, const Environment& environment) {
@@ -161,13 +187,22 @@ Relation BindJoin(const From& join, const Environment& environment) {
   Scope left_scope(environment, left.columns);
   Environment right_environment = environment;
   if (join.right->lateral) right_environment.outer = &left_scope;
-  const Relation right = BindFrom(*join.right, right_environment);
+  const ExprPtr as_of = AsOfToJoinOn(join);
+  Relation right =
+      as_of ? BindFrom(WithoutFilter(*join.right), environment) : BindFrom(*join.right, right_environment);
+  // The condition of an outer join cannot hold a subquery.
+  std::optional<Typed> begin;
+  if (as_of && as_of->query)
+    begin = AddColumn(program, right,
+                      Scope(environment, right.columns)
+                          .Bind({.kind = ExprKind::kSubquery, .span = as_of->span, .query = as_of->query}));
   NoteJoinState(program, left, join, right);
   if (!join.natural && join.columns.empty()) {
     const bool looks_in_where = !join.condition && join.join == JoinKind::kInner && environment.where &&
                                 (left.riders || right.riders);
-    return JoinOn(environment, left, join.join, right,
-                  looks_in_where ? ConditionInWhere(environment, left, right) : join.condition);
+    return JoinOnBoth(environment, left, join.join, right,
+                      looks_in_where ? ConditionInWhere(environment, left, right) : join.condition,
+                      as_of ? Scope(right_environment, right.columns).BindAsOf(*as_of, begin).sql : "");
   }
   return JoinUsing(program, left, join.join, right,
                    join.natural ? SharedNames(left, right, join.span) : join.columns);

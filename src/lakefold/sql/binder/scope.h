@@ -26,6 +26,9 @@ class Scope {
 
   Typed Bind(const Expr& expr);
   Typed BindCondition(const Expr& expr);
+  // With `earliest => true`, the expression's query finds where the history begins, unless `begin` gives
+  // that.
+  Typed BindAsOf(const Expr& expr, const std::optional<Typed>& begin = {});
   // Returns the SQL of a WHERE or an ON, in which DuckDB can still see join keys and simple filters.
   std::string BindFilter(const Expr& expr, bool is_join = false);
   // Like Bind, but also accepts a star, which expands to several values.
@@ -69,7 +72,6 @@ class Scope {
   Typed BindSubquery(const Expr& expr);
 
   // as_of.cc
-  Typed BindAsOf(const Expr& expr);
   Typed HasCome(const Typed& bound, const Typed& value);
 
   // call.cc

@@ -18,6 +18,7 @@ CreateDataset Parser::ReadDataset() {
   }
   while (AcceptDatasetClause(dataset)) {
   }
+  if (dataset.kind == DatasetKind::kStreamingSchema && !Is("FLOW AUTO CDC")) Expected("FLOW AUTO CDC");
   if (Accept("FLOW")) {
     dataset.flow = ReadFlowBody(dataset.name);
   } else if (Accept("AS") || IsQuery()) {
@@ -45,6 +46,8 @@ void Parser::ReadDatasetKind(CreateDataset& dataset) {
   } else if (Accept("VIEW")) {
     dataset.kind = DatasetKind::kView;
     dataset.temporary |= live || streaming;
+  } else if (streaming && Accept("SCHEMA")) {
+    dataset.kind = DatasetKind::kStreamingSchema;
   } else if (Accept("TABLE")) {
     dataset.kind = streaming ? DatasetKind::kStreamingTable
                    : live    ? DatasetKind::kMaterializedView

@@ -46,7 +46,7 @@ AutoCdc Parser::ReadAutoCdc() {
   ReadCdcSource(cdc);
   while (AcceptCdcClause(cdc)) {
   }
-  if (cdc.keys.empty()) Expected("`KEYS`", "KEYS");
+  if (cdc.keys.empty() && (cdc.from_snapshot || !AtEnd())) Expected("`KEYS`", "KEYS");
   return cdc;
 }
 

@@ -146,6 +146,14 @@ From Parser::ReadSource() {
 From Parser::ReadAsOf() {
   const size_t start = position();
   std::vector<ExprPtr> args = ReadCall(start, ExpectName())->args;
+  const bool takes_earliest = !args.empty() && args.back()->kind == ExprKind::kNamed;
+  if (takes_earliest) {
+    const Expr& value = *args.back()->args.front();
+    if (!EqualsIgnoreCase(args.back()->text, "earliest") || value.kind != ExprKind::kLiteral ||
+        !EqualsIgnoreCase(value.text, "true"))
+      Invalid(start, "the only option of as_of is earliest => true");
+    args.pop_back();
+  }
   const Expr* table = args.size() == 2 || args.size() == 3 ? args.front().get() : nullptr;
   const bool is_quoted = table && table->kind == ExprKind::kLiteral && table->type.is(Kind::kString);
   if (!is_quoted && !(table && table->kind == ExprKind::kColumn))
@@ -155,7 +163,12 @@ From Parser::ReadAsOf() {
                   table->span};
   auto rows =
       std::make_shared<Query>(*SelectAll(std::make_shared<From>(From{.span = name.span, .name = name})));
-  rows->select.where = Operator(start, "as_of", {args.begin() + 1, args.end()});
+  Query first = *rows;
+  first.select.items = {
+      Finish(start, {.kind = ExprKind::kCall, .text = "min", .args = {ColumnExpr("__START_AT", name.span)}})};
+  const Node condition = Operator(start, "as_of", {args.begin() + 1, args.end()});
+  if (takes_earliest) condition->query = std::make_shared<Query>(std::move(first));
+  rows->select.where = condition;
   return {.kind = FromKind::kSubquery, .alias = Identifier{name.parts.back(), name.span}, .query = rows};
 }
 
@@ -202,7 +215,7 @@ bool Parser::IsAlias() const {
   if (IsAny("GROUP ORDER SORT CLUSTER DISTRIBUTE SEQUENCE")) return !Is("BY", 1);
   if (IsAny("LIMIT OFFSET WINDOW WATERMARK DELAY IGNORE"))
     return IsAny(", ) FROM", 1) || Peek(1).kind == TokenKind::kEnd;
-  if (Is("KEYS (")) return false;
+  if (Is("KEYS (") || Is("STORED AS") || Is("TRACK HISTORY") || Is("COLUMNS *")) return false;
   return IsName() &&
          !IsAny(
              "FROM WHERE HAVING QUALIFY UNION INTERSECT EXCEPT MINUS JOIN NATURAL INNER CROSS LEFT "

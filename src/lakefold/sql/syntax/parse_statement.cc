@@ -160,10 +160,12 @@ Drop Parser::ReadDrop() {
     drop.kind = DatasetKind::kMaterializedView;
   } else if (Accept("STREAMING TABLE")) {
     drop.kind = DatasetKind::kStreamingTable;
+  } else if (Accept("STREAMING SCHEMA")) {
+    drop.kind = DatasetKind::kStreamingSchema;
   } else if (Accept("VIEW")) {
     drop.kind = DatasetKind::kView;
   } else if (!Accept("TABLE")) {
-    Expected("TABLE, VIEW or MATERIALIZED VIEW", "TABLE VIEW MATERIALIZED");
+    Expected("TABLE, VIEW, MATERIALIZED VIEW or STREAMING SCHEMA", "TABLE VIEW MATERIALIZED");
   }
   drop.if_exists = Accept("IF EXISTS");
   drop.name = ExpectName();

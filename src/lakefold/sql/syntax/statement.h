@@ -81,6 +81,7 @@ enum class DatasetKind {
   kMaterializedView,  // Also LIVE TABLE.
   kView,              // [STREAMING] LIVE VIEW gives a temporary view.
   kTable,
+  kStreamingSchema,  // A mirror, whose flow stands for one into each table.
 };
 
 enum class RefreshPolicy { kAuto, kIncremental, kIncrementalStrict, kFull };

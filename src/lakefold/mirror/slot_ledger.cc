@@ -1,4 +1,4 @@
-#include "lakefold/run/update/slot_ledger.h"
+#include "lakefold/mirror/slot_ledger.h"
 
 #include <fmt/core.h>
 
@@ -7,6 +7,7 @@
 
 #include "lakefold/catalog/errors.h"
 #include "lakefold/connect/postgres/postgres_source.h"
+#include "lakefold/graph/followed_table.h"
 #include "lakefold/table/table.h"
 
 namespace lakefold {
@@ -119,18 +120,24 @@ std::map<std::string, SlotLedger::Entry>& SlotLedger::EntriesOf(const std::strin
 // A member of which nothing can be told holds the log, since it may need all of it. So does one whose table
 // is away from its LOCATION, as on a disk that is not mounted.
 void SlotLedger::ReadPosition(const std::string& slot, Entry& entry) const {
-  entry.position.reset();
+  const std::optional<Position> known = std::exchange(entry.position, std::nullopt);
   entry.is_unknown = !entry.note;
   if (entry.is_unknown) return;
   const StreamIdentity& stream = entry.note->stream;
   try {
+    // An idle table of a mirror moves on without a commit, so its log need not be read to see that.
+    if (known && stream.flow == kMirrorFlow) entry.position = idle_.Stored(stream.table, *entry.committed);
+    if (entry.position && entry.position != known) return;
+    entry.position.reset();
     const Table table(workspace_.context, {stream.table.table, workspace_.catalog.TablePath(stream.table)});
     entry.is_unknown = !table.snapshot() && workspace_.catalog.HasBeenMadeAtLocation(stream.table);
     const FlowProgress& progress = table.Progress(stream.flow);
     if (!progress.MayReadOn() || stream.index >= progress.sources.size() ||
         !progress.sources[stream.index].position)
       return;
-    const Position& position = *progress.sources[stream.index].position;
+    const Position& committed = entry.committed.emplace(*progress.sources[stream.index].position);
+    const Position position =
+        stream.flow == kMirrorFlow ? idle_.Stored(stream.table, committed).value_or(committed) : committed;
     if (const std::optional<SlotPlace> place = PostgresPlace(position); place && place->slot == slot)
       entry.position = position;
   } catch (const Error&) {

@@ -8,6 +8,7 @@
 
 #include "lakefold/catalog/slot_note.h"
 #include "lakefold/connect/slot_member.h"
+#include "lakefold/mirror/idle_positions.h"
 
 namespace lakefold {
 
@@ -16,8 +17,8 @@ namespace lakefold {
 // commit. Safe to use from several threads.
 class SlotLedger {
  public:
-  // The workspace must outlive the ledger, and the ledger its members.
-  explicit SlotLedger(const Workspace& workspace) : workspace_(workspace) {}
+  // Both arguments must outlive the ledger, and the ledger its members.
+  SlotLedger(const Workspace& workspace, IdlePositions& idle) : workspace_(workspace), idle_(idle) {}
 
   // `label` is what the user calls the table. If it `takes_over`, the stream may use any slot.
   std::shared_ptr<SlotMember> MemberFor(StreamIdentity stream, std::string fellowship, std::string label,
@@ -31,7 +32,9 @@ class SlotLedger {
     FileInfo file;
     std::optional<SlotNote> note;      // There is none if the file is damaged.
     std::optional<Position> position;  // There is none unless the stream stands on this slot.
-    bool is_unknown = false;           // Whether the note or the table could not be read.
+    std::optional<Position>
+        committed;            // The table itself has this, which in a mirror may lie before `position`.
+    bool is_unknown = false;  // Whether the note or the table could not be read.
   };
 
   // The caller of these two holds the mutex.
@@ -39,6 +42,7 @@ class SlotLedger {
   void ReadPosition(const std::string& slot, Entry& entry) const;
 
   const Workspace& workspace_;
+  IdlePositions& idle_;
   std::mutex mutex_;
   std::map<std::string, std::map<std::string, Entry>> entries_;  // By slot, and then by the path of the note.
 };
