@@ -8,7 +8,7 @@ from pathlib import Path
 from bench.changes import changes
 from bench.growth import growth
 from bench.kafka import kafka
-from bench.postgres import postgres
+from bench.mirrors import idle, mysql, postgres
 from bench.repairs import repairs
 from bench.report import Comparison, chart, table
 from bench.snapshots import snapshots
@@ -30,6 +30,8 @@ GROUPS: dict[str, Callable[[Suite], Iterator[Comparison]]] = {
     "tables": tables,
     "kafka": kafka,
     "postgres": postgres,
+    "mysql": mysql,
+    "idle": idle,
     "spark": spark,
     "slices": slices,
     "views": views,

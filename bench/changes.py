@@ -99,7 +99,8 @@ AVRO_ROW = avro_record(
 AVRO_SOURCE = avro_record(
     "Source",
     **{
-        field["field"]: "long" if field["field"] in ("ts_ms", "txId", "lsn") else "string" for field in SOURCE
+        str(field["field"]): "long" if field["field"] in ("ts_ms", "txId", "lsn") else "string"
+        for field in SOURCE
     },
 )
 AVRO_SCHEMA = avro_record(

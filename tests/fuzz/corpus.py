@@ -1,17 +1,18 @@
 """Writes what a fuzzer starts from: texts of one kind, each ended by a zero byte.
 
-Usage: corpus.py sql|csv|json|debezium|dms|avro|pages. Most come from the cases. No case has pages, which
-their fuzzer writes for itself.
+Usage: corpus.py sql|csv|json|debezium|dms|avro|binlog|pgoutput|pages. Most come from the cases, and the logs
+from real servers. No case has pages, which their fuzzer writes for itself.
 """
 
 import sys
+import tempfile
 from decimal import Decimal
 from pathlib import Path
 
 import tomllib
 
 TESTS = Path(__file__).parents[1]
-sys.path.append(str(TESTS / "support"))
+sys.path += [str(TESTS / "support"), str(TESTS / "interop")]
 
 
 def from_cases(kind):
@@ -55,7 +56,56 @@ def avro():
             yield container(schema, events, codec=codec, sync_marker=b"0123456789abcdef").hex()
 
 
+def binlog():
+    from mysql_server import MariaDb, MySql, running_mysql
+    from test_mysql_types import BYTES, COMMON
+
+    types = {type: values for type, values in (COMMON | BYTES).items() if type != "longtext"}
+    columns = ", ".join(f"c{number} {type}" for number, type in enumerate(types))
+    row = ", ".join(values[0][0] for values in types.values())
+    changes = f"""USE shop; SET sql_mode = ''; INSERT INTO t VALUES (1, {row}), (2, {row});
+        UPDATE t SET id = id + 2;
+        XA START 'x'; DELETE FROM t WHERE id = 3; XA END 'x'; XA PREPARE 'x'; XA COMMIT 'x';
+        ALTER TABLE t RENAME COLUMN c0 TO x, ADD y int DEFAULT 1; ALTER TABLE t DROP y,
+            CHANGE x c0 year; TRUNCATE t"""
+    for kind, compress in ((MySql, "binlog_transaction_compression"), (MariaDb, "log_bin_compress")):
+        with tempfile.TemporaryDirectory() as folder, running_mysql(Path(folder), kind) as server:
+            server.sql(f"CREATE DATABASE shop; CREATE TABLE shop.t (id int PRIMARY KEY, {columns})")
+            for is_compressed in (False, True):
+                server.sql(
+                    f"SET GLOBAL {compress} = {is_compressed}, GLOBAL binlog_checksum = NONE; "
+                    "FLUSH BINARY LOGS"
+                )
+                server.sql(changes)
+                log = Path(folder, "data", server.sql("SHOW BINARY LOGS")[-1][0]).read_bytes()[4:]
+                events = []
+                while log:
+                    size = int.from_bytes(log[9:13], "little")
+                    events.append(log[:size].hex())
+                    log = log[size:]
+                yield "\n".join(events)
+
+
+def pgoutput():
+    from postgres import running_postgres
+
+    columns = "id int PRIMARY KEY, body text, price numeric(9, 2), at timestamptz, tags text[], bytes bytea"
+    with running_postgres() as server:
+        server.sql(f"CREATE TABLE t ({columns}); CREATE PUBLICATION p FOR TABLE t")
+        server.sql("SELECT pg_create_logical_replication_slot('s', 'pgoutput')")
+        for identity in ("DEFAULT", "FULL"):
+            server.sql(f"""ALTER TABLE t REPLICA IDENTITY {identity};
+                INSERT INTO t SELECT n, 'é', -1.25, now(), ARRAY['a,b', NULL],
+                    'ab' FROM generate_series(1, 2) n;
+                UPDATE t SET id = id + 2; UPDATE t SET body = NULL; DELETE FROM t WHERE id = 3; TRUNCATE t""")
+            changes = (
+                "pg_logical_slot_get_binary_changes('s', NULL, NULL, 'proto_version', '1', "
+                "'publication_names', 'p')"
+            )
+            yield "\n".join(row[0] for row in server.sql(f"SELECT encode(data, 'hex') FROM {changes}"))
+
+
 (kind,) = sys.argv[1:]
-makers = {"debezium": debezium, "dms": dms, "avro": avro}
+makers = {"debezium": debezium, "dms": dms, "avro": avro, "binlog": binlog, "pgoutput": pgoutput}
 texts = makers[kind]() if kind in makers else from_cases(kind)
 sys.stdout.write("".join(text + "\0" for text in sorted(set(texts)) if text))
