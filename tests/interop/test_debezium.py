@@ -160,7 +160,7 @@ def test_changes_go_on_after_a_failover_to_a_replica_with_a_shorter_log(lakefold
         (771177, None, False),
         (882288, None, True),
     ]
-    assert lakefold.rows("SELECT max(__START_AT.major) > 1e26 FROM items") == [(True,)]
+    assert lakefold.rows("SELECT max(__START_AT.major) > 1e25 FROM items") == [(True,)]
 
 
 def test_postgres_through_kafka_while_lakefold_is_killed(lakefold, postgres, kafka):

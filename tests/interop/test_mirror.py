@@ -233,14 +233,14 @@ def test_one_failing_table_does_not_stop_the_others(shop):
 def test_all_missing_statements_are_printed_before_anything_is_made(shop):
     shop.sql(TABLES)
     if shop.is_postgres:
-        shop.sql("DROP ROLE IF EXISTS reader; CREATE ROLE reader LOGIN PASSWORD 'only-for-tests'")
-        shop.url = shop.url.replace("//postgres:", "//reader:")
+        shop.sql("DROP ROLE IF EXISTS copier; CREATE ROLE copier LOGIN PASSWORD 'only-for-tests'")
+        shop.url = shop.url.replace("//postgres:", "//copier:")
     else:
         shop.sql(
-            "DROP USER IF EXISTS reader@localhost; CREATE USER reader@localhost IDENTIFIED BY "
+            "DROP USER IF EXISTS copier@localhost; CREATE USER copier@localhost IDENTIFIED BY "
             "'only-for-tests'; SET GLOBAL binlog_row_metadata = MINIMAL"
         )
-        shop.url = shop.url.replace("//root", "//reader:only-for-tests")
+        shop.url = shop.url.replace("//root", "//copier:only-for-tests")
     shop.define()
     for verb in ("dry-run", "run"):
         errors = shop.lakefold(verb, "pipeline.sql", status=1).stderr
