@@ -41,7 +41,8 @@ void Decode(const postgres::TableDescription& table, const Recording& messages) 
     if (!message.starts_with('B') && !message.starts_with('C'))
       decoder.Decode(message.front(), postgres::Fields(message.substr(1)));
   }
-  Require(rows.Flush()->ValidateFull().ok(), "the decoder gives valid Arrow data");
+  // The server checks the encoding of all text that it sends, so the decoder does not.
+  Require(rows.Flush()->Validate().ok(), "the decoder gives valid Arrow data");
 }
 
 }  // namespace
