@@ -7,6 +7,7 @@ from pathlib import Path
 
 from bench.changes import changes
 from bench.growth import growth
+from bench.history import history
 from bench.kafka import kafka
 from bench.mirrors import idle, mysql, postgres
 from bench.repairs import repairs
@@ -32,6 +33,7 @@ GROUPS: dict[str, Callable[[Suite], Iterator[Comparison]]] = {
     "postgres": postgres,
     "mysql": mysql,
     "idle": idle,
+    "history": history,
     "spark": spark,
     "slices": slices,
     "views": views,

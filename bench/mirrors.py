@@ -121,10 +121,12 @@ def mysql(suite: Suite) -> Iterator[Comparison]:
 
         file, place = server.sql("SHOW BINARY LOG STATUS")[0][:2]
         server.sql("USE shop;" + UPDATES)
-        log = _seconds(
-            PROGRAMS / "mysqlbinlog", *login, "--read-from-remote-server", f"--start-position={place}", file
-        )
-        yield Comparison("MySQL: 1M updates", mirror.run(), "mysqlbinlog to nowhere", log, 2)
+        reading = [*login, "--read-from-remote-server", f"--start-position={place}", file]
+        log = _seconds(PROGRAMS / "mysqlbinlog", *reading)
+        decoded = _seconds(PROGRAMS / "mysqlbinlog", "--verbose", "--base64-output=decode-rows", *reading)
+        usage = mirror.run()
+        yield Comparison("MySQL: 1M updates", usage, "mysqlbinlog to nowhere", log, 2)
+        yield Comparison("MySQL: 1M updates", usage, "mysqlbinlog, decoding the rows", decoded, None)
         mirror.check(server, "shop.")
 
 

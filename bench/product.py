@@ -65,5 +65,10 @@ class Lakefold(Engine):
     def run(self) -> Usage:
         return measure_run(self.command, self.folder, *self.run_flags)
 
+    def sql(self, statement: str) -> str:
+        """Returns the statement's rows as JSON."""
+        command = [*self.command, "sql", "--format", "json", statement]
+        return subprocess.run(command, cwd=self.folder, check=True, stdout=subprocess.PIPE, text=True).stdout
+
     def open(self, connection: Connection) -> str:
         return open_delta(connection, self.table)

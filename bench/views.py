@@ -1,6 +1,5 @@
 """Materialized views on a 5M-row target, refreshed after 1,000 changes and recomputed."""
 
-import subprocess
 from collections.abc import Iterator
 
 from bench.answers import Mode
@@ -27,11 +26,6 @@ VIEWS = {
 POLICIES = ("INCREMENTAL STRICT", "FULL")
 
 
-def _sql(product: Lakefold, statement: str) -> str:
-    command = [*product.command, "sql", "--format", "json", statement]
-    return subprocess.run(command, cwd=product.folder, check=True, stdout=subprocess.PIPE, text=True).stdout
-
-
 def _refresh(product: Lakefold, query: str, policy: str, name: str) -> Usage:
     folder = product.folder / name
     folder.mkdir(exist_ok=True)
@@ -43,7 +37,7 @@ def _refresh(product: Lakefold, query: str, policy: str, name: str) -> Usage:
 
 def _check(product: Lakefold, first: str, second: str, case: str) -> None:
     digests = {
-        _sql(product, f"SELECT count(*), bit_xor(xxhash64(*)) AS x FROM {name}") for name in (first, second)
+        product.sql(f"SELECT count(*), bit_xor(xxhash64(*)) AS x FROM {name}") for name in (first, second)
     }
     if len(digests) > 1:
         raise WrongResult(f"the incremental and the recomputed rows differ: {case}")
@@ -51,7 +45,7 @@ def _check(product: Lakefold, first: str, second: str, case: str) -> None:
 
 def views(suite: Suite) -> Iterator[Comparison]:
     product = suite.lakefold(WORKLOAD, Mode.SCD1)
-    _sql(product, CITIES)
+    product.sql(CITIES)
     usages: dict[tuple[str, str], list[Usage]] = {(case, policy): [] for case in VIEWS for policy in POLICIES}
     names = {key: f"v{number}" for number, key in enumerate(usages)}
     for step in product.feed.steps:

@@ -43,6 +43,22 @@ def test_each_table_of_a_feed_gets_a_target(lakefold):
     assert not lakefold.table_path("logins", "shop").exists() and not lakefold.files_with("pin-")
 
 
+def test_a_table_takes_its_key_from_the_first_event_that_names_one(lakefold):
+    def event(op, number, **more):
+        return {
+            "table": "HR.T",
+            "op_type": op,
+            "op_ts": "2026-01-01 00:00:00",
+            "pos": f"{number:020}",
+            **more,
+        }
+
+    lakefold.write("pipeline.sql", MIRROR.format("", "").replace("debezium", "goldengate"))
+    lakefold.write("in/1.json", [event("T", 1), event("I", 2, after={"ID": 5}, primary_keys=["ID"])])
+    lakefold.run()
+    assert lakefold.rows("SELECT * FROM shop.t") == [(5,)]
+
+
 @pytest.mark.parametrize(
     ("statement", "says"),
     [

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from kafka_broker import wait_until
 from mirrors import SLOTS
 from shops import ON_EACH_KIND, ON_MYSQL, ON_POSTGRES
@@ -105,8 +106,9 @@ def test_what_is_left_out_is_never_stored(shop):
 
 
 @ON_EACH_KIND
-def test_a_column_stays_out_of_a_table_whose_name_has_gone_to_another(shop):
-    started(shop, ", excludeColumns => 'users.pin'")
+@pytest.mark.parametrize("pattern", ["users.pin", "users.pi*"])
+def test_a_column_stays_out_of_a_table_whose_name_has_gone_to_another(shop, pattern):
+    started(shop, f", excludeColumns => '{pattern}'")
     shop.sql("ALTER TABLE users RENAME TO old; CREATE TABLE users (id int PRIMARY KEY, pin int)")
     shop.run()
     assert shop.history("old") == [(1, "a", True), (2, "b", True)]
@@ -117,17 +119,27 @@ def test_a_column_stays_out_of_a_table_whose_name_has_gone_to_another(shop):
 
 
 @ON_POSTGRES
-def test_an_attached_partition_brings_the_large_values_of_updated_rows(shop):
+@pytest.mark.parametrize("before_attaching", ["COMMIT; BEGIN;", ""])
+def test_an_attached_partition_brings_the_large_values_of_updated_rows(shop, before_attaching):
     shop.sql("""
         CREATE TABLE p (id int PRIMARY KEY, large text, v int) PARTITION BY RANGE (id);
-        CREATE TABLE first PARTITION OF p FOR VALUES FROM (0) TO (10);
-        CREATE TABLE later (LIKE p); ALTER TABLE later ALTER large SET STORAGE EXTERNAL;
-        INSERT INTO later VALUES (12, repeat('y', 9000), 1);""")
+        ALTER TABLE p ALTER large SET STORAGE EXTERNAL;
+        CREATE TABLE first PARTITION OF p FOR VALUES FROM (0) TO (10)""")
     shop.define()
     shop.run()
-    shop.sql("ALTER TABLE p ATTACH PARTITION later FOR VALUES FROM (10) TO (20); UPDATE p SET v = 2")
+    shop.sql(f"""
+        BEGIN; CREATE TABLE later (LIKE p INCLUDING STORAGE);
+        INSERT INTO later VALUES (12, repeat('y', 9000), 1);
+        {before_attaching} ALTER TABLE p ATTACH PARTITION later FOR VALUES FROM (10) TO (20); COMMIT;
+        UPDATE p SET v = 2""")
     shop.run()
     assert shop.current("p", "length(large), v") == [(9000, 2)]
+    # A partition that has never been outside needs no copy, which would merge these two versions.
+    shop.sql("""
+        CREATE TABLE last PARTITION OF p FOR VALUES FROM (20) TO (30);
+        INSERT INTO p VALUES (22, repeat('z', 9000), 1); UPDATE p SET v = 3 WHERE id = 22""")
+    shop.run()
+    assert shop.lakefold.rows("SELECT count_if(__START_AT.ordinal > 0) FROM shop.p WHERE id = 22") == [(2,)]
 
 
 @ON_EACH_KIND

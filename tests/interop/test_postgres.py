@@ -9,7 +9,6 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from kafka_broker import wait_until
 from mirrors import ON_BOTH, SLOTS, USERS, assert_same, mirror
-from postgres import VERSION_18
 
 OUTGROW_THE_SLOT = f"""
     ALTER SYSTEM SET max_slot_wal_keep_size = 0; SELECT pg_reload_conf(), pg_sleep(0.2);
@@ -66,60 +65,6 @@ def test_a_busy_database_is_mirrored_through_kills(lakefold, postgres):
         FROM (SELECT *, lead(__START_AT) OVER (PARTITION BY id ORDER BY __START_AT) AS following FROM history)
     """) == [(True, 0, True)]
     assert len(postgres.sql(SLOTS + " WHERE NOT temporary")) == 1
-
-
-VALUES = {
-    "boolean": ("false", "boolean", False),
-    "smallint": ("-32768", "smallint", -32768),
-    "bigint": ("9223372036854775807", "bigint", 2**63 - 1),
-    "real": ("0.1", "float", 0.1),
-    "float8": ("0.1::float8 + 0.2", "double", 0.1 + 0.2),
-    "double precision": ("'-Infinity'", "double", "-Infinity"),
-    "numeric(38, 2)": ("-12.5", "decimal(38,2)", -12.5),
-    "numeric(3, -2)": ("12345", "decimal(5,0)", 12300),
-    "numeric": ("1e40 + 0.5", "string", "1" + "0" * 40 + ".5"),
-    "positive": ("1.5", "decimal(4,1)", 1.5),
-    "text": (r"E' é\t\\N\n\r\b'", "string", " é\t\\N\n\r\b"),
-    "varchar(3)": ("''", "string", ""),
-    "bytea": (r"'\x00ff'", "binary", "AP8="),
-    "date": ("'infinity'", "date", "9999-12-31"),
-    "timestamp": ("'1969-12-31 23:59:59.999999'", "timestamp_ntz", "1969-12-31T23:59:59.999999"),
-    "timestamptz": ("'2026-01-01 00:30:00+01'", "timestamp", "2025-12-31T23:30:00Z"),
-    "interval": ("'1 month 90 seconds'", "string", "P1MT1M30S"),
-    "jsonb": ("""'{"a": [1]}'""", "string", '{"a": [1]}'),
-    "text[]": (
-        r"""ARRAY['a,b', NULL, 'NULL', '', '"\']""",
-        "array<string>",
-        ["a,b", None, "NULL", "", '"\\'],
-    ),
-    "positive[]": ("'{}'", "array<decimal(4,1)>", []),
-    "bytea[]": (r"ARRAY['\x01'::bytea]", "array<binary>", ["AQ=="]),
-}
-
-
-@ON_BOTH
-def test_types_are_exact_in_the_copy_and_the_log(lakefold, postgres):
-    columns = ", ".join(f"c{number} {kind}" for number, kind in enumerate(VALUES))
-    row = ", ".join(literal for literal, _, _ in VALUES.values())
-    unlogged = "VIRTUAL" if postgres.programs == VERSION_18 else "STORED"
-    postgres.sql(f"""
-        ALTER DATABASE shop SET DateStyle = German; ALTER DATABASE shop SET TimeZone = 'Asia/Kolkata';
-        ALTER DATABASE shop SET bytea_output = escape; ALTER DATABASE shop SET extra_float_digits = -3;
-        CREATE DOMAIN positive AS numeric(4, 1) CHECK (VALUE > 0); CREATE SCHEMA "my shop";
-        CREATE TABLE "my shop"."T""1" (id int PRIMARY KEY, {columns},
-                                       twice int GENERATED ALWAYS AS (id * 2) {unlogged});
-        INSERT INTO "my shop"."T""1" VALUES (1, {row})""")
-    lakefold.write("pipeline.sql", mirror("t", '"my shop"."T""1"'))
-    assert "generated column `twice`" in lakefold.run().stderr
-    postgres.sql(f'INSERT INTO "my shop"."T""1" VALUES (2, {row}); INSERT INTO "my shop"."T""1" VALUES (3)')
-    lakefold.run()
-    expected = tuple(value for _, _, value in VALUES.values())
-    assert lakefold.rows("SELECT * EXCEPT (id) FROM t ORDER BY id") == [
-        expected,
-        expected,
-        (None,) * len(VALUES),
-    ]
-    assert [row[1] for row in lakefold.rows("DESCRIBE t")[1:]] == [kind for _, kind, _ in VALUES.values()]
 
 
 def test_a_value_that_does_not_fit_stops_the_flow(lakefold, postgres, users):

@@ -1,6 +1,6 @@
 #include "lakefold/base/time_text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <chrono>
 #include <cstdlib>
@@ -69,11 +69,12 @@ class TimeScanner {
     if (kIsStrict && !rest_.starts_with(':')) return time_us;
     time_us += NextField(":", 59, 0) * kSecondUs;
     if (!Skip(".")) return time_us;
-    for (int64_t unit_us = kSecondUs / 10; AtDigit(); unit_us /= 10) time_us += Number(1, 1, 9) * unit_us;
+    for (uint32_t unit_us = kSecondUs / 10; AtDigit(); unit_us /= 10)
+      time_us += Number(1, 1, 9) * int64_t{unit_us};
     return time_us;
   }
 
-  int NextField(std::string_view separator, int highest, int if_left_out) {
+  [[gnu::always_inline]] int NextField(std::string_view separator, int highest, int if_left_out) {
     if (!kIsStrict && rest_.empty()) return if_left_out;
     valid_ &= Skip(separator);
     return Number(1, 2, highest);
@@ -83,13 +84,14 @@ class TimeScanner {
   bool SkipToTime() { return Skip("T") || Skip(" "); }
   bool AtDigit() const { return !rest_.empty() && rest_[0] >= '0' && rest_[0] <= '9'; }
 
-  bool Skip(std::string_view word) {
+  // Inlined, the comparison with a literal needs no call of memcmp.
+  [[gnu::always_inline]] bool Skip(std::string_view word) {
     if (!rest_.starts_with(word)) return false;
     rest_.remove_prefix(word.size());
     return true;
   }
 
-  int Number(int fewest_digits, int most_digits, int highest) {
+  [[gnu::always_inline]] int Number(int fewest_digits, int most_digits, int highest) {
     int number = 0;
     int digits = 0;
     for (; digits < most_digits && AtDigit(); ++digits, rest_.remove_prefix(1)) {
@@ -108,18 +110,38 @@ using CastScanner = TimeScanner<false>;
 
 }  // namespace
 
+void AppendPadded(uint64_t number, size_t width, std::string& text) {
+  const fmt::format_int digits(number);
+  for (size_t written = digits.size(); written < width; ++written) text += '0';
+  for (const char digit : std::string_view(digits.data(), digits.size())) text += digit;
+}
+
+void AppendDateFields(uint64_t year, uint64_t month, uint64_t day, std::string& text) {
+  AppendPadded(year, 4, text);
+  for (const uint64_t field : {month, day}) AppendPadded(field, 2, text += '-');
+}
+
+void AppendTimeFields(uint64_t hours, uint64_t minutes, uint64_t seconds, std::string& text) {
+  AppendPadded(hours, 2, text);
+  for (const uint64_t field : {minutes, seconds}) AppendPadded(field, 2, text += ':');
+}
+
 std::string FormatDate(int64_t days) {
   const std::chrono::year_month_day date{std::chrono::sys_days(std::chrono::days(days))};
-  return fmt::format("{:04}-{:02}-{:02}", static_cast<int>(date.year()), static_cast<unsigned>(date.month()),
-                     static_cast<unsigned>(date.day()));
+  const int year = static_cast<int>(date.year());
+  std::string text = year < 0 ? "-" : "";
+  AppendDateFields(std::abs(year), static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()),
+                   text);
+  return text;
 }
 
 std::string FormatTimestamp(int64_t time_us, char separator) {
   const int64_t rest_us = time_us % kDayUs;
   const int64_t of_day_us = rest_us < 0 ? rest_us + kDayUs : rest_us;
-  return fmt::format("{}{}{:02}:{:02}:{:02}.{:06}", FormatDate(time_us / kDayUs - (rest_us < 0)), separator,
-                     of_day_us / kHourUs, of_day_us / kMinuteUs % 60, of_day_us / kSecondUs % 60,
-                     of_day_us % kSecondUs);
+  std::string text = FormatDate(time_us / kDayUs - (rest_us < 0)) + separator;
+  AppendTimeFields(of_day_us / kHourUs, of_day_us / kMinuteUs % 60, of_day_us / kSecondUs % 60, text);
+  AppendPadded(of_day_us % kSecondUs, 6, text += '.');
+  return text;
 }
 
 std::string FormatFraction(int64_t nanoseconds) {

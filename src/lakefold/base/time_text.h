@@ -13,6 +13,13 @@ namespace lakefold {
 inline constexpr int kEraYears = 400;
 inline constexpr int64_t kEraDays = 146'097;
 
+// Appends the number's digits, after as many zeros as make `width` of them. It is far quicker than fmt's
+// padding.
+void AppendPadded(uint64_t number, size_t width, std::string& text);
+// Appends a date as in "2026-01-31", and a time as in "08:00:00". Neither checks its fields.
+void AppendDateFields(uint64_t year, uint64_t month, uint64_t day, std::string& text);
+void AppendTimeFields(uint64_t hours, uint64_t minutes, uint64_t seconds, std::string& text);
+
 // Writes a date as in "2026-01-31".
 std::string FormatDate(int64_t days);
 // Writes a timestamp as in "2026-01-31 08:00:00.000000", with `separator` between the date and the time.

@@ -41,11 +41,7 @@ std::optional<std::string> SlotNote::Write(const Workspace& workspace, const std
   if (joins_at) json["joins_at"] = *joins_at;
   std::string path = fmt::format("{}/{}/{}-{}.json", SlotsFolder(workspace), AsFileName(slot),
                                  AsFileName(stream.table.table), Digest(JsonText(json["stream"])));
-  Storage& storage = workspace.storage();
-  const std::optional<std::string> stored = ReadIfPresent(storage, path);
-  if (stored == JsonText(json)) return std::nullopt;
-  // PutIfAbsent() comes first because, unlike Replace(), it also makes a new folder durable.
-  if (stored || !storage.PutIfAbsent(path, JsonText(json))) storage.Replace(path, JsonText(json));
+  if (!WriteIfChanged(workspace.storage(), path, JsonText(json))) return std::nullopt;
   return path;
 }
 
@@ -55,14 +51,16 @@ std::vector<FileInfo> ListSlotNotes(const Workspace& workspace, const std::strin
   return files;
 }
 
-std::vector<std::pair<std::string, SlotNote>> ReadAllSlotNotes(const Workspace& workspace) {
+std::vector<std::pair<std::string, SlotNote>> ReadSlotNotes(const Workspace& workspace,
+                                                            const std::optional<TableName>& table) {
   std::vector<std::pair<std::string, SlotNote>> notes;
   for (const FileInfo& folder : workspace.storage().List(SlotsFolder(workspace))) {
     if (!folder.is_folder) continue;
     const std::string slot(FileName(folder.path));
     for (const FileInfo& file : ListSlotNotes(workspace, slot)) {
-      if (std::optional<SlotNote> note = SlotNote::Read(workspace.storage(), file.path))
-        notes.emplace_back(slot, std::move(*note));
+      if (table && !FileName(file.path).starts_with(AsFileName(table->table) + "-")) continue;
+      std::optional<SlotNote> note = SlotNote::Read(workspace.storage(), file.path);
+      if (note && (!table || note->stream.table == *table)) notes.emplace_back(slot, std::move(*note));
     }
   }
   return notes;
@@ -71,8 +69,8 @@ std::vector<std::pair<std::string, SlotNote>> ReadAllSlotNotes(const Workspace& 
 // The notes stay, as they also tell that this warehouse made the slot.
 bool WithdrawFromSlots(const Workspace& workspace, const TableName& table) {
   bool has_held = false;
-  for (auto& [slot, note] : ReadAllSlotNotes(workspace)) {
-    if (note.stream.table != table || !std::exchange(note.joins_at, std::nullopt)) continue;
+  for (auto& [slot, note] : ReadSlotNotes(workspace, table)) {
+    if (!std::exchange(note.joins_at, std::nullopt)) continue;
     note.Write(workspace, slot);
     has_held = true;
   }

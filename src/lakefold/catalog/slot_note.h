@@ -31,8 +31,9 @@ struct SlotNote {
 // Returns the files of the slot's notes.
 std::vector<FileInfo> ListSlotNotes(const Workspace& workspace, const std::string& slot);
 
-// Returns the notes of all slots, each with the name of its slot's folder.
-std::vector<std::pair<std::string, SlotNote>> ReadAllSlotNotes(const Workspace& workspace);
+// Returns the notes of all slots, or only those of one table, each with the name of its slot's folder.
+std::vector<std::pair<std::string, SlotNote>> ReadSlotNotes(const Workspace& workspace,
+                                                            const std::optional<TableName>& table = {});
 
 // Lets go of the log that the table's streams hold for copies that they have not committed. Returns whether
 // there was any.

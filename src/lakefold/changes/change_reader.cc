@@ -195,8 +195,8 @@ bool ChangeReader::IsChosen(const Change& change, const RawEvent& message) {
   if (options_.lists_tables || !IsChosenTable(options_.tables, table_)) {
     if (change.table.empty() && !options_.lists_tables)
       throw Error(kMalformedRecord, "the option table is given, but the event names none");
-    const auto [entry, is_new] = other_tables_.try_emplace(table_);
-    if (is_new && options_.lists_tables) entry->second = KeyColumnsOf(change, message);
+    std::vector<std::string>& keys = other_tables_[table_];
+    if (keys.empty() && options_.lists_tables) keys = KeyColumnsOf(change, message);
     return false;
   }
   RefuseMixedTables(table_, state_.tables, options_);

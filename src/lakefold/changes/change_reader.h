@@ -9,6 +9,7 @@
 
 #include "lakefold/changes/change.h"
 #include "lakefold/changes/feed_state.h"
+#include "lakefold/changes/keys_by_table.h"
 #include "lakefold/changes/payload_parser.h"
 
 namespace lakefold {
@@ -30,7 +31,7 @@ class ChangeReader {
   // These two give the qualified names of the tables whose changes were taken, and were passed over. The
   // latter have the key columns that their first event has named.
   const std::set<std::string>& taken_tables() const { return taken_tables_; }
-  const std::map<std::string, std::vector<std::string>>& other_tables() const { return other_tables_; }
+  const KeysByTable& other_tables() const { return other_tables_; }
   const MalformedEvents& malformed() const { return malformed_; }
   const KeyShifts& shifts() const { return shifts_; }
 
@@ -57,7 +58,7 @@ class ChangeReader {
   uint64_t deleted_key_ =
       0;  // TableOf() keeps the digest of the latest message's key here, if that was a delete.
   std::set<std::string> taken_tables_;
-  std::map<std::string, std::vector<std::string>> other_tables_;
+  KeysByTable other_tables_;
   MalformedEvents malformed_;
 };
 

@@ -148,9 +148,7 @@ BatchPtr EventDecoder::TakeSnapshotEnds() {
   return ends;
 }
 
-const std::map<std::string, std::vector<std::string>>& EventDecoder::other_tables() const {
-  return state_->other_tables;
-}
+const KeysByTable& EventDecoder::other_tables() const { return state_->other_tables; }
 
 FeedFacts EventDecoder::Facts() const {
   const LoggedColumns& logged = state_->logged;

@@ -15,6 +15,7 @@
 #include "lakefold/base/decoded_changes.h"
 #include "lakefold/base/io/context.h"
 #include "lakefold/base/stream.h"
+#include "lakefold/changes/keys_by_table.h"
 #include "lakefold/formats/errors.h"
 #include "lakefold/formats/option_reader.h"
 
@@ -111,7 +112,7 @@ class EventDecoder {
   FeedFacts Facts() const;
   // Returns the tables whose events the surveys have passed over, each with the key columns that are known of
   // it.
-  const std::map<std::string, std::vector<std::string>>& other_tables() const;
+  const KeysByTable& other_tables() const;
 
   // Returns what the surveys have found that the user should hear of.
   std::vector<std::string> Warnings() const;

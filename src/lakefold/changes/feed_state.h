@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "lakefold/changes/key_shifts.h"
+#include "lakefold/changes/keys_by_table.h"
 #include "lakefold/changes/logged_columns.h"
 #include "lakefold/changes/order/feed_order.h"
 #include "lakefold/changes/tombstones.h"
@@ -40,7 +41,7 @@ struct FeedState {
 
   // The fields below are not stored in a stream's position.
   // The tables whose events were passed over, each with the key columns that are known of it.
-  std::map<std::string, std::vector<std::string>> other_tables;
+  KeysByTable other_tables;
   MalformedEvents malformed;
   bool lacks_order = false;  // Whether it was stored by a release that did not keep `order`.
 };

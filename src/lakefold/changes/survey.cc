@@ -127,7 +127,7 @@ void AddFindings(PartSurvey& survey, const FeedOptions& options, FeedState& stat
   const FeedState& found = survey.found;
   for (const std::string& table : found.tables) RefuseMixedTables(table, state.tables, options);
   state.tables.insert(found.tables.begin(), found.tables.end());
-  state.other_tables.insert(found.other_tables.begin(), found.other_tables.end());
+  AddTables(state.other_tables, found.other_tables);
   survey.order.AddTo(state.order);
   survey.logged.AddTo(state.logged);
   survey.tombstones.AddTo(state.tombstones);

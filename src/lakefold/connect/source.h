@@ -11,6 +11,7 @@
 #include "lakefold/base/decoded_changes.h"
 #include "lakefold/base/io/position.h"
 #include "lakefold/base/stream.h"
+#include "lakefold/changes/keys_by_table.h"
 #include "lakefold/formats/option_reader.h"
 
 namespace lakefold {
@@ -108,9 +109,6 @@ SourceBatch BatchOfRows(std::function<Stream()> rows, Position end);
 
 // Each entry is a former name and the present one.
 using Renamings = std::vector<std::pair<std::string, std::string>>;
-// This maps the qualified name of a table to its key columns, as far as they are known.
-using KeysByTable = std::map<std::string, std::vector<std::string>>;
-
 // A Source gives what had arrived after a position when it was opened. To see later arrivals, or to go on
 // after a batch that was not committed, open it again. A source that is not a stream has exactly one batch.
 class Source {

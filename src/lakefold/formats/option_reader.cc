@@ -26,6 +26,11 @@ std::optional<std::string> NameThatStartsAlike(const std::string& name, std::spa
 
 }  // namespace
 
+void SetOption(OptionMap& options, std::string_view name, const std::string& value) {
+  std::erase_if(options, [&](const auto& option) { return EqualsIgnoreCase(option.first, name); });
+  if (!value.empty()) options[std::string(name)] = value;
+}
+
 OptionReader::OptionReader(const OptionMap& options) {
   constexpr std::string_view kPrefix = "cloudfiles.";
   for (const auto& [name, value] : options) {

@@ -16,6 +16,9 @@ namespace lakefold {
 // A reader's options as the user wrote them: names in any letter case, values as text.
 using OptionMap = std::map<std::string, std::string>;
 
+// Replaces the option, under whatever letter case it has. An empty value removes it.
+void SetOption(OptionMap& options, std::string_view name, const std::string& value);
+
 // Hands out a reader's options by type, and knows which nobody asked for. A bad value throws
 // kInvalidOption. Names match in any case, with or without the prefix `cloudFiles.`.
 class OptionReader {

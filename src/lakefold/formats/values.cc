@@ -79,9 +79,10 @@ std::optional<int32_t> ParseDate(std::string_view text, const TimePatterns& patt
 std::optional<int64_t> ParseTimeOfType(std::string_view text, const arrow::DataType& type,
                                        const TimePatterns& patterns) {
   const bool local = static_cast<const arrow::TimestampType&>(type).timezone().empty();
-  const bool has_offset =
-      !patterns.timestamp && text.find_first_of("+-", kDateLength) != std::string_view::npos;
-  if (local && has_offset) return std::nullopt;
+  const auto has_offset = [&] {
+    return text.find('+', kDateLength) != text.npos || text.find('-', kDateLength) != text.npos;
+  };
+  if (local && !patterns.timestamp && has_offset()) return std::nullopt;
   const auto time_us = ParseTime(text, patterns.timestamp, !local);
   return time_us ? time_us : ParseInfiniteTime(text);
 }

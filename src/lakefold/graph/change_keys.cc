@@ -50,9 +50,7 @@ void AddKeys(LinkedQuery& query, const NameSet& keys) {
     if (!IsDecoder(input) || keys.empty()) continue;
     NameSet all = GivenKeys(input);
     all.insert(keys.begin(), keys.end());
-    std::erase_if(input.options,
-                  [](const auto& option) { return EqualsIgnoreCase(option.first, decoded::kKeysOption); });
-    input.options[std::string(decoded::kKeysOption)] = fmt::format("{}", fmt::join(all, ","));
+    SetOption(input.options, decoded::kKeysOption, fmt::format("{}", fmt::join(all, ",")));
   }
 }
 
@@ -117,8 +115,7 @@ void TakeKeysFromSource(Dataset& dataset, Flow& flow, SourceCatalog* sources) {
   if (table.is_bag ? !is_followed : table.source.keys.empty())
     throw no_keys.Note("its source names none either");
   flow.auto_cdc->keys_span = input->reference.span;
-  for (const std::string& key : table.is_bag ? std::vector{std::string(kRowIdColumn)} : table.source.keys)
-    flow.auto_cdc->keys.push_back({{key}, input->reference.span});
+  flow.auto_cdc->keys = table.KeyNames(input->reference.span);
   if (!is_followed) return;
   input->options = table.options;
   dataset.followed = std::move(table);

@@ -22,6 +22,17 @@ inline constexpr const char* kMirrorFlow = "mirror";
 
 // A table of a database or a feed, whose keys a flow takes from that source.
 struct FollowedTable {
+  // Whether it is a feed's table for which neither the feed nor KEYS names a key. Its update fails.
+  bool lacks_keys() const { return !is_bag && source.keys.empty(); }
+  // Returns the flow's KEYS, as if they were written at `span`. They are never empty.
+  std::vector<sql::Name> KeyNames(const Span& span) const {
+    std::vector<sql::Name> names;
+    for (const std::string& key :
+         is_bag || lacks_keys() ? std::vector{std::string(kRowIdColumn)} : source.keys)
+      names.push_back({{key}, span});
+    return names;
+  }
+
   SourceTable source;
   bool is_bag = false;
   OptionMap options;  // The table's stream has these options.

@@ -4,6 +4,7 @@
 
 #include "lakefold/base/generated_source.h"
 #include "lakefold/catalog/errors.h"
+#include "lakefold/graph/definitions.h"
 #include "lakefold/sql/references.h"
 #include "lakefold/sql/syntax/parse.h"
 #include "lakefold/sql/values/strings.h"
@@ -49,10 +50,7 @@ MirrorDefinition DefineMirror(const sql::CreateDataset& syntax, const Namespace&
   RefuseInMirror(clauses.stored_as == sql::Storing::kBitemporal, "STORED AS BITEMPORAL",
                  clauses.stored_as_span);
   RefuseInMirror(!IsPlainRead(*clauses.source), "a query as its source", clauses.source->span);
-  std::vector<std::string> parts = syntax.name.parts;
-  parts.emplace_back("table");
-  const TableName inside = names.Qualify(std::move(parts), span);
-  return {{inside.catalog, inside.schema}, names, clauses, span};
+  return {AfterUse(names, {.name = syntax.name}), names, clauses, span};
 }
 
 sql::CreateDataset DefineMirroredTable(const sql::CreateDataset& syntax, const MirrorDefinition& mirror,
@@ -69,11 +67,7 @@ sql::CreateDataset DefineMirroredTable(const sql::CreateDataset& syntax, const M
   clauses.source =
       sql::ParseQuery(MakeGeneratedSource("SELECT * FROM STREAM " + CallFor(call, table), origin));
   clauses.keys_span = call.span;
-  clauses.keys.clear();
-  // A feed's table without keys is defined like a bag, and then fails by itself.
-  const bool lacks_keys = table.is_bag || table.source.keys.empty();
-  for (const std::string& key : lacks_keys ? std::vector{std::string(kRowIdColumn)} : table.source.keys)
-    clauses.keys.push_back({{key}, call.span});
+  clauses.keys = table.KeyNames(call.span);
   return dataset;
 }
 

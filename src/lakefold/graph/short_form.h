@@ -21,8 +21,7 @@ struct ImpliedClauses {
 };
 
 // Expands the short form into full clauses. Throws unless `source` has the columns of decoded changes, of
-// which
-// `_op` and `_sent` may be missing if the changes have `riders` in their place.
+// which `_op` and `_sent` may be missing if the changes have `riders` in their place.
 sql::AutoCdc SpellOut(const sql::AutoCdc& clauses, const arrow::Schema& source, bool has_riders);
 
 // Adds the `implied` clauses that the source's columns `_op` and `_sent` can serve.

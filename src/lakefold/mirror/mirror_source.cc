@@ -17,12 +17,6 @@ namespace {
 
 constexpr std::array<std::string_view, 2> kOptionsOfColumns = {decoded::kExcludedOption, "asText"};
 
-// An empty value removes the option.
-void SetOption(OptionMap& options, std::string_view name, const std::string& value) {
-  std::erase_if(options, [&](const auto& option) { return EqualsIgnoreCase(option.first, name); });
-  if (!value.empty()) options[std::string(name)] = value;
-}
-
 std::shared_ptr<SourceDatabase> DatabaseOf(const Workspace& workspace, const Input& call) {
   if (call.function == nullptr || call.function->database == nullptr) return nullptr;
   return call.function->database(workspace.context, {call.reference.arguments, call.options});
@@ -35,6 +29,10 @@ MirrorSource::MirrorSource(const Workspace& workspace, Input call)
       call_(std::move(call)),
       database_(DatabaseOf(workspace, call_)),
       choice_(Pattern(), call_.options) {}
+
+bool MirrorSource::excludes_columns() const {
+  return !OptionReader(call_.options).List(decoded::kExcludedOption).empty();
+}
 
 std::string MirrorSource::Pattern() const {
   return database_ ? call_.reference.arguments.front()
@@ -69,7 +67,7 @@ void MirrorSource::ReadOn(FeedListing& feed) const {
     feed.position = std::move(batch->end);
     std::ranges::move(batch->seen, std::back_inserter(feed.seen));
   }
-  feed.tables.merge(source->other_tables());
+  AddTables(feed.tables, source->other_tables());
 }
 
 void MirrorSource::CheckPatterns(const std::vector<SourceTable>& tables,

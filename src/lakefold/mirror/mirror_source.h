@@ -20,6 +20,7 @@ class MirrorSource {
   // It is null for a feed.
   const std::shared_ptr<SourceDatabase>& database() const { return database_; }
   const TableChoice& choice() const { return choice_; }
+  bool excludes_columns() const;
 
   // Lists the tables that the call's pattern names, also those that an option leaves out. For a feed, it
   // reads the events after `feed`, and moves that on.

@@ -74,12 +74,7 @@ void Roster::Write(const Workspace& workspace, const Namespace& schema) const {
                     {"position", reached->value},
                     {"seen", feed.seen},
                     {"tables", feed.tables}};
-  const std::string path = MirrorFile(workspace, schema, kFile);
-  const std::string text = JsonText(json) + '\n';
-  const std::optional<std::string> stored = ReadIfPresent(workspace.storage(), path);
-  // PutIfAbsent() comes first because, unlike Replace(), it also makes a new folder durable.
-  if (stored != text && (stored || !workspace.storage().PutIfAbsent(path, text)))
-    workspace.storage().Replace(path, text);
+  WriteIfChanged(workspace.storage(), MirrorFile(workspace, schema, kFile), JsonText(json) + '\n');
 }
 
 std::string Roster::FreeNameFor(const SourceTable& table, bool has_namesake) const {

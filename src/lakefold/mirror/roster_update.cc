@@ -13,11 +13,12 @@ namespace {
 
 class RosterUpdate {
  public:
-  RosterUpdate(const Workspace& workspace, const Namespace& schema, SourceDatabase* database, bool commits,
+  RosterUpdate(const Workspace& workspace, const Namespace& schema, const MirrorSource& source, bool commits,
                Roster& roster)
       : workspace_(workspace),
         schema_(schema),
-        database_(database),
+        database_(source.database().get()),
+        excludes_columns_(source.excludes_columns()),
         commits_(commits),
         roster_(roster),
         idle_(workspace) {}
@@ -78,7 +79,7 @@ class RosterUpdate {
     const auto is_as_before = [&](const auto& now) {
       return before.contains(now.first) && before.at(now.first).source.id == now.second.source.id;
     };
-    if (!has_exclusions_ || std::ranges::all_of(roster_.tables, is_as_before)) return;
+    if (!excludes_columns_ || std::ranges::all_of(roster_.tables, is_as_before)) return;
     for (const auto& [target, old] : before) {
       const std::string id = old.is_retired || !roster_.tables.contains(target) ? "" : PresentIdOf(target);
       for (auto& [name, entry] : roster_.tables) {
@@ -105,21 +106,19 @@ class RosterUpdate {
 
   const Workspace& workspace_;
   const Namespace& schema_;
-  SourceDatabase* const database_;
+  SourceDatabase* const database_;  // It is null for a feed.
+  const bool excludes_columns_;
   const bool commits_;
   Roster& roster_;
-  const bool has_exclusions_ = std::ranges::any_of(roster_.matched_patterns, [](const std::string& pattern) {
-    return pattern.starts_with(decoded::kExcludedOption);
-  });
   IdlePositions idle_;
   std::map<std::string, int> namesakes_;  // How many of the source's tables have each name, in lower case.
 };
 
 }  // namespace
 
-void UpdateRoster(const Workspace& workspace, const Namespace& schema, SourceDatabase* database,
+void UpdateRoster(const Workspace& workspace, const Namespace& schema, const MirrorSource& source,
                   const std::vector<SourceTable>& tables, bool commits, Roster& roster) {
-  RosterUpdate(workspace, schema, database, commits, roster).Run(tables);
+  RosterUpdate(workspace, schema, source, commits, roster).Run(tables);
 }
 
 }  // namespace lakefold

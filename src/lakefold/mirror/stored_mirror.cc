@@ -13,8 +13,7 @@ namespace lakefold {
 
 std::optional<Position> CommittedPosition(const Workspace& workspace, const TableName& table) try {
   const Table stored(workspace.context, {table.table, workspace.catalog.TablePath(table)});
-  const std::vector<SourceProgress>& sources = stored.Progress(kMirrorFlow).sources;
-  return sources.empty() ? std::nullopt : sources.front().position;
+  return stored.Progress(kMirrorFlow).OnlyPosition();
 } catch (const Error& error) {
   if (error.code() == kIoError || error.code() == kInternal) throw;
   return std::nullopt;
@@ -29,8 +28,7 @@ bool MoveMirroredTable(const Workspace& workspace, IdlePositions& idle, const Ta
   if (const std::optional<Position> committed = CommittedPosition(workspace, from))
     idle.Note(to, *committed, idle.Latest(from, *committed));
   idle.Store();
-  for (auto& [slot, note] : ReadAllSlotNotes(workspace)) {
-    if (note.stream.table != from) continue;
+  for (auto& [slot, note] : ReadSlotNotes(workspace, from)) {
     note.stream.table = to;
     note.Write(workspace, slot);
   }
@@ -56,7 +54,7 @@ void RetireMirroredTable(const Workspace& workspace, IdlePositions& idle, Source
 void DropSlotsOfMirror(const Workspace& workspace, const Namespace& schema, const Roster& roster) {
   std::set<std::string> slots;
   std::set<std::string> shared;
-  for (const auto& [slot, note] : ReadAllSlotNotes(workspace)) {
+  for (const auto& [slot, note] : ReadSlotNotes(workspace)) {
     const TableName& table = note.stream.table;
     const bool is_own = table.catalog == schema.catalog && table.schema == schema.schema &&
                         roster.tables.contains(table.table);

@@ -104,7 +104,7 @@ void SourceSurvey::Review(Mirror& mirror) {
   std::set<std::string> prepared;
   for (const auto& [target, entry] : mirror.roster.tables)
     prepared.insert(entry.source.id + entry.source.why_not_logged);
-  UpdateRoster(workspace_, schema, database.get(), tables, commits_, mirror.roster);
+  UpdateRoster(workspace_, schema, mirror.source, tables, commits_, mirror.roster);
   mirror.listing = DescribeListing(named);
   if (!commits_) return;
   if (database) mirror.roster.function = mirror.source.call().function->name;

@@ -106,8 +106,8 @@ void DropMirror(StatementSession& session, const sql::Drop& drop) {
   try {
     DropSlotsOfMirror(workspace, schema, roster);
   } catch (const Error& error) {
-    throw error.While("dropping the mirror's replication slot")
-        .Note("nothing was dropped")
+    throw error.While("dropping the mirror's replication slot and publications")
+        .Note("no table was dropped, and the statement can be run again")
         .Help("give the password in the environment; if the server is gone for good, DROP TABLE each table");
   }
   for (const sql::Name& table : tables) Execute(session, sql::Drop{.if_exists = true, .name = table});

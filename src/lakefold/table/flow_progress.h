@@ -57,6 +57,10 @@ inline constexpr const char* kOutdatedDefinition = "outdated";
 
 // What a flow commits together with the rows of each batch. Before its first commit it has the default.
 struct FlowProgress {
+  // Returns the position of a flow that reads one stream and has committed a batch.
+  std::optional<Position> OnlyPosition() const {
+    return sources.size() == 1 ? sources.front().position : std::nullopt;
+  }
   // Returns the paths of the retained rows and partial sums of the flow with the key `flow`, within its
   // table's folder.
   std::vector<std::string> RowFiles(const std::string& flow) const;

@@ -20,6 +20,14 @@ void Storage::Write(const std::string& path, std::string_view bytes) {
   Check(file->Close());
 }
 
+// PutIfAbsent() comes first because, unlike Replace(), it also makes a new folder durable.
+bool WriteIfChanged(Storage& storage, const std::string& path, const std::string& text) {
+  const std::optional<std::string> stored = ReadIfPresent(storage, path);
+  if (stored == text) return false;
+  if (stored || !storage.PutIfAbsent(path, text)) storage.Replace(path, text);
+  return true;
+}
+
 std::optional<std::string> ReadIfPresent(Storage& storage, const std::string& path) {
   try {
     return storage.Read(path);

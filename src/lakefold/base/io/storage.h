@@ -67,6 +67,9 @@ bool IsCommittedBy(std::string_view file, std::string_view commit);
 // Returns the file's bytes, or nothing if there is no such file.
 std::optional<std::string> ReadIfPresent(Storage& storage, const std::string& path);
 
+// Makes `text` the file's durable content. Returns false, and writes nothing, if it is that already.
+bool WriteIfChanged(Storage& storage, const std::string& path, const std::string& text);
+
 std::string JoinPath(std::string_view folder, std::string_view name);
 // Returns the part of a path after its last slash.
 std::string_view FileName(std::string_view path);

@@ -16,10 +16,16 @@ char UnescapedCopyByte(char letter) {
   return found == std::string_view::npos ? letter : "\b\f\n\r\t\v"[found];
 }
 
+// It is std::find at the speed of memchr.
+char* Find(char* begin, const char* end, char wanted) {
+  const std::string_view bytes(begin, end - begin);
+  return begin + std::min(bytes.find(wanted), bytes.size());
+}
+
 // Reads a cell in COPY's text format, and unescapes it in place.
 WireCell CopiedCell(char* begin, char* end) {
   if (std::string_view(begin, end) == "\\N") return {};
-  char* written = std::find(begin, end, '\\');
+  char* written = Find(begin, end, '\\');
   for (const char* read = written; read < end; ++read)
     *written++ = *read == '\\' ? UnescapedCopyByte(*++read) : *read;
   return {WireCell::Kind::kText, {begin, written}};
@@ -76,10 +82,11 @@ class TableCopy {
   }
 
   void AddLine(char* begin, char* line_end) {
+    const bool has_escapes = Find(begin, line_end, '\\') != line_end;
     for (WireCell& cell : cells_) {
       Require(begin <= line_end, "a copied row has a cell for each column");
-      char* end = std::find(begin, line_end, '\t');
-      cell = CopiedCell(begin, end);
+      char* end = Find(begin, line_end, '\t');
+      cell = has_escapes ? CopiedCell(begin, end) : WireCell{WireCell::Kind::kText, {begin, end}};
       begin = end + 1;
     }
     rows_.Add(decoded::kUpsert, cells_, position_);

@@ -24,6 +24,18 @@ constexpr std::string_view kLabelsQuery = R"(
 constexpr std::string_view kAttachedQuery = R"(
   SELECT xmin FROM pg_inherits WHERE inhrelid IN (SELECT relid FROM pg_partition_ancestors({})) ORDER BY age(xmin) LIMIT 1)";
 
+// Gives a row if the leaf {0} has large values and was ever outside the table that the transaction {1} put it
+// into. A table's row type keeps the transaction that made the table. Within that transaction, ATTACH
+// PARTITION shows by having rewritten the catalog's rows of all inherited columns, but not of the system's.
+constexpr std::string_view kBroughtLargeValuesQuery = R"(
+  SELECT FROM pg_class c JOIN pg_type t ON t.oid = reltype
+  WHERE c.oid = {0} AND pg_relation_size(reltoastrelid) > 0 AND (t.xmin::text <> {1} OR EXISTS (
+    SELECT FROM pg_partition_ancestors({0}) JOIN pg_inherits i ON inhrelid = relid
+    WHERE i.xmin::text = {1} AND NOT EXISTS (
+      SELECT FROM pg_attribute own JOIN pg_attribute system USING (attrelid)
+      WHERE attrelid = relid AND own.attinhcount > 0 AND system.attnum < 0
+        AND own.xmin = system.xmin AND own.cmin = system.cmin))))";
+
 // Compares two footprints of a table. A row keeps the transaction that wrote it through VACUUM FULL and
 // CLUSTER, so an old row shows that a leaf's new file has the rows of its old one.
 class Comparison {
@@ -73,14 +85,9 @@ class Comparison {
            (HasRowsUpTo(leaf, attached[0][0]) || MayHaveBroughtLargeValues(leaf, attached[0][0]));
   }
 
-  // An update makes a row look new, and yet does not log its large values. A table's row type keeps the
-  // transaction that made the table.
+  // An update makes a row look new, and yet does not log its large values.
   bool MayHaveBroughtLargeValues(const std::string& leaf, const std::string& attached_by) {
-    return !connection_
-                .Query(fmt::format("SELECT FROM pg_class c JOIN pg_type t ON t.oid = reltype WHERE c.oid = "
-                                   "{} AND t.xmin::text <> {} AND pg_relation_size(reltoastrelid) > 0",
-                                   leaf, QuoteText(attached_by)))
-                .empty();
+    return !connection_.Query(fmt::format(kBroughtLargeValuesQuery, leaf, QuoteText(attached_by))).empty();
   }
 
   // A leaf that was empty has no old row to show, but TRUNCATE leaves its number of rows unknown.

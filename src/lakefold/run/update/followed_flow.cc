@@ -9,10 +9,6 @@
 namespace lakefold {
 namespace {
 
-std::optional<Position> PositionIn(const FlowProgress& progress) {
-  return progress.sources.size() == 1 ? progress.sources.front().position : std::nullopt;
-}
-
 // Where a table's id has parts, all but the last tell its database.
 std::string_view DatabaseInId(std::string_view id) { return id.substr(0, id.rfind('/') + 1); }
 
@@ -20,7 +16,7 @@ std::string_view DatabaseInId(std::string_view id) { return id.substr(0, id.rfin
 
 std::vector<SourceProgress> LatestSources(const FlowTask& task, const FlowProgress& committed) {
   std::vector<SourceProgress> sources = committed.sources;
-  if (const std::optional<Position> position = PositionIn(committed);
+  if (const std::optional<Position> position = committed.OnlyPosition();
       position && task.dataset.is_mirrored() && task.dataset.follows_database())
     sources.front().position = task.update.idle.Latest(task.dataset.name, *position);
   return sources;
@@ -31,8 +27,8 @@ void FitStreamsToTable(const FlowTask& task, const FlowProgress& committed, Stre
   DatasetState& state = task.update.StateOf(task.dataset);
   FollowingHooks hooks;
   if (task.dataset.is_mirrored()) {
-    hooks.passed = [&task, start = PositionIn(committed)](const std::optional<Position>& last,
-                                                          const Position& reached) {
+    hooks.passed = [&task, start = committed.OnlyPosition()](const std::optional<Position>& last,
+                                                             const Position& reached) {
       if (!task.table.is_in_draft())
         task.update.idle.Note(task.dataset.name, last ? *last : start.value(), reached);
     };
@@ -51,7 +47,7 @@ void FitStreamsToTable(const FlowTask& task, const FlowProgress& committed, Stre
 }
 
 bool PassIfIdle(const FlowTask& task, const FlowProgress& committed) {
-  const std::optional<Position> position = PositionIn(committed);
+  const std::optional<Position> position = committed.OnlyPosition();
   const FollowedTable& followed = *task.dataset.followed;
   Reader* const reader = task.opener.ReaderOf(*task.flow.source.Leaves().front());
   if (!position || !followed.database || reader == nullptr || task.reads_anew ||
@@ -69,7 +65,7 @@ bool PassIfIdle(const FlowTask& task, const FlowProgress& committed) {
 
 bool Resyncs(const FlowTask& task, const Error& error) {
   const Recopy recopy = task.update.StateOf(task.dataset).recopy;
-  const std::optional<Position> position = PositionIn(task.table.Progress(task.key));
+  const std::optional<Position> position = task.table.Progress(task.key).OnlyPosition();
   if ((error.code() != kDataLoss && error.code() != kSourceReplaced) || !position ||
       recopy == Recopy::kToCompare)
     return false;
@@ -80,7 +76,7 @@ bool Resyncs(const FlowTask& task, const Error& error) {
 
 void NoteCommittedPosition(const FlowTask& task) {
   if (!task.table.is_in_draft())
-    task.update.StateOf(task.dataset).committed_position = PositionIn(task.table.Progress(task.key));
+    task.update.StateOf(task.dataset).committed_position = task.table.Progress(task.key).OnlyPosition();
 }
 
 }  // namespace lakefold

@@ -194,7 +194,7 @@ class TableUpdate {
 
 void UpdateTable(Update& update, InputOpener& opener, const Dataset& dataset, Pass pass,
                  TableReport& report) {
-  if (dataset.followed && !dataset.followed->is_bag && dataset.followed->source.keys.empty()) {
+  if (dataset.followed && dataset.followed->lacks_keys()) {
     throw Error(kInvalidCdcClause,
                 fmt::format("the feed names no key for {}", dataset.followed->source.reference))
         .Help("add KEYS for all such tables, or leave this one out with excludeTables");

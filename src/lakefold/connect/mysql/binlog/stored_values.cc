@@ -22,7 +22,7 @@ void AppendFormatted(std::string& text, const Format& format, const Values&... v
 void AppendFraction(uint64_t microseconds, uint64_t scale, std::string& text) {
   if (scale == 0) return;
   const size_t point = text.size();
-  AppendFormatted(text, FMT_COMPILE(".{:06}"), microseconds);
+  AppendPadded(microseconds, kMicrosecondDigits, text += '.');
   text.resize(point + 1 + std::min(scale, kMicrosecondDigits));
 }
 
@@ -49,10 +49,10 @@ int64_t ReadPackedTime(EventBytes& row, size_t size, uint64_t scale) {
 }
 
 void AppendTimestamp(uint64_t seconds, uint64_t microseconds, uint64_t scale, std::string& text) {
-  constexpr size_t kCharactersToSeconds = 19;
-  text += seconds == 0 && microseconds == 0
-              ? "0000-00-00 00:00:00"
-              : FormatTimestamp(static_cast<int64_t>(seconds) * 1'000'000).substr(0, kCharactersToSeconds);
+  constexpr uint64_t kDaySeconds = 86'400;
+  text += seconds == 0 && microseconds == 0 ? "0000-00-00"
+                                            : FormatDate(static_cast<int64_t>(seconds / kDaySeconds));
+  AppendTimeFields(seconds / 3600 % 24, seconds / 60 % 60, seconds % 60, text += ' ');
   AppendFraction(microseconds, scale, text);
 }
 
@@ -69,10 +69,9 @@ void AppendOldTime(int64_t digits, bool has_date, std::string& text) {
   const uint64_t length = digits < 0 ? -static_cast<uint64_t>(digits) : digits;
   const uint64_t date = length / 1'000'000;
   const uint64_t time = has_date ? length % 1'000'000 : length;
-  if (has_date)
-    AppendFormatted(text, FMT_COMPILE("{:04}-{:02}-{:02} "), date / 10'000, date / 100 % 100, date % 100);
-  AppendFormatted(text, FMT_COMPILE("{}{:02}:{:02}:{:02}"), digits < 0 ? "-" : "", time / 10'000,
-                  time / 100 % 100, time % 100);
+  if (has_date) AppendDateFields(date / 10'000, date / 100 % 100, date % 100, text);
+  text += has_date ? " " : digits < 0 ? "-" : "";
+  AppendTimeFields(time / 10'000, time / 100 % 100, time % 100, text);
 }
 
 std::string_view ReadWithLength(EventBytes& row, uint64_t length_bytes) {
@@ -121,14 +120,15 @@ void AppendStoredDecimal(EventBytes& bytes, uint64_t digits, uint64_t scale, std
 void AppendPackedDateTime(int64_t packed, uint64_t scale, std::string& text) {
   const auto bits = static_cast<uint64_t>(packed);
   const uint64_t months = bits >> 46;
-  AppendFormatted(text, FMT_COMPILE("{:04}-{:02}-{:02} "), months / 13, months % 13, bits >> 41 & 31);
+  AppendDateFields(months / 13, months % 13, bits >> 41 & 31, text);
+  text += ' ';
   AppendPackedTime(static_cast<int64_t>(bits & ((uint64_t{1} << 41) - 1)), scale, text);
 }
 
 void AppendPackedTime(int64_t packed, uint64_t scale, std::string& text) {
   const uint64_t bits = packed < 0 ? -static_cast<uint64_t>(packed) : packed;
-  AppendFormatted(text, FMT_COMPILE("{}{:02}:{:02}:{:02}"), packed < 0 ? "-" : "", bits >> 36,
-                  bits >> 30 & 63, bits >> 24 & 63);
+  if (packed < 0) text += '-';
+  AppendTimeFields(bits >> 36, bits >> 30 & 63, bits >> 24 & 63, text);
   AppendFraction(bits & 0xFFFFFF, scale, text);
 }
 
@@ -164,12 +164,12 @@ std::string_view ReadStoredValue(EventBytes& row, const StoredColumn& column, st
       break;
     case kYear: {
       const uint64_t year = row.Number(1);
-      AppendFormatted(room, FMT_COMPILE("{:04}"), year == 0 ? 0 : 1900 + year);
+      AppendPadded(year == 0 ? 0 : 1900 + year, 4, room);
       break;
     }
     case kDate: {
       const uint64_t bits = row.Number(3);
-      AppendFormatted(room, FMT_COMPILE("{:04}-{:02}-{:02}"), bits >> 9, bits >> 5 & 15, bits & 31);
+      AppendDateFields(bits >> 9, bits >> 5 & 15, bits & 31, room);
       break;
     }
     case kDateTime:
