@@ -36,7 +36,7 @@ function(lakefold_layer name)
   target_link_libraries(lakefold_${name} PUBLIC ${ARGN})
 endfunction()
 
-lakefold_layer(base Arrow::arrow_shared Parquet::parquet_shared "${CURL_LIBRARY}" fmt::fmt nlohmann_json::nlohmann_json Threads::Threads "${XXHASH_LIBRARY}")
+lakefold_layer(base Arrow::arrow_shared Parquet::parquet_shared "${CURL_LIBRARY}" "${EXPAT_LIBRARY}" fmt::fmt nlohmann_json::nlohmann_json Threads::Threads "${XXHASH_LIBRARY}")
 lakefold_layer(cloud lakefold_base OpenSSL::Crypto ${CMAKE_DL_LIBS})
 lakefold_layer(fold lakefold_base)
 lakefold_layer(delta lakefold_base ICU::i18n ICU::uc "${ROARING_LIBRARY}" simdjson::simdjson ZLIB::ZLIB)

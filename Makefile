@@ -8,8 +8,8 @@ TESTS ?= ON
 APT ?= ON
 
 SYSTEM_PACKAGES := ca-certificates cmake g++ ninja-build python3-venv libarchive-dev libcli11-dev \
-	libcurl4-openssl-dev libfmt-dev libicu-dev libmariadb-dev libpcre2-dev libroaring-dev libsimdjson-dev libssl-dev \
-	libpq-dev librdkafka-dev libxxhash-dev libyaml-cpp-dev nlohmann-json3-dev unixodbc-dev zlib1g-dev
+	libcurl4-openssl-dev libexpat1-dev libfmt-dev libicu-dev libmariadb-dev libpcre2-dev libroaring-dev libsimdjson-dev \
+	libssl-dev libpq-dev librdkafka-dev libxxhash-dev libyaml-cpp-dev nlohmann-json3-dev unixodbc-dev zlib1g-dev
 # npm fetches DuckDB. Debian's package would clash with a Node.js that was installed in another way.
 SYSTEM_PACKAGES += $(if $(shell command -v npm),,npm)
 ifeq ($(TESTS),ON)

@@ -123,7 +123,7 @@ def mysql(suite: Suite) -> Iterator[Comparison]:
         server.sql("USE shop;" + UPDATES)
         reading = [*login, "--read-from-remote-server", f"--start-position={place}", file]
         log = _seconds(PROGRAMS / "mysqlbinlog", *reading)
-        decoded = _seconds(PROGRAMS / "mysqlbinlog", "--verbose", "--base64-output=decode-rows", *reading)
+        decoded = _seconds(PROGRAMS / "mysqlbinlog", *reading, "--verbose", "--base64-output=decode-rows")
         usage = mirror.run()
         yield Comparison("MySQL: 1M updates", usage, "mysqlbinlog to nowhere", log, 2)
         yield Comparison("MySQL: 1M updates", usage, "mysqlbinlog, decoding the rows", decoded, None)

@@ -37,6 +37,7 @@ install(FILES cmake/duckdb-license.txt DESTINATION share/lakefold/licenses RENAM
 
 find_library(ARCHIVE_LIBRARY archive REQUIRED)
 find_library(CURL_LIBRARY curl REQUIRED)
+find_library(EXPAT_LIBRARY expat REQUIRED)
 find_library(MARIADB_LIBRARY mariadb REQUIRED)
 find_path(MARIADB_INCLUDE_DIR mariadb_com.h PATH_SUFFIXES mariadb mysql REQUIRED)
 # The library loads these when a server asks for such a login.

@@ -123,7 +123,7 @@ def test_pandas_both_ways(lakefold):
         ("spark.range(1).rdd.reduceByKey", "RDD.reduceByKey is not supported"),
         ("spark.sparkContext.textFile", "SparkContext.textFile is not supported"),
         ("spark.range(1).groupBy().applyInPandas(len)", "GroupedData.applyInPandas is not supported"),
-        ("spark.read.format('orc').load('in')", "'orc' of spark.read is not supported"),
+        ("spark.read.format('kinesis').load()", "'kinesis' of spark.read is not supported"),
         ("spark.read.format('jdbc').load(url='jdbc:mysql://h/d?useSSL=true')", "`usessl` is not supported"),
         ("spark.range(1).join(spark.range(1), 'id', 'sideways')", "not a kind of join"),
         ("(r := spark.range(1)).join(r, r.id == r.id)", "give each side an alias"),

@@ -63,10 +63,9 @@ def test_output_and_input_are_harmless(lakefold):
         ("import sys\nsys.exit(0)", "sys.exit(0)", "sys.exit(0)"),
         ("import nothing_here", "import nothing_here", "LAKEFOLD_PYTHON"),
         ("import pyspark.ml.feature", "import pyspark.ml.feature", "pyspark.ml is not supported"),
-        ("spark.range(1).write", "spark.range(1).write", "error[UNSUPPORTED]: DataFrame.write"),
-        ("dlt.create_sink('s')", "dlt.create_sink('s')", "create_sink is not supported"),
+        ("spark.range(1).writeStream", "spark.range(1).writeStream", "[UNSUPPORTED]: DataFrame.writeStream"),
         ("dbutils.fs.rm('x')", "dbutils.fs.rm('x')", "dbutils.fs.rm is not supported"),
-        ("spark.sql('DROP TABLE t')", "spark.sql('DROP TABLE t')", "cannot run this statement"),
+        ("spark.sql('DROP TABLE t')", "spark.sql('DROP TABLE t')", "there is no table or view `t`"),
         ("@dlt.table(nme='x')\ndef f(): ...", "@dlt.table(nme='x')", "'nme'"),
         ("@dlt.table\ndef f(): ...", "@dlt.table", "f() must return a DataFrame, and returned None"),
         ("def g(): return 1 / 0\n@dlt.table\ndef f(): return g()", "def g(): return 1 / 0", "from p.py:5"),
@@ -212,10 +211,9 @@ from pyspark.sql.streaming import DataStreamReader, StreamingQuery
 """
     lakefold.write("p.py", imports + ONE)
     lakefold.run("p.py")
-    assert "DeltaTable.merge is not supported" in failure(
-        lakefold, imports + "DeltaTable.forName(spark, 't').merge()"
+    assert "DeltaTable.vacuum is not supported" in failure(
+        lakefold, imports + "DeltaTable.forName(spark, 't').vacuum()"
     )
-    assert "to_avro is not supported" in failure(lakefold, imports + "to_avro('value', '')")
 
 
 def test_hasattr_knows_the_columns(lakefold):

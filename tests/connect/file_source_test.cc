@@ -192,8 +192,8 @@ TEST_F(FileSourceTest, BadPathsAndOptionsAreNamed) {
   EXPECT_THAT(warnings, HasSubstr("`region` is unknown"));
   options = {{"mode", "LAX"}};
   EXPECT_THAT(Failure("1.csv", "a"), HasSubstr("FAILFAST"));
-  options = {{"format", "xml"}};
-  EXPECT_THAT(Failure("1.csv", "a"), HasSubstr("'xml' is not supported"));
+  options = {{"format", "xlsx"}};
+  EXPECT_THAT(Failure("1.csv", "a"), HasSubstr("'xlsx' is not supported"));
   options = {};
   Land("table/_delta_log/0.json", "{}");
   EXPECT_THAT(ErrorOf([&] { Read(); }).message(), HasSubstr("is a Delta table"));

@@ -1,5 +1,8 @@
 """Spark and Polars read lakefold's tables, Spark writes to them, and lakefold reads Spark's."""
 
+import json
+from pathlib import Path
+
 import polars
 import pytest
 
@@ -191,3 +194,32 @@ def test_old_times_in_sparks_legacy_calendar_read_as_in_spark(engines, zone, sto
             engines.spark.conf.set(name, value)
     query = f"SELECT string(day), unix_micros(times[0]) FROM parquet.`{engines.lakefold.folder}/old`"
     assert len(engines.agreed(query)) == 5
+
+
+WIDE_OBJECT = json.dumps({"k" * size: size for size in range(1, 300)})
+NESTED_OBJECT = r'{"b": [1, 300, 70000, 5000000000, true], "a": {"å": "\\n", "": {}}}'
+VARIANTS = f"""
+SELECT id, parse_json(text) AS v, struct(parse_json(text) AS v) AS s, array(parse_json(text)) AS a
+FROM VALUES (1, '"text"'), (2, NULL), (3, 'null'), (4, '-12345678901234567890.50'), (5, '1e300'),
+  (6, '{NESTED_OBJECT}'), (7, '{WIDE_OBJECT}') AS t(id, text)
+"""
+VARIANTS_READ = "SELECT id, to_json(v), s.v::string, to_json(a), schema_of_variant(v), v:b[3]::bigint FROM {}"
+
+
+def test_each_engine_reads_the_others_variants(engines):
+    engines.lakefold("sql", f"CREATE TABLE ours AS {VARIANTS}")
+    engines.spark.sql(f"CREATE TABLE {engines.table('theirs')} USING delta AS {VARIANTS}")
+    engines.lakefold("sql", "INSERT INTO theirs SELECT * FROM ours")
+    engines.spark.sql(f"INSERT INTO {engines.table('ours')} {VARIANTS}")
+    ours, theirs = (engines.agreed(VARIANTS_READ.format(engines.table(name))) for name in ("ours", "theirs"))
+    assert ours == theirs
+    assert len(ours) == 14 and ours[0][:3] == (1, '"text"', "text")
+
+
+def test_sparks_orc_files_read_as_in_spark(engines):
+    path = engines.lakefold.folder / "orc"
+    engines.spark.sql(f"SELECT * FROM {Path(__file__).with_name('sample.sql').read_text()}").write.orc(
+        str(path)
+    )
+    query = f"SELECT CAST(struct(*) AS STRING), typeof(struct(*)) FROM orc.`{path}`"
+    assert len(engines.agreed(query)) == 4

@@ -2,6 +2,7 @@
 
 A line of probes/*.txt is a query, or expressions with `; ` between them. Both read sample.sql as `t`, whose
 rows are ordinary, NULL, empty and awkward. After `!`, both engines must fail; otherwise neither may.
+The probes of lenient.txt run with ANSI mode off.
 """
 
 import json
@@ -30,22 +31,27 @@ def is_query(probe):
 def read_probes():
     for path in sorted(Path(__file__).with_name("probes").glob("*.txt")):
         for line in path.read_text().splitlines():
-            yield from [line] if is_query(line) else line.split("; ")
+            for probe in [line] if is_query(line) else line.split("; "):
+                yield probe, "false" if path.stem == "lenient" else "true"
 
 
 PROBES = list(read_probes())
+ANSI = "spark.sql.ansi.enabled"
 
 
-def spark_rows(spark, query):
+def spark_rows(spark, query, ansi):
+    spark.conf.set(ANSI, ansi)
     try:
         frame = spark.sql(query)
         return [dict(zip(frame.columns, row.asDict(True).values(), strict=True)) for row in frame.collect()]
     except (PySparkException, Py4JJavaError) as error:
         return str(error)[:300]
+    finally:
+        spark.conf.set(ANSI, "true")
 
 
-def lakefold_rows(folder, query):
-    command = [os.environ["LAKEFOLD"], "sql", "--format", "json", query]
+def lakefold_rows(folder, query, ansi):
+    command = [os.environ["LAKEFOLD"], "sql", "--format", "json", "--conf", f"{ANSI}={ansi}", query]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     assert done.returncode in (0, 1) and "INTERNAL" not in done.stderr, done.stderr
     return done.stderr[:300] if done.returncode else [json.loads(row) for row in done.stdout.split("\n")[:-1]]
@@ -64,12 +70,12 @@ def canonical(value):
     return f"{float(value):.13g}" if math.isfinite(value) else str(value)
 
 
-@pytest.mark.parametrize("probe", PROBES)
-def test_agrees_with_spark(spark, tmp_path, probe):
+@pytest.mark.parametrize(("probe", "ansi"), PROBES)
+def test_agrees_with_spark(spark, tmp_path, probe, ansi):
     text = probe.removeprefix("!")
     if not is_query(probe):
         text = f"SELECT id, typeof({text}) AS type, CAST({text} AS STRING) AS value FROM t"
-    theirs, ours = spark_rows(spark, TABLE + text), lakefold_rows(tmp_path, TABLE + text)
+    theirs, ours = spark_rows(spark, TABLE + text, ansi), lakefold_rows(tmp_path, TABLE + text, ansi)
     fails = probe.startswith("!")
     assert (isinstance(theirs, str), isinstance(ours, str)) == (fails, fails), f"{theirs}\n{ours}"
     if not fails:
@@ -87,7 +93,7 @@ def mapped_functions():
 
 def test_every_function_has_a_probe():
     assert (
-        mapped_functions() - set(re.findall(r"(\w+)\(", " ".join(PROBES)))
+        mapped_functions() - set(re.findall(r"(\w+)\(", " ".join(probe for probe, _ in PROBES)))
         == DATABRICKS_ONLY | DATAFRAMES_ONLY
     )
 

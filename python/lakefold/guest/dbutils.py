@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from typing import Any, NamedTuple, NoReturn, TextIO
 
@@ -132,8 +133,41 @@ class Widgets(_Utility):
         self._defaults.clear()
 
 
+class _Option(NamedTuple):
+    """Stands for Scala's Option, in which a notebook's context gives its values."""
+
+    value: str
+
+    def get(self) -> str:
+        return self.value
+
+    def getOrElse(self, default: Any) -> str:
+        return self.value
+
+    def isDefined(self) -> bool:
+        return True
+
+
+class EntryPoint(_Utility):
+    """Implements `entry_point.getDbutils().notebook().getContext()`. There is no workspace to call."""
+
+    _prefix = "dbutils.entry_point"
+
+    def getDbutils(self) -> EntryPoint:
+        return self
+
+    notebook = getContext = getDbutils
+
+    def notebookPath(self) -> _Option:
+        return _Option(os.path.abspath(getattr(sys.modules["__main__"], "__file__", "")))
+
+    def apiToken(self) -> _Option:
+        return _Option("no-token")
+
+
 class Notebook(_Utility):
     _prefix = "dbutils.notebook"
+    entry_point = EntryPoint()
 
     def exit(self, value: str = "") -> NoReturn:
         raise NotebookExit(value)
@@ -153,3 +187,4 @@ class DBUtils(_Utility):
         self.widgets = Widgets(engine.settings)
         self.notebook = Notebook()
         self.library = Library()
+        self.entry_point = EntryPoint()

@@ -13,6 +13,7 @@ from lakefold.guest.channel import Message
 from lakefold.guest.engine import GuestEngine, marked
 from lakefold.guest.places import Place, Written
 from lakefold.spark.dataframe import DataFrame
+from lakefold.spark.session import SparkSession
 
 # A datetime is also a date, so it comes first.
 _VERSION_TYPES: dict[type, str] = {
@@ -38,11 +39,16 @@ class Declaration:
     may_stream: bool = False
     version_function: Callable[[Any], Any] | None = None
     settings: dict[str, str] = field(default_factory=dict)
+    # `sink_function` takes each batch of a sink, and its number.
+    sink_function: Callable[[DataFrame, int], Any] | None = None
+    # These are further members of the request, for what SQL has no words.
+    extras: dict[str, Any] = field(default_factory=dict)
 
 
 class _Function(NamedTuple):
     call: Callable[..., Any]
     names: list[str]
+    settings: dict[str, str]
     place: Place | None
 
     @property
@@ -69,20 +75,36 @@ class Declarations:
         while self._waiting:
             declaration, request = self._waiting.pop(0)
             statement = declaration.statement()
-            for role in ("function", "version_function"):
+            for role in ("function", "version_function", "sink_function"):
                 if function := getattr(declaration, role):
                     request[role] = len(self._functions)
-                    self._functions.append(_Function(function, request["names"], statement.origin))
+                    self._functions.append(
+                        _Function(function, request["names"], declaration.settings, statement.origin)
+                    )
             self.engine.channel.call(
-                "declare", sql=statement.message(), may_stream=declaration.may_stream, **request
+                "declare",
+                sql=statement.message(),
+                may_stream=declaration.may_stream,
+                **declaration.extras,
+                **request,
             )
 
     def define(self, request: Message) -> Message:
         function = self._functions[request.body["function"]]
-        with self.engine.in_function(function.names):
+        with self.engine.in_function(function.names, function.settings):
             frame = function.call()
             self.flush()
             return Message(self._query(frame, function, "a DataFrame"))
+
+    def deliver(self, request: Message, spark: SparkSession) -> Message:
+        function = self._functions[request.body["function"]]
+        batch = {
+            "lakefold.sink.batch": str(request.body["batch"]),
+            "lakefold.sink.series": request.body["series"],
+        }
+        with self.engine.in_function(function.names, {**function.settings, **batch}):
+            function.call(spark.read.load(request.body["path"]), request.body["batch"])
+        return Message({})
 
     def next_snapshot(self, request: Message) -> Message:
         """Returns the next snapshot of a version function.
@@ -99,7 +121,7 @@ class Declarations:
     def _ask_for_snapshot(self, request: Message) -> Message:
         function = self._functions[request.body["function"]]
         last = columns.decode(request.body["type"], request.payload)[0] if request.payload else None
-        with self.engine.in_function(function.names):
+        with self.engine.in_function(function.names, function.settings):
             answer = function.call(last)
             is_pair = isinstance(answer, tuple | list) and len(answer) == 2
             frame, version = answer if is_pair else (None, None)

@@ -2,35 +2,40 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Iterator
+import uuid
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 from lakefold.guest import places
 from lakefold.guest.channel import Channel, Message
+from lakefold.guest.handlers import is_guarded
 from lakefold.guest.places import Instruction, Place, Written
 from lakefold.guest.user_functions import UserFunctions
+from lakefold.spark.errors import AnalysisException
 from lakefold.spark.plan import Parts
 
-# These statements are skipped, because a catalog or a schema is a folder that its first table makes.
-_NEEDLESS_STATEMENT = re.compile(
-    r"\s*CREATE\s+(CATALOG|SCHEMA|DATABASE)\s+IF\s+NOT\s+EXISTS\b", re.IGNORECASE
-)
+_UNKNOWN_NAMES = ("TABLE_OR_VIEW_NOT_FOUND", "UNRESOLVED_COLUMN")
 
 
 class GuestEngine:
-    def __init__(self, channel: Channel, names: list[str], configuration: dict[str, str]) -> None:
+    def __init__(
+        self, channel: Channel, pipeline: str, names: list[str], configuration: dict[str, str]
+    ) -> None:
         self.channel = channel
         self.default_names = names
         self.names = names  # These are the current catalog and schema, which USE changes.
         self._initial_settings = {
+            "pipelines.id": str(uuid.uuid5(uuid.NAMESPACE_OID, pipeline)),
             "pipelines.catalog": names[0],
             "pipelines.schema": names[1],
             "pipelines.target": names[1],
             **configuration,
         }
         self.settings = dict(self._initial_settings)
+        self._own_settings: Mapping[
+            str, str
+        ] = {}  # These are the spark_conf of the function that is running.
         self.before_asking: Callable[[], None] = lambda: None
         self.define_function = UserFunctions(channel, self.warn).define
 
@@ -43,10 +48,17 @@ class GuestEngine:
     def rows(self, query: Parts) -> list[str]:
         return _lines(self._ask("collect", marked(query, places.here())))
 
-    def execute(self, statement: str) -> tuple[str, list[str]]:
-        if _NEEDLESS_STATEMENT.match(statement):
-            return "", []
-        reply = self._ask("execute", Written(places.here()).add(statement))
+    def check_early(self, query: Callable[[], Parts]) -> None:
+        """Any other query is checked only when it is needed, as it may read datasets that come later."""
+        try:
+            if is_guarded():
+                self.describe(query())
+        except AnalysisException as error:
+            if error.getCondition() in _UNKNOWN_NAMES:
+                raise
+
+    def execute(self, statement: str, settings: Mapping[str, str] | None = None) -> tuple[str, list[str]]:
+        reply = self._ask("execute", Written(places.here()).add(statement), settings)
         self.names = reply.body.get("names", self.names)
         self.settings.update(reply.body.get("settings", {}))
         return reply.body.get("columns", ""), _lines(reply)
@@ -64,20 +76,22 @@ class GuestEngine:
         self.channel.call("warn", code="IGNORED", message=message, place=place)
 
     @contextmanager
-    def in_function(self, names: list[str]) -> Iterator[None]:
+    def in_function(self, names: list[str], settings: Mapping[str, str]) -> Iterator[None]:
         """While a dataset's function runs, names mean what they did where it was declared."""
-        outer_names, self.names = self.names, names
+        outer = self.names, self._own_settings
+        self.names, self._own_settings = names, settings
         try:
             yield
         finally:
-            self.names = outer_names
+            self.names, self._own_settings = outer
 
-    def request(self, sql: Written) -> dict[str, Any]:
-        return {"sql": sql.message(), "names": self.names}
+    def request(self, sql: Written, settings: Mapping[str, str] | None = None) -> dict[str, Any]:
+        in_force = {**self.changed_settings(), **self._own_settings, **(settings or {})}
+        return {"sql": sql.message(), "names": self.names, "settings": in_force}
 
-    def _ask(self, method: str, sql: Written) -> Message:
+    def _ask(self, method: str, sql: Written, settings: Mapping[str, str] | None = None) -> Message:
         self.before_asking()
-        return self.channel.call(method, **self.request(sql))
+        return self.channel.call(method, **self.request(sql, settings))
 
 
 def marked(query: Parts, origin: Place | None) -> Written:

@@ -59,9 +59,11 @@ class Files:
         vars(module).update(__file__=str(path), __package__=self._package_of(path))
         self._put_first([path.parent])
         self._declarations.engine.names = self._declarations.engine.default_names
-        with contextlib.suppress(NotebookExit):
-            self._execute(name, path, vars(module))
-        self._declarations.flush()
+        try:
+            with contextlib.suppress(NotebookExit):
+                self._execute(name, path, vars(module))
+        finally:
+            self._declarations.flush()  # A dry run also checks what was declared before a failure.
         return Message({})
 
     def find_spec(

@@ -13,6 +13,7 @@ from lakefold.spark.errors import PySparkAttributeError, PySparkNotImplementedEr
 from lakefold.spark.session import SparkSession
 
 _LENT = {
+    "delta": "spark.delta_table",
     "delta.tables": "spark.delta_table",
     "dlt": "guest.pipelines",
     "pyspark.pipelines": "guest.pipelines",
@@ -38,9 +39,8 @@ _UNUSABLE = {
     "pyspark": "SparkConf SparkContext",
     "pyspark.conf": "SparkConf",
     "pyspark.context": "SparkContext",
-    "pyspark.sql": "DataFrameWriter SQLContext",
+    "pyspark.sql": "SQLContext",
     "pyspark.sql.avro": "",
-    "pyspark.sql.avro.functions": "to_avro",
     "pyspark.sql.protobuf": "",
     "pyspark.sql.protobuf.functions": "from_protobuf to_protobuf",
     "pyspark.sql.streaming": "DataStreamWriter StreamingQuery",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NoReturn
 
 from lakefold.guest import places, statements
@@ -11,13 +11,17 @@ from lakefold.guest.declarations import Declaration, Declarations
 from lakefold.guest.engine import marked
 from lakefold.guest.places import Written
 from lakefold.guest.statements import DROP, FAIL, PLACEHOLDER, WARN, TableOptions, as_settings, qualified_name
-from lakefold.spark.auto_cdc import Name, Names, feed_clauses, snapshot_clauses
+from lakefold.spark.auto_cdc import Name, Names, feed_clauses, replace_clause, snapshot_clauses
 from lakefold.spark.dataframe import DataFrame
 from lakefold.spark.errors import PySparkAttributeError, refuse
 from lakefold.spark.session import SparkSession
 
 Function = Callable[..., Any]
 Rules = Mapping[str, Name]
+FlowNames = str | Sequence[str] | None
+
+_REPLACE_ARGUMENTS = ("replace_using", "sequence_by", "replace_where")
+_OUTBOX_SUFFIX = "$outbox"  # See src/lakefold/graph/sink_definition.h.
 
 _declarations: Declarations
 _spark: SparkSession
@@ -43,7 +47,10 @@ def _declared(function: Function) -> Function:
 
 def _dataset_decorator(decorator: str, kind: str) -> Function:
     def declare(query_function: Any = None, name: str | None = None, **arguments: Any) -> Any:
+        of_flow = [arguments.pop(key, None) for key in _REPLACE_ARGUMENTS] if decorator == "table" else []
+        replacing = replace_clause(*of_flow) if of_flow else ""
         place, options = places.here(), TableOptions.of(decorator, arguments)
+        own_kind, start = ("STREAMING TABLE", f"FLOW {replacing} BY NAME") if replacing else (kind, "AS")
         if isinstance(query_function, str):
             query_function, name = None, query_function
 
@@ -53,10 +60,13 @@ def _dataset_decorator(decorator: str, kind: str) -> Function:
             checks, quoted = vars(function)["expectations"], qualified_name(name or function.__name__)
             _declarations.add(
                 Declaration(
-                    lambda: statements.dataset(kind, quoted, options, checks, place).add(f"AS {PLACEHOLDER}"),
+                    lambda: statements.dataset(own_kind, quoted, options, checks, place).add(
+                        f"{start} {PLACEHOLDER}"
+                    ),
                     function,
                     may_stream=decorator == "table",
                     settings=as_settings(options.spark_conf),
+                    extras=options.extras(),
                 )
             )
             return function
@@ -120,14 +130,39 @@ def create_streaming_table(
         for check in statements.expectations(rules, action, place)
     ]
     statement = statements.dataset("STREAMING TABLE", qualified_name(name), options, checks, place)
-    _declarations.add(Declaration(lambda: statement, settings=as_settings(options.spark_conf)))
-
-
-def _flow(name: str, verb: str, once: bool, target: str) -> Written:
-    flow = Written(places.here()).add(
-        f"CREATE FLOW {qualified_name(name)} AS {verb} {'ONCE ' * bool(once)}INTO"
+    _declarations.add(
+        Declaration(lambda: statement, settings=as_settings(options.spark_conf), extras=options.extras())
     )
-    return statements.with_clauses(flow, {"target": qualified_name(target)})
+
+
+def _query_flow(
+    target: str,
+    name: str | None,
+    *,
+    once: bool = False,
+    depends_on: FlowNames = None,
+    spark_conf: Mapping[str, Any] | None = None,
+    replacing: str = "",
+    sends_updates: bool = False,
+) -> Function:
+    def decorate(function: Function) -> Function:
+        function = _declared(function)
+        if vars(function)["expectations"]:
+            _refuse_expectations_of_flow()
+        vars(function)["is_flow"] = True
+        flow = statements.flow(name or function.__name__, "INSERT", target, once, depends_on)
+        flow.add(f"BY NAME {replacing} {PLACEHOLDER}")
+        _declarations.add(
+            Declaration(
+                lambda: flow,
+                function,
+                settings=as_settings(spark_conf),
+                extras={"sends_updates": sends_updates},
+            )
+        )
+        return function
+
+    return decorate
 
 
 def append_flow(
@@ -136,17 +171,58 @@ def append_flow(
     once: bool = False,
     spark_conf: Mapping[str, Any] | None = None,
     comment: str | None = None,
+    depends_on: FlowNames = None,
 ) -> Function:
+    return _query_flow(target, name, once=once, depends_on=depends_on, spark_conf=spark_conf)
+
+
+def update_flow(
+    target: str,
+    name: str | None = None,
+    depends_on: FlowNames = None,
+    spark_conf: Mapping[str, Any] | None = None,
+    comment: str | None = None,
+) -> Function:
+    return _query_flow(target, name, depends_on=depends_on, spark_conf=spark_conf, sends_updates=True)
+
+
+def replace_flow(
+    target: str,
+    replace_using: Names,
+    sequence_by: Names,
+    name: str | None = None,
+    comment: str | None = None,
+    spark_conf: Mapping[str, Any] | None = None,
+    depends_on: FlowNames = None,
+) -> Function:
+    if not (replacing := replace_clause(replace_using, sequence_by)):
+        raise ValueError("replace_using must name the columns of a key")
+    return _query_flow(target, name, depends_on=depends_on, spark_conf=spark_conf, replacing=replacing)
+
+
+def _sink(
+    name: str, format: str, options: Mapping[str, Any] | None, function: Function | None = None
+) -> None:
+    outbox = Written(places.here()).add(
+        f"CREATE STREAMING TABLE {qualified_name(name)[:-1]}{_OUTBOX_SUFFIX}`"
+    )
+    sink = {
+        "format": format,
+        "options": as_settings({k: v for k, v in (options or {}).items() if v is not None}),
+    }
+    _declarations.add(Declaration(lambda: outbox, sink_function=function, extras={"sink": sink}))
+
+
+def create_sink(name: str, format: str, options: Mapping[str, Any] | None = None) -> None:
+    _sink(name, format, options)
+
+
+def foreach_batch_sink(name: Function | str | None = None) -> Function:
     def decorate(function: Function) -> Function:
-        function = _declared(function)
-        if vars(function)["expectations"]:
-            _refuse_expectations_of_flow()
-        vars(function)["is_flow"] = True
-        flow = _flow(name or function.__name__, "INSERT", once, target).add(f"BY NAME {PLACEHOLDER}")
-        _declarations.add(Declaration(lambda: flow, function, settings=as_settings(spark_conf)))
+        _sink(name if isinstance(name, str) else function.__name__, "function", None, function)
         return function
 
-    return decorate
+    return decorate(name) if callable(name) else decorate
 
 
 def create_auto_cdc_flow(
@@ -160,10 +236,11 @@ def create_auto_cdc_flow(
     once: bool = False,
     comment: str | None = None,
     spark_conf: Mapping[str, Any] | None = None,
+    depends_on: FlowNames = None,
     **options: Any,
 ) -> None:
     clauses = {"source": f"FROM {'' if once else 'STREAM '}{qualified_name(source)}"}
-    flow = _flow(name or flow_name or target, "AUTO CDC", once, target)
+    flow = statements.flow(name or flow_name or target, "AUTO CDC", target, once, depends_on)
     statements.with_clauses(flow, clauses | feed_clauses(keys, sequence_by, **options))
     _declarations.add(Declaration(lambda: flow, settings=as_settings(spark_conf)))
 
@@ -174,18 +251,24 @@ def create_auto_cdc_from_snapshot_flow(
     keys: Names = None,
     stored_as_scd_type: int | str | None = None,
     *,
-    snapshot_and_version: Function | None = None,
+    snapshot_and_version: Function | tuple[DataFrame, Any] | None = None,
     name: str | None = None,
     flow_name: str | None = None,
+    depends_on: FlowNames = None,
     **options: Any,
 ) -> None:
-    source = source or snapshot_and_version
-    function = source if callable(source) else None
-    query = PLACEHOLDER if function else f"SELECT * FROM {qualified_name(source)}"
+    given = source or snapshot_and_version
+    function = _once(*given) if isinstance(given, tuple) else given if callable(given) else None
+    query = PLACEHOLDER if function else f"SELECT * FROM {qualified_name(given)}"
     clauses = snapshot_clauses(keys, stored_as_scd_type=stored_as_scd_type, **options)
-    flow = _flow(name or flow_name or target, "AUTO CDC", False, target)
+    flow = statements.flow(name or flow_name or target, "AUTO CDC", target, False, depends_on)
     statements.with_clauses(flow, {"source": f"FROM SNAPSHOT ({query})"} | clauses)
     _declarations.add(Declaration(lambda: flow, version_function=function))
+
+
+def _once(frame: DataFrame, version: Any) -> Function:
+    """Makes a version function of one snapshot."""
+    return lambda last: None if last is not None and last >= version else (frame, version)
 
 
 def create_streaming_schema(
@@ -232,6 +315,7 @@ __all__ = [
     "apply_changes_from_snapshot",
     "create_auto_cdc_flow",
     "create_auto_cdc_from_snapshot_flow",
+    "create_sink",
     "create_streaming_live_table",
     "create_streaming_schema",
     "create_streaming_table",
@@ -244,12 +328,15 @@ __all__ = [
     "expect_all_or_fail",
     "expect_or_drop",
     "expect_or_fail",
+    "foreach_batch_sink",
     "materialized_view",
     "read",
     "readStream",
     "read_stream",
+    "replace_flow",
     "table",
     "temporary_view",
+    "update_flow",
     "view",
 ]
 

@@ -32,7 +32,7 @@ def _start(channel: Channel, request: Message) -> Message:
     texts = io.BytesIO(request.payload)
     for file in request.body["files"]:
         places.texts[file["name"]] = texts.read(file["size"])
-    engine = GuestEngine(channel, request.body["names"], request.body["settings"])
+    engine = GuestEngine(channel, request.body["pipeline"], request.body["names"], request.body["settings"])
     declarations = Declarations(engine)
     spark, dbutils = SparkSession(engine), DBUtils(engine)
     pipelines.bind(declarations, spark)
@@ -41,5 +41,6 @@ def _start(channel: Channel, request: Message) -> Message:
     files.make_importable(request.body["roots"])
     channel.handlers["run_file"] = files.run
     channel.handlers["define"] = declarations.define
+    channel.handlers["deliver"] = lambda request: declarations.deliver(request, spark)
     channel.handlers["next_snapshot"] = declarations.next_snapshot
     return Message({})

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from lakefold.guest import places
 from lakefold.guest.places import Place, Written
 from lakefold.spark.auto_cdc import Name, Names, condition, name_list
 from lakefold.spark.errors import refuse
@@ -37,6 +38,7 @@ class TableOptions:
     cluster_by: Names = None
     cluster_by_auto: bool = False
     schema: StructType | str | None = None
+    override_schema: StructType | str | None = None
     format: str | None = None
     private: bool = False
     temporary: bool = False
@@ -48,11 +50,16 @@ class TableOptions:
         if unknown := arguments.keys() - TableOptions.__dataclass_fields__:
             raise TypeError(f"{function}() got an unexpected keyword argument {min(unknown)!r}")
         options = TableOptions(**arguments)
+        if options.schema and options.override_schema:
+            raise ValueError("give schema or override_schema, not both")
         if options.row_filter:
             refuse("row_filter")
         if options.format and options.format.lower() != "delta":
             refuse(f"format={options.format!r}", "tables are Delta tables")
         return options
+
+    def extras(self) -> dict[str, Any]:
+        return {"overrides_columns": bool(self.override_schema)}
 
     def clauses(self) -> dict[str, str]:
         """Returns the SQL clauses for these options, each under the name of its argument."""
@@ -96,10 +103,8 @@ def dataset(
     """Writes the CREATE statement of a dataset, up to where its query would follow."""
     statement = Written(place).add(f"CREATE {kind} {name}")
     elements = list(checks)
-    if options.schema:
-        columns = (
-            options.schema if isinstance(options.schema, str) else ",".join(map(_column, options.schema))
-        )
+    if schema := options.schema or options.override_schema:
+        columns = schema if isinstance(schema, str) else ",".join(map(_column, schema))
         elements.insert(0, Element(columns.strip().removesuffix(",") + "\n", _argument(place, "schema")))
     for position, (sql, origin) in enumerate(elements):
         statement.add("," if position else "(").add(sql, origin)
@@ -113,6 +118,16 @@ def _column(field: StructField) -> str:
     if comment := field.metadata.get("comment"):
         sql += f" COMMENT {quote_text(comment)}"
     return sql
+
+
+def flow(name: str, verb: str, target: str, once: bool, depends_on: str | Sequence[str] | None) -> Written:
+    """Writes the CREATE statement of a flow, up to its target."""
+    earlier = ", ".join(map(quote_name, [depends_on] if isinstance(depends_on, str) else depends_on or ()))
+    statement = Written(places.here()).add(f"CREATE FLOW {qualified_name(name)}")
+    with_clauses(statement, {"depends_on": earlier and f"DEPENDS ON ({earlier})"}).add(
+        f"AS {verb} {'ONCE ' * bool(once)}INTO"
+    )
+    return with_clauses(statement, {"target": qualified_name(target)})
 
 
 def with_clauses(statement: Written, clauses: Mapping[str, str]) -> Written:

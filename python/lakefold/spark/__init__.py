@@ -9,8 +9,9 @@ from lakefold.spark.readers import DataFrameReader
 from lakefold.spark.row import Row
 from lakefold.spark.session import SparkSession
 from lakefold.spark.window import Window, WindowSpec
+from lakefold.spark.writer import DataFrameWriter
 
 __all__ = [
-    "Catalog", "Column", "DataFrame", "DataFrameNaFunctions", "DataFrameReader", "GroupedData", "Row",
-    "SparkSession", "Window", "WindowSpec",
+    "Catalog", "Column", "DataFrame", "DataFrameNaFunctions", "DataFrameReader", "DataFrameWriter",
+    "GroupedData", "Row", "SparkSession", "Window", "WindowSpec",
 ]  # fmt: skip

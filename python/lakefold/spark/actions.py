@@ -29,6 +29,10 @@ class Actions:
     def query_text(self) -> str:
         return "".join(text for text, _ in self.query_parts())
 
+    def last_alias(self) -> str:
+        """Returns the name that `alias()` has last given to the frame or to one that it was made from."""
+        return self._plan.last_alias()
+
     def query_parts(self) -> Parts:
         return self._plan.parts()
 

@@ -18,6 +18,7 @@ def feed_clauses(
     keys: Names = None,
     sequence_by: Names = None,
     *,
+    where: Name | None = None,
     system_sequence_by: Names = None,
     ignore_null_updates: bool | None = False,
     ignore_null_updates_column_list: Names = None,
@@ -34,6 +35,7 @@ def feed_clauses(
     """Returns each clause under the name of its option. Joined by spaces, they follow `FROM source`."""
     nulls = (ignore_null_updates_column_list, ignore_null_updates_except_column_list)
     clauses = {
+        "where": _clause("WHERE", condition(where)),
         "sequence_by": _clause("SEQUENCE BY", _sequence(sequence_by)),
         "system_sequence_by": _clause("SYSTEM SEQUENCE BY", _sequence(system_sequence_by)),
         "apply_as_deletes": _clause("APPLY AS DELETE WHEN", condition(apply_as_deletes)),
@@ -59,6 +61,14 @@ def snapshot_clauses(keys: Names = None, **options: Any) -> dict[str, str]:
     if not name_list(keys):
         raise ValueError("keys must name the columns that identify a row")
     return _target_clauses(keys, **options)
+
+
+def replace_clause(keys: Names, sequence_by: Names, where: Name | None = None) -> str:
+    """Returns the REPLACE clause of a flow, which is empty if none of the three is given."""
+    using, sequence, test = name_list(keys), _sequence(sequence_by), condition(where)
+    if bool(using) != bool(sequence) or (using and test):
+        raise ValueError("give replace_using together with sequence_by, or else replace_where")
+    return f"REPLACE USING {using} SEQUENCE BY {sequence}" if using else test and f"REPLACE WHERE ({test})"
 
 
 def _target_clauses(

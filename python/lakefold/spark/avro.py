@@ -21,3 +21,9 @@ def from_avro(
     }
     arguments = [expression_of(data), value_of(jsonFormatSchema), *([value_of(given)] if given else [])]
     return Column(call("from_avro", *arguments))
+
+
+def to_avro(data: Column | str, jsonFormatSchema: str = "") -> Column:
+    return Column(
+        call("to_avro", expression_of(data), *[value_of(jsonFormatSchema)] * bool(jsonFormatSchema))
+    )

@@ -5,16 +5,19 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from lakefold.spark.errors import AnalysisException, RefusesTheRest, SparkNoSuchElementException
-from lakefold.spark.literals import quote_name, split_name
+from lakefold.spark.literals import quote_name, setting_text, split_name, table_sql
 from lakefold.spark.plan import Plan
-from lakefold.spark.readers import setting_text, table_sql
 
 if TYPE_CHECKING:
     from lakefold.spark.engine import Engine
     from lakefold.spark.session import SparkSession
 
 _NO_DEFAULT: Any = object()
-_FIXED_SETTINGS = {"spark.sql.session.timeZone": "UTC", "spark.sql.ansi.enabled": "true"}
+_DEFAULT_SETTINGS = {
+    "spark.databricks.unityCatalog.enabled": "true",
+    "spark.sql.ansi.enabled": "true",
+    "spark.sql.session.timeZone": "UTC",
+}
 
 
 class Catalog(RefusesTheRest):
@@ -42,6 +45,11 @@ class Catalog(RefusesTheRest):
         name = f"{dbName}.{tableName}" if dbName else tableName
         return self.find_view(name) is not None or self._session.engine.has_table(table_sql(name))
 
+    def databaseExists(self, dbName: str) -> bool:
+        *catalog, schema = split_name(dbName)
+        listed = self._session.sql("SHOW SCHEMAS" + "".join(f" IN {quote_name(name)}" for name in catalog))
+        return (schema.lower(),) in listed.collect()
+
     def currentCatalog(self) -> str:
         return str(self._session.sql("SELECT current_catalog()").collect()[0][0])
 
@@ -65,7 +73,7 @@ class RuntimeConfig(RefusesTheRest):
 
     @property
     def getAll(self) -> dict[str, str]:
-        return {**_FIXED_SETTINGS, **self._engine.settings}
+        return {**_DEFAULT_SETTINGS, **self._engine.settings}
 
     def get(self, key: str, default: Any = _NO_DEFAULT) -> Any:
         value = self.getAll.get(key, default)

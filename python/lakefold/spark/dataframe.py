@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
 from operator import and_
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from lakefold.spark import missing
 from lakefold.spark.actions import Actions, whole_number
@@ -24,6 +24,10 @@ from lakefold.spark.expression import Expression, Reference, listed, reference
 from lakefold.spark.grouped import GroupedData, select_list
 from lakefold.spark.literals import quote_name
 from lakefold.spark.plan import Plan, user_sql
+from lakefold.spark.writer import DataFrameWriter
+
+if TYPE_CHECKING:
+    from lakefold.spark.session import SparkSession
 
 ColumnOrName = Column | str
 
@@ -45,11 +49,19 @@ approxQuantile asTable colRegex corr cov createGlobalTempView createOrReplaceGlo
 describe executionInfo exists foreachPartition freqItems groupingSets inputFiles isLocal is_cached
 lateralJoin mapInArrow mapInPandas mergeInto observe pandas_api plot randomSplit sameSemantics sample
 sampleBy scalar semanticHash sql_ctx stat storageLevel summary to toArrow toJSON transpose withMetadata
-write writeStream writeTo _jdf _sc
+writeStream writeTo _jdf _sc
 """
 
 
 class DataFrame(Actions):
+    def __init__(self, plan: Plan, session: SparkSession) -> None:
+        super().__init__(plan, session)
+        session.engine.check_early(plan.parts)
+
+    @property
+    def write(self) -> DataFrameWriter:
+        return DataFrameWriter(self)
+
     # These methods choose and change columns.
 
     def __getitem__(self, item: int | ColumnOrName | Sequence[ColumnOrName]) -> Any:

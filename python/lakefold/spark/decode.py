@@ -63,6 +63,7 @@ _ATOMS: dict[type[t.DataType], Decoder] = {
     t.DoubleType: float,
     t.DecimalType: Decimal,
     t.BinaryType: b64decode,
+    t.VariantType: t.VariantVal,
     t.DateType: date.fromisoformat,
     t.TimestampType: _timestamp,
     t.TimestampNTZType: _timestamp,

@@ -1,6 +1,6 @@
 """Declares what DataFrames ask of the engine. Queries go there as Spark SQL text."""
 
-from collections.abc import Callable, MutableMapping
+from collections.abc import Callable, Mapping, MutableMapping
 from typing import Any, NamedTuple, Protocol
 
 from lakefold.spark.plan import Parts
@@ -39,7 +39,10 @@ class Engine(Protocol):
     def rows(self, query: Parts) -> list[str]:
         """Returns the rows of a query, each as the line that `lakefold sql --format json` prints."""
 
-    def execute(self, statement: str) -> tuple[str, list[str]]:
+    def check_early(self, query: Callable[[], Parts]) -> None:
+        """Raises for an unknown table or column now, if the user's code could catch that."""
+
+    def execute(self, statement: str, settings: Mapping[str, str] | None = None) -> tuple[str, list[str]]:
         """Runs a statement that is not a query, and returns its result as `describe` and `rows` would."""
 
     def has_table(self, name: str) -> bool:

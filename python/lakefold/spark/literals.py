@@ -106,3 +106,16 @@ def _field_names(value: tuple[Any, ...]) -> Iterable[str]:
 
 def _of_pairs(function: str, pairs: Iterable[tuple[Any, Any]]) -> str:
     return f"{function}({', '.join(literal(side) for pair in pairs for side in pair)})"
+
+
+def setting_text(value: Any) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def table_sql(name: str) -> str:
+    return ".".join(map(quote_name, split_name(name.strip())))
+
+
+def table_at(path: str) -> str:
+    """Names the Delta table in a folder. The slash tells it from a table of a schema called `delta`."""
+    return f"delta.{quote_name(path if '/' in path else f'./{path}')}"

@@ -8,8 +8,7 @@ from typing import Any
 
 from lakefold.spark import types as t
 from lakefold.spark.errors import PySparkTypeError, PySparkValueError
-from lakefold.spark.literals import literal, quote_name, quote_text
-from lakefold.spark.readers import setting_text
+from lakefold.spark.literals import literal, quote_name, quote_text, setting_text
 
 Schema = t.DataType | str | Sequence[str] | None
 

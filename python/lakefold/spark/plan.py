@@ -77,6 +77,9 @@ class Plan:
             key = replace(key, pieces=(str(shapes.index(_shape(key)) + 1),))
         return key.with_direction()
 
+    def last_alias(self) -> str:
+        return next((plan.alias for plan in self._lineage() if plan.alias), "")
+
     def has(self, origin: object) -> bool:
         return any(plan is origin for plan in self._lineage())
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from lakefold.spark.dataframe import DataFrame
 from lakefold.spark.errors import AnalysisException, IllegalArgumentException, RefusesTheRest, refuse
 from lakefold.spark.jdbc import as_odbc
-from lakefold.spark.literals import quote_name, quote_text, split_name
+from lakefold.spark.literals import quote_name, quote_text, setting_text, table_sql
 from lakefold.spark.plan import Plan
 from lakefold.spark.types import StructType, sql_type
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from lakefold.spark.session import SparkSession
 
 Path = str | os.PathLike[str]
-_FILE_FORMATS = ("avro", "csv", "json", "parquet", "text")
+_FILE_FORMATS = ("avro", "binaryfile", "csv", "json", "orc", "parquet", "text", "xml")
 _GLOB = re.compile(r"[*?[{]")
 # Each format has its table function here, followed by the options that are the function's arguments.
 _FUNCTIONS = {
@@ -30,6 +30,7 @@ _FUNCTIONS = {
     "mysql": ("read_mysql", "table"),
     "odbc": ("read_odbc", "connection"),
     "postgres": ("read_postgres", "table"),
+    "rate": ("read_rate",),
 }
 
 
@@ -89,7 +90,16 @@ class DataFrameReader(RefusesTheRest):
 
     csv = partialmethod(_load_as, "csv")
     json = partialmethod(_load_as, "json")
-    text = partialmethod(_load_as, "text")
+    orc = partialmethod(_load_as, "orc")
+
+    def text(
+        self, paths: Path | Sequence[Path] | None = None, wholetext: bool | None = None, **options: Any
+    ) -> DataFrame:
+        """PySpark calls the first argument `path` for a stream."""
+        return self.load(paths or options.pop("path"), "text", wholetext=wholetext, **options)
+
+    def xml(self, path: Path | Sequence[Path], rowTag: str | None = None, **options: Any) -> DataFrame:
+        return self.load(path, "xml", rowTag=rowTag, **options)
 
     def parquet(self, *paths: Path, **options: Any) -> DataFrame:
         return self.load(paths, "parquet", **options)
@@ -105,7 +115,7 @@ class DataFrameReader(RefusesTheRest):
                 raise IllegalArgumentException(f"the format {self._format} needs a value for `{name}`")
             return options.pop(name.lower())[1]
 
-        format = self._format.lower()
+        format = self._format.lower().removeprefix("com.databricks.spark.")
         if format in _FILE_FORMATS:
             return self._read_files(format, [take("path"), *more_paths], options)
         if more_paths:
@@ -141,11 +151,3 @@ class DataFrameReader(RefusesTheRest):
 
 class DataStreamReader(DataFrameReader):
     _streams = True
-
-
-def setting_text(value: Any) -> str:
-    return str(value).lower() if isinstance(value, bool) else str(value)
-
-
-def table_sql(name: str) -> str:
-    return ".".join(map(quote_name, split_name(name.strip())))

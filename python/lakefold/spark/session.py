@@ -12,7 +12,7 @@ from lakefold.spark.context import SparkContext
 from lakefold.spark.dataframe import DataFrame
 from lakefold.spark.decode import decode_rows
 from lakefold.spark.engine import Engine
-from lakefold.spark.errors import PySparkException, RefusesTheRest, refuse
+from lakefold.spark.errors import PySparkException, RefusesTheRest
 from lakefold.spark.literals import quote_name
 from lakefold.spark.local_rows import Schema, rows_query
 from lakefold.spark.plan import Piece, Plan, user_sql
@@ -107,9 +107,10 @@ class SparkSession(RefusesTheRest):
             name, replace, query = view
             self.catalog.define_view(name, self._run(Statement(query), frames)._plan, replace)
             return self._nothing()
-        if frames or views:
-            refuse("a DataFrame or a temporary view in a statement that is not a query")
-        columns, lines = self.engine.execute(statement.text)
+        tables = ", ".join(
+            f"{name} AS ({DataFrame(plan, self).query_text()}\n)" for name, plan in (frames | views).items()
+        )
+        columns, lines = self.engine.execute(statement.with_tables(tables) if tables else statement.text)
         schema = as_schema(columns)
         return self.createDataFrame(decode_rows(lines, schema), schema) if schema else self._nothing()
 

@@ -7,13 +7,14 @@ from typing import Any
 
 from lakefold.spark.column import Column, value_of
 from lakefold.spark.dataframe import DataFrame
-from lakefold.spark.errors import AnalysisException
+from lakefold.spark.errors import AnalysisException, refuse
 from lakefold.spark.expression import Binding
+from lakefold.spark.literals import table_sql
 from lakefold.spark.plan import Plan
-from lakefold.spark.readers import table_sql
 
 _TEXTS = r"""(?<!\w)[rR](?:'[^']*'|"[^"]*")|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|--[^\n]*|/\*.*?\*/"""
 _NAME = r"`(?:[^`]|``)*`"
+_SETTING = r"\$\{([\w.-]+)\}"
 _MARKER = r"\?(?!::)|(?<![\w:`\])]):\w+"
 _PARAMETER = re.compile(rf"{_TEXTS}|{_NAME}|\b(?i:IDENTIFIER)\s*\(\s*({_MARKER})\s*\)|({_MARKER})", re.DOTALL)
 _VIEW = re.compile(
@@ -43,6 +44,21 @@ class Statement:
     def mentions(self, name: str) -> bool:
         return re.search(rf"(?<![\w.]){re.escape(name)}(?!\w)", self._code, re.IGNORECASE) is not None
 
+    def with_tables(self, tables: str) -> str:
+        """Returns the text of a statement that writes, with these definitions of a WITH clause."""
+        if re.match(r"\s*(INSERT|MERGE|UPDATE|DELETE)\b", self._code, re.IGNORECASE):
+            return f"WITH {tables} {self.text}"
+        if own := re.match(r"\s*WITH\b", self._code, re.IGNORECASE):
+            return f"WITH {tables}, {self.text[own.end() :]}"
+        start = re.match(
+            r"\s*CREATE\s+(OR\s+REPLACE\s+)?TABLE\b.*?\bAS\b(?=[\s(]*(SELECT|WITH|FROM|VALUES)\b)",
+            self._code,
+            re.IGNORECASE | re.DOTALL,
+        )
+        if start is None:
+            refuse("a DataFrame or a temporary view in this statement")
+        return f"{self.text[: start.end()]} WITH {tables} SELECT * FROM ({self.text[start.end() :]}\n)"
+
     def as_temporary_view(self) -> tuple[str, bool, str] | None:
         """Returns the name of the view that this creates, whether it may replace one, and its query."""
         found = _VIEW.match(self._code)
@@ -50,14 +66,17 @@ class Statement:
 
 
 def with_settings(text: str, settings: Mapping[str, str]) -> str:
-    """Puts each setting's text in the place of `${name}`."""
+    """Puts each setting's text in the place of `${name}`, except in comments."""
 
     def fill(found: re.Match[str]) -> str:
         if found[1] not in settings:
             raise AnalysisException(f"{found[0]} has no value; give one with --conf {found[1]}=VALUE")
         return settings[found[1]]
 
-    return re.sub(r"\$\{([\w.-]+)\}", fill, text)
+    def fill_all(part: re.Match[str]) -> str:
+        return part[0] if part[0].startswith(("--", "/*")) else re.sub(_SETTING, fill, part[0])
+
+    return re.sub(f"{_TEXTS}|{_NAME}|{_SETTING}", fill_all, text, flags=re.DOTALL)
 
 
 def with_arguments(text: str, arguments: Mapping[str, Any] | Sequence[Any]) -> str:

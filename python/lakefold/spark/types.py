@@ -13,7 +13,7 @@ __all__ = [
     "ArrayType", "BinaryType", "BooleanType", "ByteType", "CharType", "DataType", "DateType",
     "DayTimeIntervalType", "DecimalType", "DoubleType", "FloatType", "IntegerType", "LongType", "MapType",
     "NullType", "Row", "ShortType", "StringType", "StructField", "StructType", "TimestampNTZType",
-    "TimestampType", "VarcharType", "VariantType", "YearMonthIntervalType",
+    "TimestampType", "VarcharType", "VariantType", "VariantVal", "YearMonthIntervalType",
 ]  # fmt: skip
 
 
@@ -285,6 +285,21 @@ _SIZED_TYPES: dict[str, Any] = {"decimal": DecimalType, "char": CharType, "varch
 
 def as_type(kind: DataType | str) -> DataType:
     return DataType.fromDDL(kind) if isinstance(kind, str) else _checked(kind)
+
+
+class VariantVal(str):
+    """The value of a variant, which is its JSON."""
+
+    def toJson(self) -> str:
+        return str(self)
+
+    def toPython(self) -> Any:
+        return json.loads(self)
+
+
+def _parse_datatype_string(s: str) -> DataType:
+    """PySpark has this as a private function, which frameworks call."""
+    return as_type(s)
 
 
 def as_schema(schema: DataType | str) -> StructType:

@@ -15,6 +15,7 @@
 #include "lakefold/base/error.h"
 #include "lakefold/base/time_text.h"
 #include "lakefold/base/types.h"
+#include "lakefold/base/variant.h"
 
 namespace lakefold {
 namespace {
@@ -130,6 +131,7 @@ void AppendJson(const arrow::Array& values, int64_t row, std::string& json, Null
     case arrow::Type::MAP:
       return AppendMap(static_cast<const arrow::MapArray&>(values), row, json, nulls);
     case arrow::Type::STRUCT:
+      if (IsVariant(*values.type())) return AppendVariantAsJson(values, row, json);
       return AppendStruct(static_cast<const arrow::StructArray&>(values), row, json, nulls);
     case arrow::Type::STRING:
       return AppendQuoted(ValueAt<arrow::StringArray>(values, row), json);

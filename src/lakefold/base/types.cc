@@ -1,6 +1,7 @@
 #include "lakefold/base/types.h"
 
 #include <arrow/array.h>
+#include <arrow/builder.h>
 #include <arrow/compute/cast.h>
 #include <arrow/extension_type.h>
 #include <arrow/record_batch.h>
@@ -12,6 +13,7 @@
 #include "lakefold/base/error.h"
 #include "lakefold/base/field_index.h"
 #include "lakefold/base/text.h"
+#include "lakefold/base/variant.h"
 
 namespace lakefold {
 namespace {
@@ -79,6 +81,16 @@ ArrayPtr ConformStruct(const arrow::StructArray& values, const TypePtr& type) {
   return std::make_shared<arrow::StructArray>(type, values.length(), children, validity, values.null_count());
 }
 
+ArrayPtr VariantsAsText(const arrow::Array& variants) {
+  arrow::StringBuilder texts;
+  std::string json;
+  for (int64_t row = 0; row < variants.length(); ++row, json.clear()) {
+    if (variants.IsValid(row)) AppendVariantAsJson(variants, row, json);
+    Check(variants.IsValid(row) ? texts.Append(json) : texts.AppendNull());
+  }
+  return Unwrap(texts.Finish());
+}
+
 // Conforms a list or a map, which share a layout: the offsets stay, and only the items are converted.
 ArrayPtr ConformItems(const arrow::ListArray& values, const TypePtr& type) {
   auto items = values.values()->data();
@@ -100,6 +112,7 @@ TypePtr ListType(const TypePtr& element) { return arrow::list(arrow::field("elem
 TypePtr MapType(const TypePtr& key, const TypePtr& value) { return arrow::map(key, value); }
 
 TypePtr CanonicalType(const TypePtr& type) {
+  if (IsVariant(*type)) return VariantType();
   const Type::type id = type->id();
   if (arrow::is_decimal(id)) {
     const auto& decimal = static_cast<const arrow::DecimalType&>(*type);
@@ -150,6 +163,7 @@ TypePtr CanonicalType(const TypePtr& type) {
 }
 
 std::string TypeName(const arrow::DataType& type) {
+  if (IsVariant(type)) return "variant";
   switch (type.id()) {
     case Type::NA:
       return "void";
@@ -196,7 +210,8 @@ std::optional<int> FindField(const arrow::FieldVector& fields, std::string_view 
 TypePtr WiderType(const TypePtr& stored, const TypePtr& incoming) {
   if (incoming->id() == Type::NA || stored->Equals(incoming) || Widens(*incoming, *stored)) return stored;
   if (stored->id() == Type::NA || Widens(*stored, *incoming)) return incoming;
-  if (stored->id() != incoming->id()) return nullptr;
+  if (stored->id() == Type::STRING && IsVariant(*incoming)) return stored;
+  if (stored->id() != incoming->id() || IsVariant(*stored)) return nullptr;
   if (stored->id() == Type::STRUCT) return WiderStruct(*stored, *incoming);
   if (stored->id() == Type::LIST) {
     const TypePtr element = WiderType(stored->field(0)->type(), incoming->field(0)->type());
@@ -227,6 +242,9 @@ ArrayPtr Conform(const ArrayPtr& values, const TypePtr& type) {
   if (values->null_count() == values->length()) return Unwrap(arrow::MakeArrayOfNull(type, values->length()));
   if (id == Type::EXTENSION)
     return Conform(static_cast<const arrow::ExtensionArray&>(*values).storage(), type);
+  if (type->id() == Type::STRING && IsVariant(*values->type())) return VariantsAsText(*values);
+  if (IsVariant(*type) && FindField(values->type()->fields(), "typed_value"))
+    throw Error(kUnsupported, "lakefold cannot read a VARIANT that has been shredded");
   if (id == type->id() && id == Type::STRUCT) {
     return ConformStruct(static_cast<const arrow::StructArray&>(*values), type);
   }

@@ -8,7 +8,8 @@
 
 // Each Spark type has exactly one Arrow type here, and all data between layers has those types:
 // null (void), boolean, int8 to int64, float32, float64, decimal128, utf8, binary, date32, TimestampType(),
-// TimestampNtzType(), struct, ListType() and MapType(). Nested fields are always nullable, map keys aside.
+// TimestampNtzType(), VariantType(), struct, ListType() and MapType(). Nested fields are nullable, except for
+// map keys and the parts of a variant.
 namespace lakefold {
 
 TypePtr TimestampType();
@@ -27,7 +28,8 @@ std::string TypeName(const arrow::DataType& type);
 std::optional<int> FindField(const arrow::FieldVector& fields, std::string_view name);
 
 // Returns a type that holds the values of both types, if one widens to the other by Delta's rules or structs
-// gain fields, and otherwise null. Fields keep the spelling and order of `stored`.
+// gain fields, and otherwise null. Fields keep the spelling and order of `stored`. A stored STRING
+// holds a VARIANT as its JSON.
 TypePtr WiderType(const TypePtr& stored, const TypePtr& incoming);
 
 // Whether `old` is `type` or widens to it, at every depth. Structs may have gained or lost fields.

@@ -42,7 +42,7 @@ struct Metrics {
 };
 
 // How a table gets its rows.
-enum class UpdateKind { kAppend, kAggregate, kMaterializedView, kScd1, kScd2, kBitemporal, kView };
+enum class UpdateKind { kAppend, kAggregate, kMaterializedView, kScd1, kScd2, kBitemporal, kView, kSink };
 
 enum class UpdateStatus {
   kUpdated,

@@ -11,6 +11,8 @@
 namespace lakefold {
 namespace {
 
+constexpr std::string_view kAnsiSetting = "spark.sql.ansi.enabled";
+
 // A setting for which lakefold has only one behaviour.
 struct FixedSetting {
   std::string_view keys;   // A regular expression for what follows `spark.sql.`.
@@ -23,7 +25,7 @@ constexpr auto kFixedSettings = std::to_array<FixedSetting>({
     {R"(session\.timeZone)", "UTC",
      R"(Z|(Etc/)?(UTC|UCT|UT|GMT0?|Universal|Zulu|Greenwich)|((Etc/)?GMT|UTC|UT)?[-+]0+(:00)*)",
      "remove it, and name the zone where it matters, as in to_date(from_utc_timestamp(t, 'Europe/Oslo'))"},
-    {R"(ansi\.enabled)", "true", "", "remove it, and write try_cast or try_divide where NULL is wanted"},
+
     {R"(legacy\.timeParserPolicy)", "CORRECTED", "EXCEPTION",
      "remove it, and give patterns that match the whole text"},
     {R"(storeAssignmentPolicy)", "ANSI", "STRICT"},
@@ -54,6 +56,8 @@ void CheckSparkSetting(const std::string& key, const std::string& value, const S
   constexpr std::string_view kPrefix = "spark.sql.";
   const std::string name = ToLower(Trim(key));
   if (!name.starts_with(kPrefix)) return;
+  if (name == kAnsiSetting && !MatchesWhole("true|false", Trim(value)))
+    throw Error(kUnsupportedSetting, fmt::format("{} must be true or false, not '{}'", key, value)).At(span);
   for (const FixedSetting& fixed : kFixedSettings) {
     if (!MatchesWhole(fixed.keys, name.substr(kPrefix.size()))) continue;
     if (EqualsIgnoreCase(Trim(value), fixed.value) || MatchesWhole(fixed.alike, Trim(value))) return;
@@ -64,6 +68,13 @@ void CheckSparkSetting(const std::string& key, const std::string& value, const S
         .Help(std::string(fixed.help.empty() ? "remove it, and write the queries so that they do not need it"
                                              : fixed.help));
   }
+}
+
+bool IsAnsi(const std::map<std::string, std::string>& settings, bool otherwise) {
+  for (const auto& [key, value] : settings) {
+    if (EqualsIgnoreCase(Trim(key), kAnsiSetting)) otherwise = EqualsIgnoreCase(Trim(value), "true");
+  }
+  return otherwise;
 }
 
 }  // namespace lakefold

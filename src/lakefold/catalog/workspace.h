@@ -27,6 +27,9 @@ struct Workspace {
   Catalog catalog;
   const Mounts mounts;
   const sql::Engine engine;
+  // In a dry run, these are the columns of the tables that Python's set-up code would have made, by their
+  // paths.
+  std::map<std::string, SchemaPtr> unwritten_tables;
 };
 
 }  // namespace lakefold

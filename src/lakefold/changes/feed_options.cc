@@ -14,6 +14,7 @@
 #include "lakefold/base/json_text.h"
 #include "lakefold/base/text.h"
 #include "lakefold/base/types.h"
+#include "lakefold/base/variant.h"
 #include "lakefold/changes/event_decoder.h"
 #include "lakefold/sql/values/strings.h"
 
@@ -118,8 +119,12 @@ FeedOptions::FeedOptions(std::string_view format, OptionReader& reader)
   if (declared.evolution == Evolution::kRescue)
     throw InvalidOption("schemaEvolutionMode", "addNewColumns, failOnNewColumns or none for changes",
                         "rescue");
-  schema = declared.schema;
+  // A feed's JSON columns are text, also where they are declared as variants.
+  schema = declared.schema
+               ? arrow::schema(WithVariantsAsText(arrow::struct_(declared.schema->fields()))->fields())
+               : nullptr;
   hints = declared.hints;
+  for (SchemaHint& hint : hints) hint.type = WithVariantsAsText(hint.type);
   evolution = declared.evolution;
   excluded_columns = reader.List(decoded::kExcludedOption);
   lists_tables = reader.Flag(EventDecoder::kListingOption).value_or(false);

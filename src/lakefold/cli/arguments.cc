@@ -91,6 +91,8 @@ void AddPipelineOptions(CLI::App& app, Arguments& arguments) {
   AddTablesOption(
       app, "--adopt", arguments.adopt,
       "Takes over these tables with their rows; A@VALUE gives the sequence value that A has reached");
+  AddPairsOption(app, "--replace-where", arguments.project.replace_where, "FLOW=CONDITION",
+                 "Has a flow with REPLACE WHERE use this condition for one run");
   AddTablesOption(app, "--resync", arguments.resync,
                   "Copies these mirrored tables again, and writes the differences");
   AddFormatOption(app, arguments.format, {"table", "json"}, "The form of the summary");

@@ -44,12 +44,19 @@ Mounts MakeMounts(const Arguments& arguments, const std::string& project_folder)
   return mounts;
 }
 
+Project ProjectOf(const Context& context, const Arguments& arguments) {
+  ProjectOptions options = arguments.project;
+  options.mounts = MakeMounts(arguments, "");
+  return LoadProject(*context.storage, options);
+}
+
 bool RunOrPlan(const Context& context, const std::string& warehouse, const Arguments& arguments) {
   const bool dry_run = arguments.verb == Verb::kDryRun;
-  const Project project = LoadProject(*context.storage, arguments.project);
+  const Project project = ProjectOf(context, arguments);
   RunOptions options{dry_run, arguments.refresh, arguments.full_refresh, arguments.full_refresh_all,
                      arguments.repeat_once};
   options.resync = arguments.resync;
+  options.lists_all_faults = dry_run;
   options.discard_history = arguments.discard_history;
   options.adoption = {ParseAdoptedTables(arguments.adopt), arguments.ignore_owners};
   if (!dry_run && arguments.continuous.value_or(project.continuous)) {
@@ -71,7 +78,7 @@ bool RunOrPlan(const Context& context, const std::string& warehouse, const Argum
 }
 
 void WriteReport(const Context& context, const std::string& warehouse, const Arguments& arguments) {
-  const Project project = LoadProject(*context.storage, arguments.project);
+  const Project project = ProjectOf(context, arguments);
   Console console({project.name});
   Workspace workspace(context, warehouse, MakeMounts(arguments, project.folder));
   InspectProject(workspace, project, {python::StartGuest}, console, [&](const Pipeline& pipeline) {
@@ -121,7 +128,7 @@ bool Dispatch(const Arguments& arguments) {
   const Context& context = machine.context();
   if (arguments.verb == Verb::kMirror) WriteMirrorProject(context, arguments);
   if (arguments.verb == Verb::kVerify) {
-    const Project project = LoadProject(*context.storage, arguments.project);
+    const Project project = ProjectOf(context, arguments);
     Workspace workspace(context, warehouse, MakeMounts(arguments, project.folder));
     return VerifyProject(workspace, project, arguments);
   }

@@ -18,7 +18,8 @@ std::string ErasureJson(const ErasureReport& report) {
   return JsonText({{"status", report.gaps.empty() ? "completed" : "incomplete"},
                    {"rows", rows},
                    {"files", report.files},
-                   {"sources", report.sources}}) +
+                   {"sources", report.sources},
+                   {"sinks", report.sinks}}) +
          '\n';
 }
 
@@ -35,6 +36,8 @@ std::string ErasureLines(const ErasureReport& report) {
   };
   list("These input files still hold the key:", report.files);
   list("These inputs were not searched, and may still hold the key:", report.sources);
+  list("These sinks are out of reach, and may have been sent the key:",
+       {report.sinks.begin(), report.sinks.end()});
   return lines;
 }
 

@@ -18,6 +18,7 @@
 #include "lakefold/base/error.h"
 #include "lakefold/base/types.h"
 #include "lakefold/base/uuid.h"
+#include "lakefold/base/variant.h"
 #include "lakefold/delta/protocol/paths.h"
 #include "lakefold/delta/protocol/statistics.h"
 #include "lakefold/delta/protocol/table_config.h"
@@ -37,6 +38,19 @@ arrow::FieldVector WithoutVoid(const arrow::FieldVector& fields) {
     }
   }
   return kept.empty() ? fields : kept;
+}
+
+// Parquet refuses NULLs in the required parts of a variant, even where the variant itself is NULL.
+std::shared_ptr<arrow::ArrayData> WithWholeVariants(const std::shared_ptr<arrow::ArrayData>& values) {
+  if (!ContainsVariant(*values->type)) return values;
+  const auto whole = values->Copy();
+  for (auto& child : whole->child_data) {
+    child = IsVariant(*values->type)
+                ? arrow::ArrayData::Make(child->type, child->length,
+                                         {nullptr, child->buffers[1], child->buffers[2]}, 0, child->offset)
+                : WithWholeVariants(child);
+  }
+  return whole;
 }
 
 // Appends the values of each Parquet column of `array` to `leaves`.
@@ -108,7 +122,9 @@ class DataFileWriter::Impl {
 
   void Write(const BatchPtr& named) {
     if (named->num_rows() == 0) return;
-    const BatchPtr batch = Conform(Rename(named, schema_), stored_schema_);
+    arrow::ArrayDataVector columns = Conform(Rename(named, schema_), stored_schema_)->column_data();
+    std::ranges::transform(columns, columns.begin(), WithWholeVariants);
+    const BatchPtr batch = arrow::RecordBatch::Make(stored_schema_, named->num_rows(), std::move(columns));
     const arrow::ArrayVector leaves = LeavesOf(*batch);
     if (!writer_) Open(leaves);
     if (options_.statistics) NoteNans(leaves);

@@ -12,6 +12,7 @@
 
 #include "lakefold/base/field_index.h"
 #include "lakefold/base/types.h"
+#include "lakefold/base/variant.h"
 #include "lakefold/delta/protocol/deletion_vector.h"
 #include "lakefold/delta/protocol/errors.h"
 #include "lakefold/delta/protocol/partition.h"
@@ -43,7 +44,7 @@ arrow::FieldVector NamedById(const arrow::FieldVector& found, const arrow::Field
 }
 
 TypePtr NamedById(const TypePtr& found, const arrow::DataType& wanted) {
-  if (found->id() != wanted.id() || wanted.num_fields() == 0) return found;
+  if (found->id() != wanted.id() || wanted.num_fields() == 0 || IsVariant(wanted)) return found;
   if (wanted.id() == arrow::Type::STRUCT) return arrow::struct_(NamedById(found->fields(), wanted.fields()));
   const auto item = [](const arrow::DataType& from, const arrow::DataType& to, int index) {
     return NamedById(from.field(index)->type(), *to.field(index)->type());

@@ -20,6 +20,7 @@ constexpr auto kExtensions = std::to_array<std::pair<std::string_view, const Fil
     {".json", &kJsonFormat},
     {".jsonl", &kJsonFormat},
     {".ndjson", &kJsonFormat},
+    {".orc", &kOrcFormat},
     {".parquet", &kParquetFormat},
     {".txt", &kTextFormat},
 });
@@ -46,12 +47,14 @@ std::vector<std::string> FileTask::ExpectedNames() const {
 }
 
 const FileFormat& FormatCalled(std::string_view name) {
-  for (const auto& [extension, format] : kExtensions) {
+  for (const FileFormat* format : {&kAvroFormat, &kBinaryFileFormat, &kCsvFormat, &kJsonFormat, &kOrcFormat,
+                                   &kParquetFormat, &kTextFormat, &kWholeTextFormat, &kXmlFormat}) {
     if (format->name == name) return *format;
   }
   throw Error(kUnsupported, fmt::format("the file format '{}' is not supported", name))
       .Help(
-          "lakefold reads avro, csv, json, parquet and text, and the change formats debezium, goldengate and "
+          "lakefold reads avro, binaryFile, csv, json, orc, parquet, text and xml, and the change formats "
+          "debezium, goldengate and "
           "dms");
 }
 

@@ -62,10 +62,14 @@ struct FileFormat {
 };
 
 extern const FileFormat kAvroFormat;
+extern const FileFormat kBinaryFileFormat;
 extern const FileFormat kCsvFormat;
 extern const FileFormat kJsonFormat;
+extern const FileFormat kOrcFormat;
 extern const FileFormat kParquetFormat;
 extern const FileFormat kTextFormat;
+extern const FileFormat kWholeTextFormat;
+extern const FileFormat kXmlFormat;
 
 // Throws kUnsupported if no format has this name.
 const FileFormat& FormatCalled(std::string_view name);

@@ -8,6 +8,7 @@
 #include "lakefold/base/field_index.h"
 #include "lakefold/base/text.h"
 #include "lakefold/base/types.h"
+#include "lakefold/base/variant.h"
 #include "lakefold/formats/errors.h"
 #include "lakefold/formats/stray_files.h"
 #include "lakefold/sql/values/strings.h"
@@ -15,7 +16,7 @@
 namespace lakefold {
 namespace {
 
-bool IsStruct(const TypePtr& type) { return type->id() == arrow::Type::STRUCT; }
+bool IsStruct(const TypePtr& type) { return type->id() == arrow::Type::STRUCT && !IsVariant(*type); }
 bool IsList(const TypePtr& type) { return type->id() == arrow::Type::LIST; }
 
 // Returns `known` with the fields that only `found` has, and appends their names to `added`.
@@ -128,7 +129,7 @@ void RefuseNewColumns(const TypePtr& known, const std::vector<TypePtr>& types,
 }
 
 std::string TypeText(const arrow::DataType& type) {
-  if (type.id() == arrow::Type::STRUCT)
+  if (type.id() == arrow::Type::STRUCT && !IsVariant(type))
     return fmt::format("struct<{}>", SchemaText(arrow::Schema(type.fields())));
   if (type.id() == arrow::Type::LIST) return fmt::format("array<{}>", TypeText(*type.field(0)->type()));
   if (type.id() != arrow::Type::MAP) return TypeName(type);

@@ -8,6 +8,7 @@
 #include "lakefold/base/decoded_changes.h"
 #include "lakefold/base/text.h"
 #include "lakefold/base/types.h"
+#include "lakefold/base/variant.h"
 #include "lakefold/formats/errors.h"
 #include "lakefold/formats/option_reader.h"
 #include "lakefold/sql/syntax/parse.h"
@@ -52,8 +53,9 @@ void ReadRescueOptions(OptionReader& reader, ReaderOptions& options) {
   const auto if_declared = [&](const char* name) {
     return options.schema && FindField(options.schema->fields(), name) ? name : "";
   };
-  const bool rescues =
-      options.evolution == Evolution::kRescue || (!options.schema && options.evolution != Evolution::kNone);
+  const bool has_fixed_columns = options.format == "text" || options.format == "binaryfile";
+  const bool rescues = options.evolution == Evolution::kRescue ||
+                       (!options.schema && !has_fixed_columns && options.evolution != Evolution::kNone);
   options.rescued_column =
       reader.Text("rescuedDataColumn").value_or(rescues ? "_rescued_data" : if_declared("_rescued_data"));
   options.corrupt_column = reader.Text("columnNameOfCorruptRecord").value_or(if_declared("_corrupt_record"));
@@ -76,15 +78,26 @@ void RefuseUnsupported(OptionReader& reader) {
       text && text->find_first_not_of("\r\n") != std::string::npos) {
     throw InvalidOption("lineSep", "a line break", *text);
   }
-  for (const char* name : {"wholeText", "primitivesAsString", "prefersDecimal", "ignoreCorruptFiles",
+  for (const char* name : {"primitivesAsString", "prefersDecimal", "ignoreCorruptFiles",
                            "failOnUnknownFields", "failOnWidenedFields"}) {
     reader.Choice(name, {"false"});
   }
-  for (const char* name : {"singleVariantColumn", "badRecordsPath", "emptyValue", "nanValue", "positiveInf",
-                           "negativeInf", "charToEscapeQuoteEscaping"}) {
+  for (const char* name : {"badRecordsPath", "emptyValue", "nanValue", "positiveInf", "negativeInf",
+                           "charToEscapeQuoteEscaping"}) {
     if (reader.Text(name))
       throw Error(kUnsupported, fmt::format("the reader option {} is not supported", name));
   }
+}
+
+void ReadOptionsOfOneFormat(OptionReader& reader, ReaderOptions& options) {
+  if (reader.Flag("wholeText").value_or(false) && options.format == "text") options.format = "wholetext";
+  if (options.format == "xml")
+    options.xml = XmlOptions::From([&](std::string_view name) { return reader.Text(name); });
+  if (options.format == "xml" && options.xml.row_tag.empty())
+    throw Error(kInvalidOption, "XML needs the option rowTag")
+        .Help("name the element that is a row, as in rowTag => 'order'");
+  if (!options.variant_column.empty() && options.format != "json" && options.format != "xml")
+    throw Error(kUnsupported, "singleVariantColumn needs the format json or xml");
 }
 
 // Takes the options that tune Databricks' service, or that ask for what lakefold always does.
@@ -136,6 +149,9 @@ Typing ReaderOptions::TypingOf(std::string_view path) const {
 void ReadSchemaOptions(OptionReader& reader, FileSyntax syntax, ReaderOptions& options) {
   if (const auto text = reader.Text("schema"))
     options.schema = sql::ParseSchema(sql::MakeSource("schema", *text));
+  options.variant_column = reader.Text("singleVariantColumn").value_or("");
+  if (!options.variant_column.empty())
+    options.schema = arrow::schema({arrow::field(options.variant_column, VariantType())});
   if (const auto text = reader.Text("schemaHints"); text && !options.schema && !Trim(*text).empty()) {
     for (const auto& [name, type] : sql::ParseSchemaHints(sql::MakeSource("schemaHints", *text))) {
       options.hints.push_back({name.parts, type});
@@ -190,6 +206,7 @@ void ReadTextOptions(OptionReader& reader, FileSyntax syntax, ReaderOptions& opt
                                               (syntax == FileSyntax::kCloudFiles && !follows_names));
   if (!options.csv.header && !options.schema) options.csv.header = syntax != FileSyntax::kFormatPath;
 
+  ReadOptionsOfOneFormat(reader, options);
   RefuseUnsupported(reader);
   IgnoreHarmless(reader);
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "lakefold/base/arrow.h"
+#include "lakefold/base/xml/xml_rows.h"
 #include "lakefold/formats/option_reader.h"
 #include "lakefold/formats/type_guess.h"
 
@@ -50,6 +51,7 @@ struct ReaderOptions {
 
   SchemaPtr schema;  // The given schema, or null if it is inferred.
   std::vector<SchemaHint> hints;
+  std::string variant_column;     // If this is set, it is the only column, and gets each record whole.
   std::vector<std::string> keys;  // The names of columns or fields that identify a row.
   std::string sequence_column;
   std::vector<std::string> operation_columns;
@@ -64,6 +66,7 @@ struct ReaderOptions {
   std::optional<bool> multi_line;  // If this is unset, the start of each file decides.
   TimePatterns patterns;
   CsvOptions csv;
+  XmlOptions xml;
 
   // Returns the typing of the column, or of the field inside one, at this dotted path.
   Typing TypingOf(std::string_view path) const;

@@ -27,6 +27,8 @@ std::string Summary(Finding finding, int64_t count) {
       return fmt::format("skipped {} above the header", CountOf(count, "line"));
     case Finding::kMissingColumn:
       return "read NULL for a column that a file lacks";
+    case Finding::kMissingRowTag:
+      return fmt::format("found no rowTag in {}", CountOf(count, "file"));
     case Finding::kIgnoredHeader:
       return fmt::format("matched the columns of {} by position", CountOf(count, "file"));
     case Finding::kCutTimestamp:

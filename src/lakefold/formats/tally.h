@@ -22,6 +22,7 @@ enum class Finding {
   kRaggedRow,
   kSkippedTitle,
   kMissingColumn,
+  kMissingRowTag,
   kIgnoredHeader,
   kCutTimestamp,
   kInferredText,

@@ -41,6 +41,8 @@ class TextInput {
   // Whether the file's bytes are its text, being neither compressed nor in another encoding.
   bool is_plain() const { return !is_compressed_ && !transcoder_; }
 
+  bool is_transcoded() const { return transcoder_ != nullptr; }
+
   std::string_view window() const { return {buffer_.data() + begin_, end_ - begin_}; }
   // Whether the window reaches the end of the file.
   bool at_end() const { return at_end_; }

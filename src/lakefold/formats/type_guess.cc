@@ -12,6 +12,7 @@
 #include "lakefold/base/text.h"
 #include "lakefold/base/time_text.h"
 #include "lakefold/base/types.h"
+#include "lakefold/base/variant.h"
 
 namespace lakefold {
 namespace {
@@ -156,7 +157,7 @@ TypePtr CommonType(const TypePtr& a, const TypePtr& b) {
   const int rank_a = NumberRank(*a);
   const int rank_b = NumberRank(*b);
   if (rank_a > 0 && rank_b > 0) return rank_a < rank_b ? CommonNumber(a, b) : CommonNumber(b, a);
-  if (b->id() == Type::NA || a->Equals(b)) return a;
+  if (b->id() == Type::NA || a->Equals(b) || IsVariant(*a)) return a;
   if (a->id() == Type::NA) return b;
   if (arrow::is_temporal(a->id()) && arrow::is_temporal(b->id())) return TimestampType();
   if (a->id() == b->id() && a->id() == Type::STRUCT) return MergeStructs(*a, *b, CommonType);
@@ -184,7 +185,7 @@ TypePtr Settled(const TypePtr& guess, bool sorts) {
   if (guess->id() == Type::UINT64) return arrow::int64();
   if (guess->id() == Type::DECIMAL256) return arrow::float64();
   if (guess->id() == Type::LIST) return ListType(Settled(guess->field(0)->type(), sorts));
-  if (guess->id() != Type::STRUCT) return guess;
+  if (guess->id() != Type::STRUCT || IsVariant(*guess)) return guess;
   arrow::FieldVector fields;
   for (const FieldPtr& field : guess->fields())
     fields.push_back(field->WithType(Settled(field->type(), sorts)));

@@ -8,12 +8,15 @@
 #include <algorithm>
 #include <array>
 
+#include "lakefold/base/json_text.h"
 #include "lakefold/base/text.h"
 #include "lakefold/base/time_text.h"
 #include "lakefold/base/time_units.h"
 #include "lakefold/base/types.h"
+#include "lakefold/base/variant.h"
 #include "lakefold/sql/values/strings.h"
 #include "lakefold/sql/values/time_zone.h"
+#include "lakefold/sql/values/variant.h"
 
 namespace lakefold {
 namespace {
@@ -133,7 +136,9 @@ bool AppendText(std::string_view text, const arrow::DataType& type, const TimePa
       return AppendParsed<arrow::NumericBuilder<arrow::TimestampType>>(ParseTimeOfType(text, type, patterns),
                                                                        builder);
     default:
-      return false;
+      // A cell that is no JSON is a variant's string.
+      return IsVariant(type) &&
+             (sql::AppendAsVariant(text, builder) || sql::AppendAsVariant(JsonString(text), builder));
   }
 }
 

@@ -9,6 +9,7 @@
 #include "lakefold/delta/protocol/properties.h"
 #include "lakefold/graph/mirror_statement.h"
 #include "lakefold/sql/syntax/parse.h"
+#include "lakefold/sql/syntax/script.h"
 #include "lakefold/table/properties.h"
 
 namespace lakefold {
@@ -27,18 +28,39 @@ int64_t ParseTriggerInterval(std::string_view text, const Span& span) {
 // Takes the statements of one file in turn.
 class FileReader {
  public:
-  FileReader(const Project& project, Definitions& definitions)
+  FileReader(const Project& project, const ScriptStart& start, Definitions& definitions)
       : project_(project),
         definitions_(definitions),
-        names_(project.defaults),
-        parameters_(project.configuration) {}
+        names_(start.names),
+        parameters_(start.settings),
+        substitutions_(start.settings.begin(), start.settings.end()),
+        has_parameters_(start.has_parameters) {}
 
-  void Read(const sql::Statement& statement) {
+  void Read(const Span& span) try {
+    const sql::Statement statement =
+        has_parameters_ ? sql::ParseStatementOfScript(span, substitutions_) : sql::ParseStatement(span.file);
     span_ = statement.span;
+    std::ranges::copy(statement.warnings, std::back_inserter(definitions_.warnings));
     std::visit([this](const auto& node) { Add(node); }, statement.node);
+  } catch (const Error& error) {
+    definitions_.AddFault(DatasetOf(span), error);
   }
 
  private:
+  TableName DatasetOf(const Span& statement) const {
+    const std::optional<sql::Name> name = sql::DefinedName(statement, substitutions_);
+    try {
+      if (name) return names_.Qualify(name->parts);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the name may be what is wrong.
+    }
+    return {names_.catalog, names_.schema, PlaceOf(statement)};
+  }
+
+  // A schema is a folder, which its first table makes.
+  void Add(const sql::ChangeSchema& change) {
+    if (change.drops) RefuseStatement();
+  }
+
   void Add(const sql::Set& set) {
     if (!set.value) return;
     parameters_[set.key] = *set.value;
@@ -58,14 +80,16 @@ class FileReader {
     }
   }
 
-  void Add(const sql::CreateDataset& syntax) {
+  void Add(sql::CreateDataset syntax) {
     if (syntax.kind == sql::DatasetKind::kStreamingSchema) return AddMirror(syntax);
+    if (syntax.kind == sql::DatasetKind::kTable && syntax.flow && !syntax.flow->auto_cdc)
+      syntax.kind = sql::DatasetKind::kStreamingTable;
     if (syntax.kind == sql::DatasetKind::kTable) {
       throw Error(kInvalidDefinition, "a pipeline cannot define a plain table")
           .At(syntax.name.span)
           .Help("write CREATE STREAMING TABLE or CREATE MATERIALIZED VIEW, or run this with `lakefold sql`");
     }
-    Dataset dataset{.names = names_, .syntax = syntax, .text = Text()};
+    Dataset dataset{.names = names_, .syntax = syntax, .text = Text(), .is_ansi = IsAnsi(parameters_)};
     InheritProtection(dataset);
     CheckSupported(dataset.syntax);
     dataset.name = (dataset.is_temporary_view() ? project_.defaults : names_)
@@ -85,11 +109,21 @@ class FileReader {
               .text = Text(),
               .once = syntax.once,
               .source = {syntax.auto_cdc ? syntax.auto_cdc->source : syntax.append},
-              .auto_cdc = syntax.auto_cdc};
-    definitions_.flows.push_back({std::move(flow), syntax.target});
+              .auto_cdc = syntax.auto_cdc,
+              .replacing = syntax.replacing,
+              .depends_on = syntax.depends_on,
+              .is_ansi = IsAnsi(parameters_)};
+    if (const auto given = project_.replace_where.find(flow.name.table);
+        given != project_.replace_where.end() && flow.replaces_where())
+      flow.replacing->where = sql::ParseExpression(sql::MakeSource("--replace-where", given->second));
+    const WrittenFlow written{std::move(flow), syntax.target};
+    written.TargetName();  // It throws for a name that cannot be a table's.
+    definitions_.flows.push_back(written);
   }
 
-  void Add(const auto& /*other*/) {
+  void Add(const auto& /*other*/) { RefuseStatement(); }
+
+  [[noreturn]] void RefuseStatement() const {
     throw Error(kInvalidDefinition, "a pipeline cannot hold this statement")
         .At(span_)
         .Note("it defines streaming tables, materialized views, views and flows, and may SET and USE")
@@ -124,25 +158,30 @@ class FileReader {
   Definitions& definitions_;
   Namespace names_;
   Configuration parameters_;
+  sql::Parameters substitutions_;  // These keep the quotes that a SET has put around a value.
+  const bool has_parameters_;
   Span span_;  // The span of the statement being read.
 };
 
 }  // namespace
 
-Definitions ReadDefinitions(const Project& project, SourceCatalog* sources) {
-  Definitions definitions{.sources = sources};
+void Definitions::AddFault(TableName dataset, const Error& error) {
+  if (!keeps_faults || error.code() == kInternal) throw Error(error);
+  faults.push_back({std::move(dataset), error});
+}
+
+Definitions ReadDefinitions(const Project& project, SourceCatalog* sources, bool keeps_faults) {
+  Definitions definitions{.sources = sources, .keeps_faults = keeps_faults};
   for (const auto& [key, value] : project.configuration) CheckSparkSetting(key, value);
-  for (const sql::SourcePtr& file : project.files) {
-    sql::Parameters parameters(project.configuration.begin(), project.configuration.end());
-    AddDefinitions(project, sql::ParseScript(file, parameters), definitions);
-  }
+  for (const sql::SourcePtr& file : project.files)
+    AddDefinitions(project, file, {project.defaults, project.configuration}, definitions);
   return definitions;
 }
 
-void AddDefinitions(const Project& project, const std::vector<sql::Statement>& statements,
+void AddDefinitions(const Project& project, const sql::SourcePtr& script, const ScriptStart& start,
                     Definitions& definitions) {
-  FileReader reader(project, definitions);
-  for (const sql::Statement& statement : statements) reader.Read(statement);
+  FileReader reader(project, start, definitions);
+  for (const Span& statement : sql::SplitScript(script)) reader.Read(statement);
 }
 
 Namespace AfterUse(const Namespace& names, const sql::Use& use) {

@@ -8,22 +8,18 @@
 #include "lakefold/base/generated_source.h"
 #include "lakefold/base/text.h"
 #include "lakefold/catalog/errors.h"
+#include "lakefold/catalog/spark_settings.h"
 #include "lakefold/graph/cdc_checks.h"
 #include "lakefold/graph/change_keys.h"
 #include "lakefold/graph/column_roles.h"
 #include "lakefold/graph/definitions.h"
+#include "lakefold/graph/flow_checks.h"
 #include "lakefold/graph/snapshot_checks.h"
 
 namespace lakefold {
 namespace {
 
 constexpr size_t kMaxDatasets = 5'000;
-
-std::string PlaceOf(const Span& written) {
-  const Span span = InUsersText(written);
-  const std::string_view above = std::string_view(span.file->text).substr(0, span.begin);
-  return fmt::format("{}:{}", span.file->name, std::ranges::count(above, '\n') + 1);
-}
 
 void CheckFlowsAgree(const Flow& first, const Flow& second, const std::string& table) {
   if (first.name.table == second.name.table) {
@@ -54,6 +50,7 @@ void AttachFlow(Dataset& target, WrittenFlow written, const std::string& table) 
   }
   if (written.flow.auto_cdc) CheckClauses(*written.flow.auto_cdc, written.flow.span);
   for (const Flow& earlier : target.flows) CheckFlowsAgree(earlier, written.flow, table);
+  CheckFlowSuitsTarget(written.flow, target, table);
   const auto place =
       written.flow.once ? std::ranges::find(target.flows, false, &Flow::once) : target.flows.end();
   target.flows.insert(place, std::move(written.flow));
@@ -61,13 +58,17 @@ void AttachFlow(Dataset& target, WrittenFlow written, const std::string& table) 
 
 void CheckStreams(const Dataset& dataset, const Flow& flow, const std::string& table) {
   for (const Input& input : flow.source.inputs) {
+    if (flow.replaces_where() && IsWrittenAsStream(input.reference))
+      throw Error(kInvalidDefinition, "a flow with REPLACE WHERE cannot read a stream")
+          .At(input.reference.span)
+          .Help("leave out STREAM");
     if (!dataset.is_materialized_view() || !input.reference.stream) continue;
     throw Error(kInvalidDefinition, fmt::format("the materialized view `{}` cannot read a stream", table))
         .At(input.reference.span)
         .Help("leave out STREAM, or make it a STREAMING TABLE");
   }
   if (dataset.syntax.kind != sql::DatasetKind::kStreamingTable || flow.once || flow.is_snapshot() ||
-      flow.source.ReadsStream())
+      flow.replaces_where() || flow.source.ReadsStream())
     return;
   throw Error(kInvalidDefinition, fmt::format("a flow of the streaming table `{}` reads no stream", table))
       .At(flow.source.inputs.empty() ? flow.span : flow.source.inputs.front().reference.span)
@@ -83,11 +84,12 @@ class DependencyOrder {
   }
 
   std::vector<const Dataset*> order;
+  std::vector<std::pair<const Dataset*, Error>> cycles;
 
  private:
   void Visit(const Dataset& dataset) {
     if (done_.contains(&dataset)) return;
-    if (std::ranges::count(path_, &dataset) > 0) throw Cycle(dataset);
+    if (std::ranges::count(path_, &dataset) > 0) return cycles.push_back({&dataset, Cycle(dataset)});
     path_.push_back(&dataset);
     for (const Dataset* upstream : dataset.upstream) Visit(*upstream);
     path_.pop_back();
@@ -133,8 +135,14 @@ std::vector<const Input*> Flow::Leaves() const {
   return leaves;
 }
 
+TableName Dataset::PublicName() const {
+  return {name.catalog, name.schema,
+          name.table.substr(0, name.table.size() - (sink ? kOutboxSuffix.size() : 0))};
+}
+
 UpdateKind Dataset::kind() const {
   if (is_view()) return UpdateKind::kView;
+  if (sink) return UpdateKind::kSink;
   if (is_materialized_view()) return UpdateKind::kMaterializedView;
   if (flows.empty() || !flows.front().auto_cdc) return UpdateKind::kAppend;
   const sql::Storing storing = flows.front().auto_cdc->stored_as;
@@ -153,15 +161,36 @@ Pipeline::Pipeline(const Project& project, Definitions definitions, const Catalo
     : name_(project.name),
       folder_(project.folder),
       defaults_(project.defaults),
+      keeps_faults_(definitions.keeps_faults),
       datasets_(std::move(definitions.datasets)) {
   IndexDatasets();
+  AddStandIns(definitions);
+  const bool is_ansi = IsAnsi(project.configuration);
   for (WrittenFlow& written : definitions.flows) {
-    Dataset& target = TargetOf(written);
-    AttachFlow(target, std::move(written), defaults_.Abbreviate(target.name));
+    // A flow without a setting of its own has its table's.
+    const Dataset* target = FindTarget(written.target, written.TargetName());
+    if (target && written.flow.is_ansi == is_ansi && written.flow.source.query != target->syntax.query)
+      written.flow.is_ansi = target->is_ansi;
+    Attach(std::move(written));
   }
+  for (Dataset& dataset : datasets_) Checking(dataset, [&] { OrderOwnFlows(dataset); });
   Link(catalog, now_us, definitions.sources);
-  order_ = DependencyOrder(datasets_, defaults_).order;
-  PutSnapshotFunctionsLast(order_);
+  Order();
+}
+
+// A faulty dataset becomes a table without flows, so that its readers are skipped and do not repeat its
+// faults.
+void Pipeline::Checking(Dataset& dataset, const std::function<void()>& check) const {
+  try {
+    check();
+  } catch (const Error& error) {
+    if (!keeps_faults_ || error.code() == kInternal) throw;
+    dataset.faults.push_back(error);
+  }
+  if (dataset.faults.empty()) return;
+  dataset.flows.clear();
+  dataset.upstream.clear();
+  dataset.syntax.kind = sql::DatasetKind::kStreamingTable;
 }
 
 void Pipeline::IndexDatasets() {
@@ -169,47 +198,97 @@ void Pipeline::IndexDatasets() {
     throw Error(kLimitExceeded,
                 fmt::format("a pipeline may define {} tables and views", WithCommas(kMaxDatasets)));
   }
+  by_name_.clear();
+  std::map<TableName, Dataset*> by_public_name;
   for (Dataset& dataset : datasets_) {
-    const auto [first, is_new] = by_name_.emplace(dataset.name, &dataset);
-    if (is_new) continue;
-    throw Error(kDuplicateDefinition,
-                fmt::format("`{}` is defined twice", defaults_.Abbreviate(dataset.name)))
-        .At(dataset.span())
-        .Note(fmt::format("it is first defined at {}", PlaceOf(first->second->span())));
+    by_name_.emplace(dataset.name, &dataset);
+    Dataset* const first = by_public_name.emplace(dataset.PublicName(), &dataset).first->second;
+    Checking(dataset, [&] {
+      if (first == &dataset || !dataset.faults.empty()) return;
+      throw Error(kDuplicateDefinition,
+                  fmt::format("`{}` is defined twice", defaults_.Abbreviate(dataset.PublicName())))
+          .At(dataset.span())
+          .Note(fmt::format("it is first defined at {}", PlaceOf(first->span())));
+    });
   }
 }
 
-Dataset& Pipeline::TargetOf(const WrittenFlow& written) {
-  const TableName name = written.flow.names.Qualify(written.target.parts, written.target.span);
-  if (const Dataset* target = FindTarget(written.target, name)) return *by_name_.at(target->name);
-  throw Error(kTableNotFound, fmt::format("the pipeline does not define `{}`", defaults_.Abbreviate(name)))
-      .At(written.target.span)
-      .Help(defaults_.Suggest(name, Names())
-                .value_or(fmt::format("declare a flow's target: CREATE OR REFRESH STREAMING TABLE {};",
-                                      written.target.ToString())));
+// Gives each fault to its dataset, and makes one up if the pipeline has none of that name.
+void Pipeline::AddStandIns(Definitions& definitions) {
+  for (const WrittenFlow& written : definitions.flows) {
+    const TableName name = written.TargetName();
+    const auto is_of_target = [&](const DefinitionFault& fault) { return fault.dataset == name; };
+    if (FindTarget(written.target, name) || std::ranges::any_of(definitions.faults, is_of_target)) continue;
+    const Error error =
+        Error(kTableNotFound, fmt::format("the pipeline does not define `{}`", defaults_.Abbreviate(name)))
+            .At(written.target.span)
+            .Help(defaults_.Suggest(name, Names())
+                      .value_or(fmt::format("declare a flow's target: CREATE OR REFRESH STREAMING TABLE {};",
+                                            written.target.ToString())));
+    definitions.AddFault(name, error);
+  }
+  std::vector<Dataset> stand_ins;
+  for (const auto& [name, error] : definitions.faults) {
+    const auto earlier = std::ranges::find(stand_ins, name, &Dataset::name);
+    const Dataset* const defined = FindTarget({}, name);
+    Dataset& dataset =
+        defined ? *by_name_.at(defined->name)
+        : earlier != stand_ins.end()
+            ? *earlier
+            : stand_ins.emplace_back(Dataset{
+                  .name = name, .names = defaults_, .syntax = {.name = {{name.table}, error.span()}}});
+    dataset.faults.push_back(error);
+  }
+  std::ranges::move(stand_ins, std::back_inserter(datasets_));
+  if (!definitions.faults.empty()) IndexDatasets();
 }
 
+void Pipeline::Attach(WrittenFlow written) {
+  Dataset& target = *by_name_.at(FindTarget(written.target, written.TargetName())->name);
+  // The query of a second definition of the name is reported as that.
+  const bool is_of_twin =
+      target.is_materialized_view() && !target.flows.empty() && written.flow.name == target.name;
+  if (target.faults.empty() && !is_of_twin)
+    Checking(target,
+             [&] { AttachFlow(target, std::move(written), defaults_.Abbreviate(target.PublicName())); });
+}
+
+void Pipeline::LinkFlow(Linker& linker, Dataset& dataset, Flow& flow, SourceCatalog* sources) const {
+  const bool streams = dataset.syntax.kind == sql::DatasetKind::kStreamingTable && !flow.is_snapshot() &&
+                       !flow.replaces_where();
+  flow.source = linker.Link(flow.source.query, flow.names, streams ? Streams::kAsWritten : Streams::kNone);
+  if (flow.auto_cdc && flow.auto_cdc->version_query)
+    flow.version = linker.Link(flow.auto_cdc->version_query, flow.names, Streams::kNone);
+  if (flow.auto_cdc && flow.auto_cdc->keys.empty()) TakeKeysFromSource(dataset, flow, sources);
+  CheckSnapshotInputs(flow);
+  CheckStreams(dataset, flow, defaults_.Abbreviate(dataset.PublicName()));
+  std::vector<const Dataset*> waited_for = TablesDependedOn(flow, dataset, datasets_);
+  for (const Input* leaf : flow.Leaves()) waited_for.push_back(leaf->dataset);
+  for (const Dataset* other : waited_for) {
+    if (other && std::ranges::count(dataset.upstream, other) == 0) dataset.upstream.push_back(other);
+  }
+}
+
+// Views come first, so that the fault of one is not taken for a fault of each reader.
 void Pipeline::Link(const Catalog& catalog, int64_t now_us, SourceCatalog* sources) {
-  Linker linker(catalog, this, now_us);
-  for (Dataset& dataset : datasets_) {
-    const bool streams = dataset.syntax.kind == sql::DatasetKind::kStreamingTable;
-    for (Flow& flow : dataset.flows) {
-      flow.source = linker.Link(flow.source.query, flow.names,
-                                streams && !flow.is_snapshot() ? Streams::kAsWritten : Streams::kNone);
-      if (flow.auto_cdc && flow.auto_cdc->version_query)
-        flow.version = linker.Link(flow.auto_cdc->version_query, flow.names, Streams::kNone);
-      if (flow.auto_cdc && flow.auto_cdc->keys.empty()) TakeKeysFromSource(dataset, flow, sources);
-      CheckSnapshotInputs(flow);
-      CheckStreams(dataset, flow, defaults_.Abbreviate(dataset.name));
-      for (const Input* leaf : flow.Leaves()) {
-        if (leaf->dataset && std::ranges::count(dataset.upstream, leaf->dataset) == 0) {
-          dataset.upstream.push_back(leaf->dataset);
-        }
-      }
-    }
+  std::vector<Dataset*> views_first;
+  for (Dataset& dataset : datasets_) views_first.push_back(&dataset);
+  std::ranges::stable_partition(views_first, &Dataset::is_view);
+  for (Dataset* dataset : views_first) {
+    Linker linker(catalog, this, now_us);
+    Checking(*dataset, [&] {
+      for (Flow& flow : dataset->flows) LinkFlow(linker, *dataset, flow, sources);
+    });
   }
   SupplyChangeKeys(datasets_);
   SupplyColumnRoles();
+}
+
+void Pipeline::Order() {
+  for (const auto& cycle : DependencyOrder(datasets_, defaults_).cycles)
+    Checking(datasets_[cycle.first - datasets_.data()], [&] { throw Error(cycle.second); });
+  order_ = DependencyOrder(datasets_, defaults_).order;
+  PutSnapshotFunctionsLast(order_);
 }
 
 void Pipeline::SupplyColumnRoles() {
@@ -249,13 +328,23 @@ const Dataset* Pipeline::Find(const sql::Name& written, const TableName& qualifi
 }
 
 const Dataset* Pipeline::FindTarget(const sql::Name& written, const TableName& qualified) const {
-  const auto found = by_name_.find(qualified);
-  return found != by_name_.end() ? found->second : Find(written, qualified);
+  for (const std::string_view suffix : {std::string_view(), kOutboxSuffix}) {
+    const auto found =
+        by_name_.find({qualified.catalog, qualified.schema, qualified.table + std::string(suffix)});
+    if (found != by_name_.end()) return found->second;
+  }
+  return Find(written, qualified);
 }
 
 const Dataset* Pipeline::FindStored(const TableName& name) const {
   const auto found = by_name_.find(name);
   return found == by_name_.end() || found->second->is_temporary_view() ? nullptr : found->second;
+}
+
+std::string PlaceOf(const Span& written) {
+  const Span span = InUsersText(written);
+  const std::string_view above = std::string_view(span.file->text).substr(0, span.begin);
+  return fmt::format("{}:{}", span.file->name, std::ranges::count(above, '\n') + 1);
 }
 
 }  // namespace lakefold

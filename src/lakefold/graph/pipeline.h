@@ -11,6 +11,7 @@
 #include "lakefold/graph/followed_table.h"
 #include "lakefold/graph/input.h"
 #include "lakefold/graph/project/project.h"
+#include "lakefold/graph/sink_definition.h"
 #include "lakefold/graph/snapshot_function.h"
 #include "lakefold/sql/syntax/statement.h"
 
@@ -38,6 +39,13 @@ struct Flow {
   SnapshotFunction next_snapshot;  // If set, it takes the place of `source`.
   ChangeNeeds change_needs;  // These are the needs of its own clauses, or of the flows that read its table.
 
+  std::optional<sql::Replacing> replacing;
+  std::vector<sql::Identifier> depends_on;  // The flows that must have succeeded before this one starts.
+  bool sends_updates = false;               // Whether its sink gets the result rows that each batch changes.
+  bool is_ansi = true;
+
+  sql::Session SessionAt(int64_t now_us) const { return {now_us, names.catalog, names.schema, is_ansi}; }
+  bool replaces_where() const { return replacing && replacing->where; }
   bool is_snapshot() const { return auto_cdc && auto_cdc->from_snapshot; }
   // Returns the tables and files that the flow reads, also through views and in its WITH VERSION query.
   std::vector<const Input*> Leaves() const;
@@ -53,7 +61,15 @@ struct Dataset {
   int64_t trigger_interval_us = 0;
   // This is set if its only flow keeps it equal to a table of a database, and in all tables of a mirror.
   std::optional<FollowedTable> followed;
-  std::vector<const Dataset*> upstream;  // The tables of the pipeline that it reads, through views too.
+  // The tables of the pipeline that it reads, through views too, and those of the flows that its own depend
+  // on.
+  std::vector<const Dataset*> upstream;
+  std::optional<SinkDefinition> sink;  // If this is set, the dataset is that sink's outbox.
+  bool is_ansi = true;
+  std::vector<Error> faults;  // In a dry run, what is wrong with its definition. It then has no flows.
+
+  // Returns the name by which users know it, which for an outbox is its sink's.
+  TableName PublicName() const;
 
   bool is_mirrored() const { return followed && !followed->target.empty(); }
   bool follows_database() const { return followed && (followed->database || !is_mirrored()); }
@@ -95,16 +111,25 @@ class Pipeline {
 
  private:
   void IndexDatasets();
-  Dataset& TargetOf(const WrittenFlow& written);
+  void AddStandIns(Definitions& definitions);
+  void Attach(WrittenFlow written);
+  void LinkFlow(Linker& linker, Dataset& dataset, Flow& flow, SourceCatalog* sources) const;
   void Link(const Catalog& catalog, int64_t now_us, SourceCatalog* sources);
+  void Order();
+  // Runs `check`. In a dry run, what it throws becomes a fault of `dataset`.
+  void Checking(Dataset& dataset, const std::function<void()>& check) const;
   void SupplyColumnRoles();
 
   std::string name_;
   std::string folder_;
   Namespace defaults_;
+  bool keeps_faults_;
   std::vector<Dataset> datasets_;
   std::map<TableName, Dataset*> by_name_;
   std::vector<const Dataset*> order_;
 };
+
+// Returns the file and the line of a span, as in `etl/orders.sql:12`.
+std::string PlaceOf(const Span& written);
 
 }  // namespace lakefold

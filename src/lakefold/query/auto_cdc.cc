@@ -17,6 +17,7 @@
 #include "lakefold/query/changes/change_states.h"
 #include "lakefold/query/changes/following.h"
 #include "lakefold/query/changes/sent_lists.h"
+#include "lakefold/query/derived_columns.h"
 #include "lakefold/query/skipped_rows.h"
 #include "lakefold/sql/incremental/trees.h"
 #include "lakefold/sql/plan/change_state.h"
@@ -98,6 +99,7 @@ class ClauseBinder {
   void BindTracked(const sql::ColumnList& list) {
     flow_.tracks_all_except = list.except;
     for (const sql::Name& name : list.names) {
+      if (list.except && ContainsIgnoreCase(flow_.dropped, Column(name))) continue;
       flow_.tracked.push_back(KeptColumn(name, "TRACK HISTORY ON"));
       if (!ContainsIgnoreCase(flow_.keys, flow_.tracked.back())) continue;
       throw Error(kInvalidCdcClause, fmt::format("TRACK HISTORY ON names the key `{}`", flow_.tracked.back()))
@@ -135,7 +137,7 @@ class ClauseBinder {
 };
 
 TypePtr DeclaredType(const sql::CreateDataset& table, std::string_view name) {
-  for (const sql::ColumnDefinition& column : table.columns) {
+  for (const sql::ColumnDefinition& column : table.columns.empty() ? table.overrides : table.columns) {
     if (EqualsIgnoreCase(column.name.text, name)) return column.type;
   }
   return nullptr;
@@ -184,13 +186,6 @@ void UntrackFilledColumns(const arrow::Schema& given, const sql::AutoCdc& clause
                           const sql::CreateDataset& table, CdcFlow& flow) {
   for (const sql::ColumnDefinition& column : table.columns) {
     if (FindField(given.fields(), column.name.text) || !(column.generated || column.default_value)) continue;
-    if (column.generated && (clauses.ignore_null_updates || clauses.columns_to_update)) {
-      throw Error(
-          kUnsupported,
-          "a generated column cannot be used with IGNORE NULL UPDATES, COLUMNS TO UPDATE or decoded changes")
-          .At(column.name.span, "an event may lack the cells that this is made from")
-          .Help("work it out in a view over the table");
-    }
     if (flow.tracks_all_except && flow.stored_as != fold::StoredAs::kScd1)
       flow.tracked.push_back(column.name.text);
     if (clauses.columns_to_update) flow.always_sent.push_back(column.name.text);
@@ -313,7 +308,7 @@ BoundCdc BindCdc(const Stream& rows, const sql::AutoCdc& written, const sql::Cre
   if (clauses.columns_to_update)
     std::ranges::copy(rescued.column_names(), std::back_inserter(flow.always_sent));
   UntrackFilledColumns(*events.schema, clauses, table, flow);
-  events = FitToDeclared(std::move(events), table, evaluator, true);
+  events = FitToDeclared(std::move(events), table, evaluator, true, DerivedColumnNames(table, written));
   if (clauses.from_snapshot && !table.expectations.empty())
     events = WithSkippedRows(events, dropped, evaluator);
   return {std::move(flow), std::move(events)};

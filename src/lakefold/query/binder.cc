@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "lakefold/base/digest.h"
+#include "lakefold/base/stream.h"
 #include "lakefold/base/text.h"
 #include "lakefold/base/types.h"
 #include "lakefold/graph/pipeline.h"
@@ -94,6 +95,30 @@ BoundQuery Binder::BindFlow(const LinkedQuery& query, const ChangeNeeds& needs, 
   return written;
 }
 
+// The trial has a binder of its own, so that it leaves no counts and no followers in this one.
+void Binder::ServeExpectations(const LinkedQuery& query, const sql::CreateDataset& dataset) {
+  if (dataset.expectations.empty() || !look_backs_.try_emplace(&query).second) return;
+  Binder trial(sources_, evaluator_);
+  trial.look_backs_ = look_backs_;
+  const SchemaPtr result = trial.Bind(query).schema;
+  look_backs_ = std::move(trial.look_backs_);
+  look_backs_[&query] = PlanLookBack(query.query, result, dataset, evaluator_);
+}
+
+const sql::QueryPtr& Binder::TextOf(const LinkedQuery& query) const {
+  const auto plan = look_backs_.find(&query);
+  return plan != look_backs_.end() && plan->second ? plan->second->query : query.query;
+}
+
+Stream Binder::Checked(const LinkedQuery& query, const Stream& rows, const sql::CreateDataset& dataset,
+                       const std::string& name) {
+  const bool looks_back = TextOf(query) != query.query;
+  const Stream checked =
+      expectations_.Check(FitToDeclared(rows, dataset, evaluator_),
+                          looks_back ? look_backs_.at(&query)->dataset : dataset, name, evaluator_);
+  return looks_back ? Conformed(checked, WithoutLookBack(checked.schema)) : checked;
+}
+
 BoundQuery Binder::Bind(const LinkedQuery& query) { return Bind(query, {}); }
 
 BoundQuery Binder::BindAsIfStream(const LinkedQuery& query, const Input& leaf) {
@@ -152,8 +177,8 @@ void Binder::RetainJoinedRows(const LinkedQuery& query) {
     if (input.kind == Input::Kind::kView && input.stream && BindView(input, {}).state)
       RetainJoinedRows(input.view);
   }
-  SplitQuery split =
-      SplitOffJoinedRows(query.query, [&](const sql::QueryPtr& text) { return Probe(query, text, nullptr); });
+  SplitQuery split = SplitOffJoinedRows(
+      TextOf(query), [&](const sql::QueryPtr& text) { return Probe(query, text, nullptr); });
   if (split.joins.empty()) return;
   const std::optional<ProbedQuery> rest = Probe(query, split.rest, &split);
   const SchemaPtr schema = Bind(query).schema;
@@ -189,7 +214,7 @@ std::optional<ProbedQuery> Binder::Probe(const LinkedQuery& query, const sql::Qu
 
 const sql::QueryPtr& Binder::TextOverRetained(const LinkedQuery& query) const {
   const auto split = splits_.find(&query);
-  return split == splits_.end() ? query.query : split->second.query.rest;
+  return split == splits_.end() ? TextOf(query) : split->second.query.rest;
 }
 
 // If the flow has kept its streams' rows so far, and not their joins, those rows meet the lookups now, once.
@@ -216,7 +241,7 @@ std::optional<BoundQuery> Binder::BindNewKeys(const LinkedQuery& query, Retained
   QueryFacts facts;
   const auto compile = [&](RetainedRows::Rows rows) {
     return evaluator_.engine.Compile(
-        query.query, ResolverFor(query, {.retained = &retained, .rows = rows, .follower = follower}, facts),
+        TextOf(query), ResolverFor(query, {.retained = &retained, .rows = rows, .follower = follower}, facts),
         evaluator_.session);
   };
   const sql::CompiledQuery batch = compile(RetainedRows::Rows::kBatch);
@@ -244,7 +269,7 @@ sql::Resolver Binder::ChangeResolverFor(const LinkedQuery& query, RetainedRows& 
 
 BoundQuery Binder::Bind(const LinkedQuery& query, Scope scope, sql::QueryPtr text) {
   using Form = ChangeFollower::Form;
-  if (!text) text = scope.retained ? TextOverRetained(query) : query.query;
+  if (!text) text = scope.retained ? TextOverRetained(query) : TextOf(query);
   const Following::Reach reach = following_ ? following_->reach : Following::Reach::kNone;
   if (reach == Following::Reach::kAll)
     return Bind(query, scope, text,
@@ -261,7 +286,9 @@ BoundQuery Binder::Bind(const LinkedQuery& query, Scope scope, const sql::QueryP
   if (following_) scope.follower = &followers_.emplace_back(*following_, form, !scope.is_view);
   QueryFacts facts;
   const auto compile = [&](const sql::QueryPtr& version) {
-    return evaluator_.engine.Compile(version, ResolverFor(query, scope, facts), evaluator_.session);
+    sql::Session session = evaluator_.session;
+    session.is_ansi = scope.is_ansi.value_or(session.is_ansi);
+    return evaluator_.engine.Compile(version, ResolverFor(query, scope, facts), session);
   };
   const sql::CompiledQuery compiled = compile(text);
   const sql::QueryPtr rest = compiled.needs_state() ? WithoutStampedDistincts(text) : nullptr;
@@ -274,8 +301,8 @@ BoundQuery Binder::Bind(const LinkedQuery& query, Scope scope, const sql::QueryP
     bound.run = [follower, run = bound.run] { return follower->Finished(run()); };
     bound.schema = bound.run().schema;
   }
-  return text != query.query && text == TextOverRetained(query) ? Renamed(bound, splits_.at(&query).names)
-                                                                : bound;
+  return text != TextOf(query) && text == TextOverRetained(query) ? Renamed(bound, splits_.at(&query).names)
+                                                                  : bound;
 }
 
 sql::Resolver Binder::ResolverFor(const LinkedQuery& query, const Scope& scope, QueryFacts& facts) {
@@ -321,7 +348,8 @@ sql::QueryInput Binder::Resolve(const Input& input, const Scope& scope, QueryFac
     return {.view = is_split ? TextOverRetained(input.view) : input.view.query,
             .view_columns =
                 is_split && input.view_columns.empty() ? splits_.at(&input.view).names : input.view_columns,
-            .view_resolver = ResolverFor(input.view, scope, facts)};
+            .view_resolver = ResolverFor(input.view, scope, facts),
+            .view_is_ansi = input.dataset ? std::optional(input.dataset->is_ansi) : std::nullopt};
   }
   if (scope.describe) {
     throw Error(sql::kNotIncremental, "it reads a view with expectations or declared columns")
@@ -335,12 +363,13 @@ sql::QueryInput Binder::Resolve(const Input& input, const Scope& scope, QueryFac
 
 BoundQuery Binder::BindView(const Input& input, Scope scope) {
   scope.is_view = true;
+  if (input.dataset) scope.is_ansi = input.dataset->is_ansi;
+  if (input.dataset) ServeExpectations(input.view, input.dataset->syntax);
   BoundQuery view = Bind(input.view, scope);
   view.run = [this, &input, run = view.run] {
     if (!input.dataset) return Rename(run(), input.view_columns);
     const sql::CreateDataset& syntax = input.dataset->syntax;
-    return expectations_.Check(FitToDeclared(NameAsDeclared(run(), syntax), syntax, evaluator_), syntax,
-                               input.name->ToString(), evaluator_);
+    return Checked(input.view, NameAsDeclared(run(), syntax), syntax, input.name->ToString());
   };
   const SchemaPtr given = view.schema;
   view.schema = view.run().schema;

@@ -6,6 +6,7 @@
 #include "lakefold/query/changes/change_follower.h"
 #include "lakefold/query/expectations.h"
 #include "lakefold/query/joined_rows.h"
+#include "lakefold/query/look_back.h"
 #include "lakefold/query/rescued_values.h"
 #include "lakefold/query/retained_rows.h"
 #include "lakefold/query/sources.h"
@@ -38,6 +39,12 @@ class Binder {
   const Evaluator& evaluator() const { return evaluator_; }
   Expectations& expectations() { return expectations_; }
 
+  // Has later bindings of a dataset's query add the columns that its expectations need (query/look_back.h).
+  void ServeExpectations(const LinkedQuery& query, const sql::CreateDataset& dataset);
+  // Gives the rows of such a query the dataset's columns, and checks its expectations. `rows` have its names.
+  Stream Checked(const LinkedQuery& query, const Stream& rows, const sql::CreateDataset& dataset,
+                 const std::string& name);
+
   // Guards all later queries against unseen rescued values. Returns the guard, for its further checks.
   RescuedValues& GuardRescuedValues(const LinkedQuery& source, const sql::CreateDataset& target,
                                     const sql::AutoCdc* clauses) {
@@ -52,6 +59,8 @@ class Binder {
   bool follows_changes() const { return following_ && following_->reach != Following::Reach::kNone; }
 
   BoundQuery Bind(const LinkedQuery& query);
+  // Binds another text over the inputs of `query`.
+  BoundQuery BindText(const LinkedQuery& query, const sql::QueryPtr& text) { return Bind(query, {}, text); }
   // Binds the query as if `leaf` were a stream, to find out what state it would then need.
   BoundQuery BindAsIfStream(const LinkedQuery& query, const Input& leaf);
   // Binds a query that needs state, for its result over all rows that its streams have ever brought.
@@ -95,6 +104,7 @@ class Binder {
     Describer describe;  // It is set only for an IncrementalQuery.
     ChangeFollower* follower = nullptr;
     bool is_view = false;
+    std::optional<bool> is_ansi;  // A view has its own setting.
 
     sql::QueryInput Watched(const sql::QueryInput& table, const BoundQuery& view) const {
       return follower != nullptr ? follower->Watched(table, view.changes, "") : table;
@@ -104,6 +114,7 @@ class Binder {
     }
   };
 
+  const sql::QueryPtr& TextOf(const LinkedQuery& query) const;
   // `text` may stand in for the query's own, and must read no other inputs.
   BoundQuery Bind(const LinkedQuery& query, Scope scope, sql::QueryPtr text = nullptr);
   BoundQuery Bind(const LinkedQuery& query, Scope scope, const sql::QueryPtr& text,
@@ -132,6 +143,7 @@ class Binder {
     size_t first_number = 0;  // The joins of all queries and views are numbered through.
   };
   std::map<const LinkedQuery*, Split> splits_;
+  std::map<const LinkedQuery*, std::optional<LookBack>> look_backs_;
   size_t join_count_ = 0;
   bool has_unsplit_join_ = false;
   bool reads_rests_ = false;

@@ -16,8 +16,12 @@
 #include "lakefold/catalog/credentials.h"
 #include "lakefold/catalog/errors.h"
 #include "lakefold/delta/protocol/table_config.h"
+#include "lakefold/fold/layout.h"
+#include "lakefold/graph/mirror_statement.h"
+#include "lakefold/sql/incremental/trees.h"
 #include "lakefold/sql/syntax/parse.h"
 #include "lakefold/sql/values/errors.h"
+#include "lakefold/write/slices/cdc_flow.h"
 
 namespace lakefold {
 namespace {
@@ -57,7 +61,7 @@ void CheckAllDeclared(const arrow::Schema& schema, const arrow::Schema& declared
 
 // Text is parsed, although an INSERT would refuse that, since a file's inferred types are an accident.
 sql::ExprPtr GivenValue(const sql::ColumnDefinition& column, const arrow::Field& given) {
-  if (column.generated || column.identity) {
+  if (column.identity) {
     throw Error(kInvalidDefinition,
                 fmt::format("the column `{}` is generated, so no query may give it", column.name.text))
         .At(column.name.span);
@@ -86,14 +90,57 @@ std::vector<sql::Projection> GivenColumns(const arrow::Schema& schema, const sql
   return projections;
 }
 
+// As in Delta, a query may give a generated column, but only with its expression's value. A delete has no
+// row.
+sql::ExprPtr CheckedGeneration(const sql::ColumnDefinition& column, const arrow::Schema& schema) {
+  const sql::ExprPtr value = sql::CastExpr(column.generated, *column.type);
+  std::string passes = "_0 <=> _1";
+  for (const std::string_view flag : {kIsDeleteColumn, kIsTruncateColumn}) {
+    if (FindField(schema.fields(), flag)) passes += fmt::format(" OR {}", flag);
+  }
+  const std::string message =
+      fmt::format("a row gives `{}` another value than it is generated as: ", column.name.text);
+  return sql::incremental::Filled(fmt::format("if({}, _1, raise_error(concat({}, nvl(string(_0), 'NULL'), ' "
+                                              "and not ', nvl(string(_1), 'NULL'))))",
+                                              passes, SqlString(message)),
+                                  {sql::ColumnExpr(column.name.text, column.name.span), value});
+}
+
 std::vector<sql::Projection> WithGeneratedColumns(const arrow::Schema& schema,
-                                                  const sql::CreateDataset& syntax) {
+                                                  const sql::CreateDataset& syntax,
+                                                  std::span<const std::string> derived) {
   std::vector<sql::Projection> projections = PlainColumns(schema);
   auto place = projections.begin();
   for (const sql::ColumnDefinition& column : syntax.columns) {
-    if (column.generated)
+    const bool is_given = place != projections.end() && place->name == column.name.text;
+    const bool is_derived = std::ranges::count(derived, column.name.text) > 0;
+    if (is_given && is_derived)
+      throw Error(
+          kInvalidDefinition,
+          fmt::format("the column `{}` is generated from more than one event, so no query may give it",
+                      column.name.text))
+          .At(column.name.span)
+          .Help(fmt::format("leave it out with COLUMNS * EXCEPT ({})", column.name.text));
+    if (is_given && column.generated)
+      *place = {CheckedGeneration(column, schema), column.name.text, column.type};
+    if (!is_given && column.generated && !is_derived)
       place = projections.insert(place, {column.generated, column.name.text, column.type});
     if (place != projections.end() && place->name == column.name.text) ++place;
+  }
+  return projections;
+}
+
+std::vector<sql::Projection> WithOverrides(const arrow::Schema& schema, const sql::CreateDataset& syntax,
+                                           bool are_events) {
+  std::vector<sql::Projection> projections = PlainColumns(schema);
+  for (const sql::ColumnDefinition& column : syntax.overrides) {
+    const std::optional<int> index = FindField(schema.fields(), column.name.text);
+    if (!index && are_events && column.name.text.starts_with("__"))
+      continue;  // The target adds its intervals itself.
+    if (!index) throw UnknownColumn(column.name.text, column.name.span, schema, "the query");
+    if (column.type)
+      projections[*index] = {GivenValue(column, *schema.field(*index)), projections[*index].name,
+                             column.type};
   }
   return projections;
 }
@@ -187,13 +234,49 @@ Stream NameAsDeclared(Stream rows, const sql::CreateDataset& syntax) {
   return Rename(std::move(rows), names);
 }
 
+// A value that its column cannot hold is an error in any mode, as it is in Spark.
 Stream FitToDeclared(Stream rows, const sql::CreateDataset& syntax, const Evaluator& evaluator,
-                     bool are_events) {
+                     bool are_events, std::span<const std::string> derived) {
+  Evaluator strict = evaluator;
+  strict.session.is_ansi = true;
+  if (!syntax.overrides.empty()) return strict.Project(rows, WithOverrides(*rows.schema, syntax, are_events));
   const SchemaPtr declared = DeclaredSchema(syntax);
   if (!declared) return rows;
   CheckAllDeclared(*rows.schema, *declared, syntax);
-  rows = evaluator.Project(rows, GivenColumns(*rows.schema, syntax, are_events));
-  return evaluator.Project(rows, WithGeneratedColumns(*rows.schema, syntax));
+  rows = strict.Project(rows, GivenColumns(*rows.schema, syntax, are_events));
+  return evaluator.Project(rows, WithGeneratedColumns(*rows.schema, syntax, derived));
+}
+
+sql::CreateDataset DeclarationOf(const arrow::Schema& stored) {
+  sql::CreateDataset syntax;
+  for (const FieldPtr& field : stored.fields()) {
+    const auto expression = [&](std::string_view key) -> sql::ExprPtr {
+      const int found = field->metadata() ? field->metadata()->FindKey(key) : -1;
+      return found < 0 ? nullptr
+                       : sql::ParseExpression(
+                             sql::MakeSource("column " + field->name(), field->metadata()->value(found)));
+    };
+    syntax.columns.push_back({.name = {field->name()},
+                              .type = field->type(),
+                              .generated = expression(delta::kGenerationExpressionKey),
+                              .default_value = expression(delta::kDefaultKey)});
+  }
+  return syntax;
+}
+
+sql::QueryInput RowsWithIds(const SchemaPtr& schema, const RowScanner& scan, const std::string& row_id) {
+  const SchemaPtr with_id =
+      Unwrap(schema->AddField(schema->num_fields(), arrow::field(row_id, arrow::int64())));
+  const auto open = [schema, scan](const std::vector<int>& positions) {
+    std::vector<std::string> names;
+    std::vector<int> scanned;
+    for (const int position : positions) {
+      scanned.push_back(static_cast<int>(names.size()));
+      if (position < schema->num_fields()) names.push_back(schema->field(position)->name());
+    }
+    return SelectColumns(scan(names), scanned);
+  };
+  return {with_id, 1, open};
 }
 
 }  // namespace lakefold

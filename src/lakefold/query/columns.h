@@ -6,6 +6,7 @@
 #include "lakefold/base/stream.h"
 #include "lakefold/sql/engine.h"
 #include "lakefold/sql/syntax/statement.h"
+#include "lakefold/write/edit_rows.h"
 
 namespace lakefold {
 
@@ -49,8 +50,15 @@ Stream NameAsDeclared(Stream rows, const sql::CreateDataset& syntax);
 
 // Converts columns to their declared types, and adds those that have a default or are generated.
 // Throws if there is a column that is not declared. The engine's own columns are passed on, last.
-// Any other missing column is added as NULL, unless the rows `are_events`.
+// Any other missing column is added as NULL, unless the rows `are_events`. Those also stay without the
+// generated columns in `derived`.
 Stream FitToDeclared(Stream rows, const sql::CreateDataset& syntax, const Evaluator& evaluator,
-                     bool are_events = false);
+                     bool are_events = false, std::span<const std::string> derived = {});
+
+// Returns a definition with the types, defaults and generation expressions of a table's stored columns.
+sql::CreateDataset DeclarationOf(const arrow::Schema& stored);
+
+// Returns a table's rows as the input of a query, with their ids in the hidden column `row_id`.
+sql::QueryInput RowsWithIds(const SchemaPtr& schema, const RowScanner& scan, const std::string& row_id);
 
 }  // namespace lakefold

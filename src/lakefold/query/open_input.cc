@@ -167,6 +167,9 @@ OpenedInput InputOpener::OpenDeltaTable(const Input& input, const std::optional<
   const TableRead read{input.Label(input.names), input.options, input.name.has_value()};
   if (const SchemaPtr planned = input.name ? PlannedColumns(*input.name) : nullptr)
     return {std::make_unique<FixedSource>(PlannedSchema(planned, read))};
+  if (const auto& unwritten = workspace_.unwritten_tables;
+      !unwritten.empty() && unwritten.contains(WholePath(PathOf(input))))
+    return {std::make_unique<FixedSource>(PlannedSchema(unwritten.at(WholePath(PathOf(input))), read))};
   if (const std::lock_guard lock(known_->mutex);
       input.name && !known_->cuts && !known_->written.contains(PathOf(input)))
     known_->cuts.emplace(workspace_);

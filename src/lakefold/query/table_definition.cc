@@ -52,14 +52,24 @@ std::string StorableProperty(const sql::Option& property) {
 
 TableDefinition DefineTable(const Workspace& workspace, const TableName& name, std::string label,
                             const sql::CreateDataset& syntax, bool may_relocate) {
-  TableDefinition table{.name = std::move(label),
-                        .path = syntax.location
-                                    ? workspace.LocalPath(syntax.location->text, syntax.location->span)
+  TableDefinition table =
+      DefineTableAt(syntax.location ? workspace.LocalPath(syntax.location->text, syntax.location->span)
                                     : workspace.catalog.TablePath(name),
+                    std::move(label), syntax);
+  workspace.catalog.CheckTableCanBeAt(name, table.path, may_relocate);
+  return table;
+}
+
+TableDefinition DefineTableAt(std::string path, std::string label, const sql::CreateDataset& syntax) {
+  TableDefinition table{.name = std::move(label),
+                        .path = std::move(path),
                         .declared_schema = DeclaredSchema(syntax),
                         .comment = StorableText(syntax.comment.value_or("")),
                         .partition_columns = TextsOf(syntax.partitioned_by)};
-  workspace.catalog.CheckTableCanBeAt(name, table.path, may_relocate);
+  for (const sql::ColumnDefinition& column : syntax.overrides) {
+    if (column.not_null) table.not_null_columns.insert(ToLower(column.name.text));
+    if (column.comment) table.column_comments[ToLower(column.name.text)] = StorableText(*column.comment);
+  }
   for (const sql::Option& property : syntax.properties)
     table.properties[CheckProperty(property.key, property.value)] = StorableProperty(property);
   for (const sql::ColumnDefinition& column : syntax.columns) {

@@ -12,6 +12,9 @@ namespace lakefold {
 TableDefinition DefineTable(const Workspace& workspace, const TableName& name, std::string label,
                             const sql::CreateDataset& syntax, bool may_relocate = false);
 
+// Does the same for a table that has only a path.
+TableDefinition DefineTableAt(std::string path, std::string label, const sql::CreateDataset& syntax);
+
 // Returns the property's value as it may be stored, which is without any secret.
 std::string StorableProperty(const sql::Option& property);
 

@@ -10,6 +10,7 @@
 #include "lakefold/catalog/errors.h"
 #include "lakefold/connect/errors.h"
 #include "lakefold/formats/errors.h"
+#include "lakefold/graph/flow_checks.h"
 #include "lakefold/run/update/errors.h"
 #include "lakefold/table/errors.h"
 #include "lakefold/table/properties.h"
@@ -98,6 +99,7 @@ std::vector<Job> ChooseJobs(const Pipeline& pipeline, const RunOptions& options)
   CheckNamedTables(pipeline, options.refresh, "refresh");
   CheckNamedTables(pipeline, options.full_refresh, "refresh");
   for (const AdoptedTable& table : options.adoption.tables) CheckNamedTables(pipeline, {table.name}, "adopt");
+  if (options.wait_for_stop) CheckDependenciesEnd(pipeline);
   std::set<const Dataset*> read_views;
   for (const Dataset* dataset : pipeline.datasets()) {
     for (const Flow& flow : dataset->flows) CollectViews(flow.source, read_views);
@@ -113,9 +115,10 @@ std::vector<Job> ChooseJobs(const Pipeline& pipeline, const RunOptions& options)
 
 Refresh RefreshOf(const Pipeline& pipeline, const Dataset& dataset, const RunOptions& options) {
   const auto names_it = [&](const std::string& text) {
-    return pipeline.defaults().Parse(text) == dataset.name;
+    return pipeline.defaults().Parse(text) == dataset.PublicName();
   };
   const bool is_named_full = std::ranges::any_of(options.full_refresh, names_it);
+  if (!dataset.faults.empty()) return Refresh::kIncremental;
   const bool has_selection = !options.refresh.empty() || !options.full_refresh.empty();
   if (has_selection && !is_named_full && std::ranges::none_of(options.refresh, names_it) &&
       !IsInNamedMirror(pipeline, dataset, options))

@@ -190,10 +190,24 @@ class Run {
 // `guest` is started if the project has Python files.
 Definitions DefineProject(Workspace& workspace, const Project& project, const RunOptions& options,
                           Listener& listener, SourceSurvey& survey, std::unique_ptr<PythonHost>& guest) {
-  Definitions definitions = ReadDefinitions(project, &survey);
-  if (project.python_files.empty()) return definitions;
-  guest = options.hosts.start_python(workspace, project, std::move(definitions), options, listener);
-  return guest->Define();
+  Definitions definitions = ReadDefinitions(project, &survey, options.lists_all_faults);
+  if (!project.python_files.empty()) {
+    guest = options.hosts.start_python(workspace, project, std::move(definitions), options, listener);
+    definitions = guest->Define();
+  }
+  for (const Error& warning : definitions.warnings) listener.Warn(warning);
+  return definitions;
+}
+
+void CheckOverriddenFlows(const Project& project, const Pipeline& pipeline) {
+  std::set<std::string> replacing;
+  for (const Dataset* dataset : pipeline.datasets()) {
+    for (const Flow& flow : dataset->flows) replacing.insert(flow.replaces_where() ? flow.name.table : "");
+  }
+  for (const auto& [flow, condition] : project.replace_where) {
+    if (!replacing.contains(flow))
+      throw Error(kInvalidDefinition, fmt::format("the pipeline has no flow `{}` with REPLACE WHERE", flow));
+  }
 }
 
 void CheckDefined(const Pipeline& pipeline) {
@@ -213,6 +227,7 @@ bool RunProject(Workspace& workspace, const Project& project, const RunOptions& 
     const Pipeline pipeline(project, DefineProject(workspace, project, current, listener, survey, guest),
                             workspace.catalog, workspace.context.now_us());
     CheckDefined(pipeline);
+    CheckOverriddenFlows(project, pipeline);
     Run run(workspace, pipeline, current, listener, guest ? guest->StartRun(pipeline) : EarlyReports(),
             broken);
     const bool has_succeeded = current.wait_for_stop ? run.Continuously(survey) : run.Once();
@@ -220,6 +235,7 @@ bool RunProject(Workspace& workspace, const Project& project, const RunOptions& 
     if (!broken && !run.is_outdated()) return has_succeeded;
     if (!broken) current.resync.clear();
     current.rebuilt = run.RebuiltTables();
+    current.has_restarted = true;
   }
 }
 

@@ -27,11 +27,13 @@ struct RunOptions {
   Adoption adoption;
   std::vector<std::string> resync;  // These tables and mirrors are copied again from their databases.
   Hosts hosts;
+  bool lists_all_faults = false;  // A faulty definition then fails only its own dataset. It needs `dry_run`.
   // If this is set, the run is continuous. It waits up to so many microseconds for a request to stop, and
   // returns whether there has been one. Any thread may call it.
   std::function<bool(int64_t)> wait_for_stop;
 
-  // RunProject sets these two itself, for a run that may restart.
+  // RunProject sets these three itself, for a run that may restart.
+  bool has_restarted = false;
   ColumnWatch* column_watch = nullptr;
   std::set<TableName> rebuilt;  // The tables whose full refresh was committed before a restart.
 };

@@ -18,9 +18,15 @@
 namespace lakefold {
 namespace {
 
+bool IsMadeByPath(const StatementSession& session, const sql::CreateDataset& create) {
+  return create.name.parts.back().find('/') != std::string::npos && session.IsPath(create.name);
+}
+
 Error AlreadyExists(const StatementSession& session, const sql::CreateDataset& create) {
-  return Error(kAlreadyExists,
-               fmt::format("`{}` already exists", session.names.Abbreviate(session.Qualify(create.name))))
+  return Error(kAlreadyExists, fmt::format("`{}` already exists",
+                                           IsMadeByPath(session, create)
+                                               ? create.name.parts[1]
+                                               : session.names.Abbreviate(session.Qualify(create.name))))
       .At(create.name.span)
       .Help("DROP it first, or write OR REPLACE or IF NOT EXISTS");
 }
@@ -64,7 +70,9 @@ void FillTable(const StatementSession& session, const sql::CreateDataset& create
   RepeatUntilWon(table, [&](Turn& turn) {
     if (table.snapshot() && !create.or_replace) throw AlreadyExists(session, create);
     if (!rows) rows = FirstRows(session, create, table, inputs);
-    return turn.Commit(PrepareAppend(table, *std::exchange(rows, std::nullopt), StoredKind::kUnknown));
+    PreparedWrite write = PrepareAppend(table, *std::exchange(rows, std::nullopt), StoredKind::kUnknown);
+    write.txn = session.txn();
+    return turn.Commit(std::move(write));
   });
   if (inputs) inputs->PrintWarnings();
 }
@@ -82,13 +90,12 @@ void CreateTable(StatementSession& session, const sql::CreateDataset& create, co
   workspace.catalog.SetLocation(name, table.definition().path);
 }
 
-// A table whose log is damaged tells nothing of its properties, and dropping it is the way to be rid of it.
-void CheckDroppable(const StatementSession& session, const sql::Name& name) {
-  try {
-    RefuseIfProtected(Table(session.workspace.context, session.Locate(name)), "dropped");
-  } catch (const Error& error) {
-    if (error.code() == kResetNotAllowed || error.code() == kIoError) throw;
-  }
+void CreateTableAtPath(StatementSession& session, const sql::CreateDataset& create) {
+  const std::string& path = create.name.parts[1];
+  Table table(session.workspace.context,
+              DefineTableAt(session.workspace.LocalPath(path, create.name.span), path, create));
+  if (create.or_replace) RefuseIfProtected(table, "replaced");
+  if (!table.snapshot() || !create.if_not_exists) FillTable(session, create, table);
 }
 
 // The slot goes first, since nothing would tell of it once the tables are gone.
@@ -117,6 +124,10 @@ void DropMirror(StatementSession& session, const sql::Drop& drop) {
 
 }  // namespace
 
+void Execute(StatementSession& /*session*/, const sql::CreateFlow& /*flow*/) {
+  throw Error(kInvalidStatement, "a flow is part of a pipeline").Help("put it in a file for `lakefold run`");
+}
+
 void Execute(StatementSession& session, const sql::CreateDataset& create) {
   const bool is_view = create.kind == sql::DatasetKind::kView;
   if ((!is_view && create.kind != sql::DatasetKind::kTable) || create.temporary ||
@@ -128,6 +139,8 @@ void Execute(StatementSession& session, const sql::CreateDataset& create) {
         .Help("put the statement in a file for `lakefold run`");
   }
   CheckSupported(create);
+  if (create.flow) Execute(session, *create.flow);
+  if (!is_view && IsMadeByPath(session, create)) return CreateTableAtPath(session, create);
   const TableName name = session.Qualify(create.name);
   const Catalog& catalog = session.workspace.catalog;
   const auto exists = [&] { return catalog.HasTable(name) || catalog.FindView(name); };
@@ -165,6 +178,15 @@ void Execute(StatementSession& session, const sql::Drop& drop) {
     WithdrawFromSlots(workspace, name);
   }
   workspace.catalog.Drop(name);
+}
+
+// A table whose log is damaged tells nothing of its properties, and dropping it is the way to be rid of it.
+void CheckDroppable(const StatementSession& session, const sql::Name& name) {
+  try {
+    RefuseIfProtected(Table(session.workspace.context, session.Locate(name)), "dropped");
+  } catch (const Error& error) {
+    if (error.code() == kResetNotAllowed || error.code() == kIoError) throw;
+  }
 }
 
 }  // namespace lakefold

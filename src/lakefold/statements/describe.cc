@@ -21,13 +21,6 @@ using Rows = nlohmann::json;
 
 constexpr std::string_view kDescribeColumns = "col_name STRING, data_type STRING, comment STRING";
 
-// `*` matches any text, and `|` separates patterns.
-bool MatchesLike(const std::string& patterns, const std::string& name) {
-  const size_t bar = patterns.find('|');
-  return fnmatch(ToLower(Trim(patterns.substr(0, bar))).c_str(), name.c_str(), 0) == 0 ||
-         (bar != std::string::npos && MatchesLike(patterns.substr(bar + 1), name));
-}
-
 delta::Snapshot NewestSnapshot(const StatementSession& session, const sql::Name& name) {
   const TableDefinition table = session.Locate(name);
   std::optional<delta::Snapshot> snapshot = delta::Snapshot::Load(session.workspace.context, table.path);
@@ -176,6 +169,12 @@ void Execute(StatementSession& session, const sql::Describe& describe) {
       is_path ? std::nullopt : session.workspace.catalog.FindView(session.Qualify(describe.table));
   if (view) return DescribeView(session, describe, *view);
   DescribeTable(session, NewestSnapshot(session, describe.table), describe.what == What::kExtended);
+}
+
+bool MatchesLike(const std::string& patterns, const std::string& name) {
+  const size_t bar = patterns.find('|');
+  return fnmatch(ToLower(Trim(patterns.substr(0, bar))).c_str(), name.c_str(), 0) == 0 ||
+         (bar != std::string::npos && MatchesLike(patterns.substr(bar + 1), name));
 }
 
 }  // namespace lakefold

@@ -39,39 +39,20 @@ sql::QueryPtr AllThatItReads(const sql::Modify& modify) {
     items.push_back(
         std::make_shared<sql::Expr>(sql::Expr{.kind = sql::ExprKind::kExists, .query = modify.query}));
   query.select.from = modify.source;
+  query.with = modify.with;
   return std::make_shared<sql::Query>(std::move(query));
-}
-
-// Returns, for each column, the expression under `key` in its metadata, or null.
-std::vector<sql::ExprPtr> ColumnExpressions(const arrow::Schema& schema, std::string_view key) {
-  std::vector<sql::ExprPtr> expressions;
-  for (const FieldPtr& field : schema.fields()) {
-    const int found = field->metadata() ? field->metadata()->FindKey(key) : -1;
-    expressions.push_back(found < 0 ? nullptr
-                                    : sql::ParseExpression(sql::MakeSource("column " + field->name(),
-                                                                           field->metadata()->value(found))));
-  }
-  return expressions;
 }
 
 sql::EditTarget EditTargetOf(const Table& table, const SchemaPtr& schema, const RowScanner& scan) {
   const std::string row_id = fmt::format("{}row_id", kInternalPrefix);
-  const SchemaPtr with_id =
-      Unwrap(schema->AddField(schema->num_fields(), arrow::field(row_id, arrow::int64())));
-  const auto open = [schema, scan](const std::vector<int>& positions) {
-    std::vector<std::string> names;
-    std::vector<int> scanned;
-    for (const int position : positions) {
-      scanned.push_back(static_cast<int>(names.size()));
-      if (position < schema->num_fields()) names.push_back(schema->field(position)->name());
-    }
-    return SelectColumns(scan(names), scanned);
-  };
-  return {{with_id, 1, open},
-          row_id,
-          ColumnExpressions(*with_id, delta::kDefaultKey),
-          ColumnExpressions(*with_id, delta::kGenerationExpressionKey),
-          table.manifest().identity.value_or(Identity()).column};
+  sql::EditTarget target{.table = RowsWithIds(schema, scan, row_id),
+                         .row_id = row_id,
+                         .identity = table.manifest().identity.value_or(Identity()).column};
+  for (const sql::ColumnDefinition& column : DeclarationOf(*target.table.schema).columns) {
+    target.defaults.push_back(column.default_value);
+    target.generated.push_back(column.generated);
+  }
+  return target;
 }
 
 std::string_view OperationOf(Verb verb) {
@@ -136,7 +117,9 @@ void Execute(StatementSession& session, const sql::Modify& modify) {
     return Transform(edits, edits.schema, [&](const BatchPtr& batch) { return counts.Count(batch); });
   };
   RepeatUntilWon(*table, [&](Turn& turn) {
+    if (session.txn() && HasApplied(*table, *session.txn())) return true;
     WriteChain writes = PrepareEdit(*table, OperationOf(modify.verb), edit, deletes ? erased : nullptr);
+    writes.last().txn = session.txn();
     const bool changes_rows = writes.last().counts.changed_rows() > 0;
     if (!turn.Commit(std::move(writes))) return false;
     ThreadExecutor executor;
@@ -144,13 +127,13 @@ void Execute(StatementSession& session, const sql::Modify& modify) {
       session.output.warning(*warning);
     return true;
   });
-  if (deletes && !DeleteRetainedRows(*table, {modify, *inputs}) && counts.deleted > 0) {
+  if (inputs && deletes && !DeleteRetainedRows(*table, {modify, *inputs}) && counts.deleted > 0) {
     session.output.warning(
         Error(kRowsStayInState, fmt::format("the input of the deleted rows stays in the stream state of `{}`",
                                             table->definition().name))
             .Help("`lakefold erase` takes a key out of a stream's source and state"));
   }
-  inputs->PrintWarnings();
+  if (inputs) inputs->PrintWarnings();
   PrintCounts(session, modify.verb, counts);
 }
 

@@ -24,18 +24,30 @@ void Execute(StatementSession& session, const sql::SelectStatement& select) {
 
 void Execute(StatementSession& session, const sql::Use& use) { session.names = AfterUse(session.names, use); }
 
-// The parser has already applied the setting, so this only checks it.
-void Execute(StatementSession& /*session*/, const sql::Set& set) {
+void Execute(StatementSession& session, const sql::Set& set) {
   if (!set.value) return;
   KeepCredentials(set.key, *set.value);
   CheckSparkSetting(set.key, *set.value);
-}
-
-void Execute(StatementSession& /*session*/, const sql::CreateFlow& /*flow*/) {
-  throw Error(kInvalidStatement, "a flow is part of a pipeline").Help("put it in a file for `lakefold run`");
+  session.settings[set.key] = *set.value;
 }
 
 }  // namespace
+
+std::optional<delta::Txn> StatementSession::txn() const {
+  OptionReader options(settings);
+  const std::optional<std::string> application = options.Text("spark.databricks.delta.write.txnAppId");
+  const std::optional<int64_t> version = options.Integer("spark.databricks.delta.write.txnVersion", 0);
+  if (application.has_value() != version.has_value() || application == kManifestAppId)
+    throw Error(
+        kInvalidOption,
+        fmt::format("txnAppId and txnVersion go together, and the first cannot be '{}'", kManifestAppId));
+  if (!application) return std::nullopt;
+  // A full refresh numbers a sink's batches from 0 again, and those must not be taken for repeats.
+  const bool is_batch_id = version == options.Integer("lakefold.sink.batch", 0);
+  return delta::Txn{
+      is_batch_id ? *application + '/' + options.Text("lakefold.sink.series").value_or("") : *application,
+      *version};
+}
 
 bool StatementSession::IsPath(const sql::Name& name) const {
   return name.parts.size() == 2 && EqualsIgnoreCase(name.parts[0], "delta") &&
@@ -77,7 +89,8 @@ StatementInputs::StatementInputs(const StatementSession& session, const sql::Que
                  .Link(query, session.names, Streams::kNone)),
       sources_(opener_, query_),
       binder_(sources_, {session.workspace.engine,
-                         {session.workspace.context.now_us(), session.names.catalog, session.names.schema}}) {
+                         {session.workspace.context.now_us(), session.names.catalog, session.names.schema,
+                          IsAnsi(session.settings)}}) {
   if (written != nullptr) opener_.Remember(*written);
 }
 
@@ -88,12 +101,19 @@ void StatementInputs::PrintWarnings() const {
 void RunStatements(Workspace& workspace, const std::shared_ptr<const SourceFile>& script,
                    const Namespace& names, const Configuration& parameters, const StatementOutput& output) {
   for (const auto& [key, value] : parameters) CheckSparkSetting(key, value);
-  StatementSession session{workspace, names, output};
+
   for (const auto& [key, value] : parameters) KeepCredentials(key, value);
   sql::Parameters substitutions(parameters.begin(), parameters.end());
   const std::vector<sql::Statement> statements = sql::ParseScript(script, substitutions);
   if (statements.empty()) throw Error(kInvalidStatement, "there is no statement to run");
+  RunStatements(workspace, statements, names, parameters, output);
+}
+
+void RunStatements(Workspace& workspace, const std::vector<sql::Statement>& statements,
+                   const Namespace& names, const Configuration& settings, const StatementOutput& output) {
+  StatementSession session{workspace, names, output, settings};
   for (const sql::Statement& statement : statements) {
+    std::ranges::for_each(statement.warnings, output.warning);
     try {
       std::visit([&](const auto& node) { Execute(session, node); }, statement.node);
     } catch (const Error& error) {

@@ -5,6 +5,7 @@
 #include "lakefold/base/stream.h"
 #include "lakefold/catalog/workspace.h"
 #include "lakefold/graph/project/project.h"
+#include "lakefold/sql/syntax/statement.h"
 
 namespace lakefold {
 
@@ -18,5 +19,7 @@ struct StatementOutput {
 // Nothing runs if any has a syntax error.
 void RunStatements(Workspace& workspace, const std::shared_ptr<const SourceFile>& script,
                    const Namespace& names, const Configuration& parameters, const StatementOutput& output);
+void RunStatements(Workspace& workspace, const std::vector<sql::Statement>& statements,
+                   const Namespace& names, const Configuration& settings, const StatementOutput& output);
 
 }  // namespace lakefold

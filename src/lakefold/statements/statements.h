@@ -17,8 +17,11 @@ struct StatementSession {
   Workspace& workspace;
   Namespace names;
   const StatementOutput& output;
+  Configuration settings;
 
   TableName Qualify(const sql::Name& name) const { return names.Qualify(name.parts, name.span); }
+  // Returns what Delta's settings txnAppId and txnVersion ask for: a write with it is made only once.
+  std::optional<delta::Txn> txn() const;
   // Whether `name` is delta.`path`, and not a table of a schema called delta.
   bool IsPath(const sql::Name& name) const;
   // Returns the name and path of a table that exists, given by either.
@@ -52,7 +55,10 @@ class StatementInputs {
 };
 
 void Execute(StatementSession& session, const sql::CreateDataset& create);
+void Execute(StatementSession& session, const sql::CreateFlow& flow);
 void Execute(StatementSession& session, const sql::Drop& drop);
+void Execute(StatementSession& session, const sql::ChangeSchema& change);
+void Execute(StatementSession& session, const sql::ShowSchemas& show);
 void Execute(StatementSession& session, const sql::AlterTable& alter);
 void Execute(StatementSession& session, const sql::Restore& restore);
 void Execute(StatementSession& session, const sql::Modify& modify);
@@ -61,5 +67,11 @@ void Execute(StatementSession& session, const sql::Vacuum& vacuum);
 void Execute(StatementSession& session, const sql::ShowTables& show);
 void Execute(StatementSession& session, const sql::ShowProperties& show);
 void Execute(StatementSession& session, const sql::Describe& describe);
+
+// Whether a name matches the pattern of a SHOW statement, in which `*` is any text and `|` parts choices.
+bool MatchesLike(const std::string& patterns, const std::string& name);
+
+// Throws if the table is protected against being dropped.
+void CheckDroppable(const StatementSession& session, const sql::Name& name);
 
 }  // namespace lakefold

@@ -55,8 +55,9 @@ bool Turn::Commit(PreparedWrite write) {
   manifest.retained_since = stored.retained_since;
   if (write.replaces_rows_) DescribeReplacement(table_.snapshot(), write);
   delta::Actions actions = write.FileActions(table_);
-  const bool changes_log = !actions.adds.empty() || !actions.removes.empty() || !table_.snapshot() ||
-                           !(table_.snapshot()->config() == write.config());
+  if (write.txn) actions.txns.push_back(*write.txn);
+  const bool changes_log = write.txn || !actions.adds.empty() || !actions.removes.empty() ||
+                           !table_.snapshot() || !(table_.snapshot()->config() == write.config());
 
   // Once a table has a manifest, each of lakefold's writes brings a new one. Other engines' commits do not.
   if ((changes_log && stored.id) || table_.is_being_refreshed_ || manifest.Format() != stored.Format()) {

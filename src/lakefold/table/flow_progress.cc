@@ -48,6 +48,7 @@ void ForEachField(Progress& progress, const Visit& visit) {
 
 void to_json(nlohmann::json& json, const FlowProgress& progress) {
   ForEachField(progress, [&](const char* name, const auto& field) { json[name] = field; });
+  if (!progress.json_schemas.empty()) json["json_schemas"] = progress.json_schemas;
   if (progress.lineage) json["lineage"] = *progress.lineage;
   if (progress.feed != FeedFacts()) json["feed"] = progress.feed;
 }
@@ -56,6 +57,7 @@ void from_json(const nlohmann::json& json, FlowProgress& progress) {
   ForEachField(progress, [&](const char* name, auto& field) {
     if (json.contains(name)) json[name].get_to(field);
   });
+  if (json.contains("json_schemas")) json["json_schemas"].get_to(progress.json_schemas);
   if (json.contains("feed")) json["feed"].get_to(progress.feed);
   if (json.contains("lineage")) progress.lineage = json["lineage"].get<std::vector<InputLineage>>();
 }

@@ -88,6 +88,7 @@ struct FlowProgress {
   std::vector<SeenFile> seen;           // The names that the streams have seen, such as those of files.
   std::optional<std::vector<InputLineage>> lineage;  // There is none before its first batch in format 2.
   FeedFacts feed;  // If the flow appends decoded changes, this is what their readers must know.
+  std::map<std::string, std::string> json_schemas;  // What from_json has inferred, by its schemaLocationKey.
   RetainedFiles retained;
   std::map<std::string, RetainedColumns> retained_columns;  // By stream, like `retained`.
   // A flow that replaces its table's rows keeps its inputs' versions at the last refresh, and partial sums.

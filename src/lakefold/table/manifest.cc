@@ -11,7 +11,7 @@
 
 #include "lakefold/base/base64.h"
 #include "lakefold/base/error.h"
-#include "lakefold/base/ipc_text.h"
+#include "lakefold/base/io/ipc_text.h"
 #include "lakefold/base/json_text.h"
 #include "lakefold/base/text.h"
 #include "lakefold/delta/own_files.h"
@@ -156,6 +156,7 @@ Manifest Manifest::Parse(int64_t id, std::string_view text) {
   if (json.contains("cdc")) manifest.cdc = json["cdc"].get<CdcState>();
   if (json.contains("identity")) manifest.identity = json["identity"].get<Identity>();
   if (json.contains("former_columns")) json["former_columns"].get_to(manifest.former_columns);
+  if (json.contains("outbox")) manifest.outbox = {json["outbox"].at("id"), json["outbox"].at("next_batch")};
   if (json.contains("erasures")) json["erasures"].get_to(manifest.erasures);
   if (manifest.cdc && manifest.identity) manifest.cdc->identity_column = manifest.identity->column;
   return manifest;
@@ -169,6 +170,7 @@ std::string Manifest::Format() const {
   if (identity) json["identity"] = *identity;
   if (cdc) json["cdc"] = *cdc;
   if (!former_columns.empty()) json["former_columns"] = former_columns;
+  if (outbox) json["outbox"] = {{"id", outbox->id}, {"next_batch", outbox->next_batch}};
   if (!erasures.empty()) json["erasures"] = erasures;
   return JsonText(json);
 }

@@ -68,6 +68,12 @@ struct RetentionStart {
   int64_t time_ms = 0;
 };
 
+// The state of a table whose rows are a batch on its way to a sink.
+struct OutboxState {
+  std::string id;          // It is random, and a full refresh draws another.
+  int64_t next_batch = 0;  // The number of the batch that the table holds, or will hold next.
+};
+
 // A table's hidden state as of one commit.
 struct Manifest {
   static constexpr std::string_view kFilePrefix = "manifest-";
@@ -92,6 +98,7 @@ struct Manifest {
   std::optional<Owner> owner;
   std::optional<Identity> identity;
   std::optional<CdcState> cdc;
+  std::optional<OutboxState> outbox;
   // By the lower-case name of each column that has been renamed or dropped, its name now, or an empty text.
   std::map<std::string, std::string> former_columns;
   std::vector<SeenFile> erasures;  // A list that tells replays of erased keys. It outlasts a full refresh.

@@ -56,6 +56,7 @@ class PreparedWrite {
 
   std::vector<delta::AddFile> files;
   std::vector<delta::CdcFile> change_files;  // The whole change feed, or none if the write only inserts.
+  std::optional<delta::Txn> txn;  // By this, another application knows that the write has been made.
   Manifest manifest;
   delta::StringMap parameters;  // The Delta log shows these with the operation.
   fold::Counts counts;          // If no row has changed, the files count as only rearranged.

@@ -48,7 +48,8 @@ arrow::FieldVector DeclaredColumns(const TableState& table, const arrow::FieldVe
   arrow::FieldVector fields;
   const auto& comments = table.definition().column_comments;
   for (const FieldPtr& field : incoming) {
-    fields.push_back(arrow::field(field->name(), field->type()));
+    fields.push_back(arrow::field(field->name(), field->type(),
+                                  !table.definition().not_null_columns.contains(ToLower(field->name()))));
     if (const auto comment = comments.find(ToLower(field->name())); comment != comments.end()) {
       fields.back() = fields.back()->WithMetadata(
           arrow::key_value_metadata({std::string(delta::kCommentKey)}, {comment->second}));

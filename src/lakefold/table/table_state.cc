@@ -65,4 +65,10 @@ void CheckKind(const TableState& table, StoredKind kind) {
       .Help(kFullRefreshHelp);
 }
 
+bool HasApplied(const TableState& table, const delta::Txn& txn) {
+  if (!table.snapshot()) return false;
+  const auto last = table.snapshot()->txns().find(txn.app_id);
+  return last != table.snapshot()->txns().end() && last->second.version >= txn.version;
+}
+
 }  // namespace lakefold

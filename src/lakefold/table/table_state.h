@@ -1,7 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -12,6 +14,14 @@
 #include "lakefold/table/manifest.h"
 
 namespace lakefold {
+
+// The generated columns of an AUTO CDC target that depend on more than one event: on the end of a version, or
+// on cells that an update leaves as they are. The fold sees them as NULL, and `fill` works them out from its
+// rows.
+struct DerivedColumns {
+  std::vector<std::string> names;
+  std::function<BatchPtr(const BatchPtr&)> fill;
+};
 
 // What a pipeline says of a table.
 struct TableDefinition {
@@ -24,6 +34,8 @@ struct TableDefinition {
   std::vector<std::string> partition_columns;          // An AUTO CDC target only records them.
   std::map<std::string, std::string> column_comments;  // By lower-case name, if no schema is declared.
   std::optional<Identity> identity;                    // It is one of the declared columns.
+  std::set<std::string> not_null_columns;              // By lower-case name, if no schema is declared.
+  DerivedColumns derived;
 };
 
 // A table at one version: its Delta snapshot, and the hidden state that was committed beside it. The files of
@@ -72,6 +84,9 @@ Manifest ReadManifest(const delta::Snapshot& snapshot, int64_t id);
 
 // Whether the table is a materialized view whose rows no other engine has changed since its latest manifest.
 bool IsAsRefreshed(const TableState& table);
+
+// Whether the table has had this write of another application, or a later one.
+bool HasApplied(const TableState& table, const delta::Txn& txn);
 
 // Throws if `table` holds what another kind of flow wrote.
 void CheckKind(const TableState& table, StoredKind kind);

@@ -18,6 +18,14 @@ Stream Numbered(PreparedWrite& write, const Stream& rows) {
   });
 }
 
+PreparedWrite Appending(const TableState& table, const Stream& rows, StoredKind kind,
+                        std::string_view operation) {
+  PreparedWrite write(table, operation, kind, PlanAppend(table, rows.schema));
+  std::ranges::move(WritePlainFiles(write, Numbered(write, rows), write.counts.inserted_rows),
+                    std::back_inserter(write.files));
+  return write;
+}
+
 }  // namespace
 
 SchemaPtr PlanAppend(const TableState& table, const SchemaPtr& incoming) {
@@ -26,11 +34,11 @@ SchemaPtr PlanAppend(const TableState& table, const SchemaPtr& incoming) {
 }
 
 PreparedWrite PrepareAppend(const TableState& table, const Stream& rows, StoredKind kind) {
-  PreparedWrite write(table, kind == StoredKind::kAppend ? "STREAMING UPDATE" : "CREATE TABLE", kind,
-                      PlanAppend(table, rows.schema));
-  std::ranges::move(WritePlainFiles(write, Numbered(write, rows), write.counts.inserted_rows),
-                    std::back_inserter(write.files));
-  return write;
+  return Appending(table, rows, kind, kind == StoredKind::kAppend ? "STREAMING UPDATE" : "CREATE TABLE");
+}
+
+PreparedWrite PrepareDelivery(const TableState& table, const Stream& rows) {
+  return Appending(table, rows, table.manifest().kind, "STREAMING UPDATE");
 }
 
 }  // namespace lakefold

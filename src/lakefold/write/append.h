@@ -15,5 +15,7 @@ SchemaPtr PlanAppend(const TableState& table, const SchemaPtr& incoming);
 // Prepares a write that appends `rows`, matched by name and in order. It also creates the table or brings it
 // in line with its definition. `kind` is kAppend for a flow, and kUnknown for a statement.
 PreparedWrite PrepareAppend(const TableState& table, const Stream& rows, StoredKind kind);
+// Does the same for a sink, which leaves the table to whoever keeps it.
+PreparedWrite PrepareDelivery(const TableState& table, const Stream& rows);
 
 }  // namespace lakefold

@@ -14,6 +14,7 @@
 #include "lakefold/table/change_files.h"
 #include "lakefold/table/errors.h"
 #include "lakefold/table/plain_files.h"
+#include "lakefold/write/append.h"
 #include "lakefold/write/slices/compaction.h"
 #include "lakefold/write/slices/slice_runner.h"
 
@@ -155,6 +156,13 @@ WriteChain PrepareEdit(const TableState& table, std::string_view operation, cons
   write.counts = is_target ? EditTarget(write, edits, erased) : EditPlainTable(write, edits);
   chain.Add(std::move(write));
   return chain;
+}
+
+PreparedWrite PrepareEditOfFlow(const TableState& table, const SchemaPtr& incoming, const RowEditor& edit) {
+  PreparedWrite write(table, "STREAMING UPDATE", StoredKind::kAppend, PlanAppend(table, incoming));
+  const RowEdits edits(write, edit(write.config().schema(), std::bind_front(ScanWithIds, std::cref(write))));
+  write.counts = EditPlainTable(write, edits);
+  return write;
 }
 
 }  // namespace lakefold

@@ -27,4 +27,8 @@ using KeySelector = std::function<Stream(const SchemaPtr& keys, const std::funct
 WriteChain PrepareEdit(const TableState& table, std::string_view operation, const RowEditor& statement,
                        const KeySelector& erased);
 
+// Prepares a flow's edit of its streaming table, which first takes the columns of `incoming` as for an
+// append.
+PreparedWrite PrepareEditOfFlow(const TableState& table, const SchemaPtr& incoming, const RowEditor& edit);
+
 }  // namespace lakefold

@@ -10,7 +10,7 @@
 #include <unordered_map>
 
 #include "lakefold/base/digest.h"
-#include "lakefold/base/ipc_text.h"
+#include "lakefold/base/io/ipc_text.h"
 #include "lakefold/base/json_text.h"
 #include "lakefold/base/types.h"
 #include "lakefold/fold/order/sort_keys.h"

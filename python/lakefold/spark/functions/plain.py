@@ -137,7 +137,7 @@ _SIGNATURES = {
     "col 'path": "get_json_object",
     "col '*fields": "json_tuple",
     "'json 'options?": "schema_of_json",
-    "v": "is_variant_null",
+    "v": "is_variant_null schema_of_variant schema_of_variant_agg",
     "v 'path 'targetType": "try_variant_get variant_get",
 }
 

@@ -7,10 +7,10 @@ from ..errors import refuse
 
 _NAMES = """aes_decrypt aes_encrypt arrow_udf arrow_udtf bitmap_and_agg bitmap_bit_position
     bitmap_bucket_number bitmap_construct_agg bitmap_count bitmap_or_agg bucket call_udf collate
-    collation count_min_sketch current_time days from_xml histogram_numeric hll_sketch_agg
+    collation count_min_sketch current_time days histogram_numeric hll_sketch_agg
     hll_sketch_estimate hll_union hll_union_agg hours input_file_block_length input_file_block_start
     is_valid_utf8 java_method make_interval make_time make_valid_utf8 months randstr reflect
-    schema_of_csv schema_of_variant schema_of_variant_agg schema_of_xml sentences session_window
+    schema_of_csv schema_of_xml sentences session_window
     st_asbinary st_geogfromwkb st_geomfromwkb st_setsrid st_srid theta_difference theta_intersection
     theta_intersection_agg theta_sketch_agg theta_sketch_estimate theta_union theta_union_agg time_diff
     time_trunc to_time to_variant_object to_xml try_aes_decrypt try_make_interval try_reflect

@@ -148,9 +148,17 @@ def window(
 
 
 def from_json(
+    col: Column | str, schema: DataType | Column | str | None, options: Mapping[str, Any] | None = None
+) -> Column:
+    if schema is None:
+        return Column(call("from_json", expression_of(col), value_of(None), *_options(options)))
+    return _parsed("from_json", col, schema, options)
+
+
+def from_xml(
     col: Column | str, schema: DataType | Column | str, options: Mapping[str, Any] | None = None
 ) -> Column:
-    return _parsed("from_json", col, schema, options)
+    return _parsed("from_xml", col, schema, options)
 
 
 def from_csv(

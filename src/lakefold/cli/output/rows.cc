@@ -15,6 +15,8 @@
 #include "lakefold/base/error.h"
 #include "lakefold/base/json_text.h"
 #include "lakefold/base/text.h"
+#include "lakefold/base/types.h"
+#include "lakefold/base/variant.h"
 #include "lakefold/cli/output/terminal.h"
 
 namespace lakefold::cli {
@@ -153,8 +155,11 @@ void PrintArrow(const Stream& rows) {
     throw Error(kUnsupported, "--format arrow is binary, and cannot go to a terminal")
         .Help("redirect it to a file");
   arrow::io::StdoutStream output;
-  const auto writer = Unwrap(arrow::ipc::MakeStreamWriter(&output, rows.schema));
-  while (const BatchPtr batch = rows.next()) Check(writer->WriteRecordBatch(*batch));
+  arrow::FieldVector fields = rows.schema->fields();
+  for (FieldPtr& field : fields) field = field->WithType(WithVariantsAsText(field->type()));
+  const SchemaPtr schema = arrow::schema(fields);
+  const auto writer = Unwrap(arrow::ipc::MakeStreamWriter(&output, schema));
+  while (const BatchPtr batch = rows.next()) Check(writer->WriteRecordBatch(*Conform(batch, schema)));
   Check(writer->Close());
   // Arrow's stream keeps its failures to itself.
   if (!std::cout.flush()) throw Error(kIoError, "cannot write to standard output");

@@ -27,8 +27,14 @@ constexpr std::array<OutcomeWords, 5> kOutcomeWords{{{"ok", "updated"},
                                                      {"FAILED", "failed"},
                                                      {"skipped", "skipped"},
                                                      {"pending", "pending"}}};
-constexpr std::array<std::string_view, 7> kKindNames{
-    "streaming table", "streaming aggregate", "materialized view", "SCD 1", "SCD 2", "bitemporal", "view"};
+constexpr std::array<std::string_view, 8> kKindNames{"streaming table",
+                                                     "streaming aggregate",
+                                                     "materialized view",
+                                                     "SCD 1",
+                                                     "SCD 2",
+                                                     "bitemporal",
+                                                     "view",
+                                                     "sink"};
 
 const OutcomeWords& WordsFor(UpdateStatus outcome) { return kOutcomeWords.at(static_cast<size_t>(outcome)); }
 double Seconds(int64_t microseconds) { return static_cast<double>(microseconds) / 1e6; }
@@ -98,7 +104,9 @@ std::string FailurePhrase(const TableReport& report) {
   if (report.retry_in_us)
     return fmt::format("error[{}] below; trying again in {:.1f}s", code, Seconds(*report.retry_in_us));
   return fmt::format("error[{}] below; {}", code,
-                     report.batches == 0 ? "the table is unchanged" : "earlier batches are committed");
+                     report.batches > 0                 ? "earlier batches are committed"
+                     : report.kind == UpdateKind::kSink ? "no batch was completed"
+                                                        : "the table is unchanged");
 }
 
 std::vector<std::string> ShownInputs(const TableReport& report) {

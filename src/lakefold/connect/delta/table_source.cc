@@ -243,9 +243,10 @@ class TableSource final : public Source {
                              operation.empty() ? "" : " (" + operation + ")"))
         .Help(operation == delta::kRestoreOperation
                   ? "RESTORE the flow's target too, to before it read what was undone"
-                  : "add WITH (skipChangeCommits) to pass over such commits and the rows that they add, and "
-                    "correct the "
-                    "flow's target by hand; or add WITH (readChangeFeed = true) to read them as changes");
+                  : "run a full refresh of the flow's target; or add WITH (skipChangeCommits) to pass over "
+                    "such commits "
+                    "and the rows that they add, and correct the target by hand; or add WITH (readChangeFeed "
+                    "= true) to read them as changes");
   }
 
   // `files` serve only to estimate the number of rows, for `fraction_read`.

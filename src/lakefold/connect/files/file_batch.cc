@@ -29,6 +29,7 @@ ScalarPtr MetadataOf(const InputFile& file) {
     throw Error(kInvalidData, fmt::format("the name of {} is not valid UTF-8", file.path));
   return std::make_shared<arrow::StructScalar>(
       arrow::ScalarVector{arrow::MakeScalar(file.name), arrow::MakeScalar(std::string(FileName(file.name))),
+                          arrow::MakeScalar(file.size_bytes), arrow::MakeScalar(int64_t{0}),
                           arrow::MakeScalar(file.size_bytes),
                           std::make_shared<arrow::TimestampScalar>(file.modified_us, TimestampType())},
       MetadataField()->type());
@@ -146,6 +147,8 @@ const FieldPtr& MetadataField() {
       "_metadata",
       arrow::struct_({arrow::field("file_path", arrow::utf8()), arrow::field("file_name", arrow::utf8()),
                       arrow::field("file_size", arrow::int64()),
+                      arrow::field("file_block_start", arrow::int64()),
+                      arrow::field("file_block_length", arrow::int64()),
                       arrow::field("file_modification_time", TimestampType())}));
   return field;
 }

@@ -69,7 +69,9 @@ const FileTable& FileSet::Table(const SchemaPtr& known) {
     if (const auto waiting = Waiting()) throw Error(kStillWritten, *waiting);
     throw Error(kCannotInferSchema, fmt::format("there is no {} at {} from which to infer a schema",
                                                 listing.files.empty() ? "file with content" : "record", path))
-        .Help("add a file, or give the option schema");
+        .Help(options->format == "xml" && !listing.files.empty()
+                  ? fmt::format("check the rowTag, as no file has <{}>", options->xml.row_tag)
+                  : "add a file, or give the option schema");
   }
   return table.emplace(FileTable{format, options, columns});
 }

@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "lakefold/base/absolute_path.h"
-#include "lakefold/base/ipc_text.h"
+#include "lakefold/base/io/ipc_text.h"
 #include "lakefold/connect/files/change_files.h"
 #include "lakefold/connect/shares.h"
 

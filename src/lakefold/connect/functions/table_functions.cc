@@ -1,6 +1,7 @@
 #include "lakefold/connect/functions/table_functions.h"
 
 #include "lakefold/connect/functions/dataframe_source.h"
+#include "lakefold/connect/functions/rate_source.h"
 #include "lakefold/connect/kafka/kafka_source.h"
 #include "lakefold/connect/mysql/mysql_database.h"
 #include "lakefold/connect/mysql/mysql_source.h"
@@ -23,6 +24,14 @@ std::optional<LostInput> LostDatabaseRows(const Context& /*context*/, const Func
                    true};
 }
 
+// The rows are made up, so none are worth keeping.
+std::optional<LostInput> NothingLost(const Context& /*context*/, const FunctionCall& /*call*/,
+                                     const PastReading& /*past*/) {
+  return std::nullopt;
+}
+
+std::string RateLabel(const FunctionCall& /*call*/) { return "rate"; }
+
 }  // namespace
 
 std::span<const TableFunction> TableFunctions() {
@@ -31,6 +40,7 @@ std::span<const TableFunction> TableFunctions() {
        KafkaLabel, OpenKafka, FindLostMessages, true, KafkaLabel},
       {"spark_dataframe", "spark_dataframe(schema [, batch id])", 1, 2, DataFrameLabel, OpenDataFrame,
        LostDataFrames},
+      {"read_rate", "read_rate(rowsPerSecond => 10)", 0, 0, RateLabel, OpenRate, NothingLost},
       {"read_odbc", "read_odbc('connection string', table => 'name')", 1, 1, OdbcLabel, OpenOdbc,
        LostDatabaseRows},
       {"read_delta_sharing", "read_delta_sharing('profile.share#share.schema.table', ...)", 1, 1,

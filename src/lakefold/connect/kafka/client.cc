@@ -52,6 +52,12 @@ const Properties& FixedProperties() {
   return properties;
 }
 
+// Each message points at the place where its producer keeps the code of the first failure.
+void NoteDelivery(rd_kafka_t* /*handle*/, const rd_kafka_message_t* message, void* /*complaints*/) {
+  int& failure = *static_cast<int*>(message->_private);
+  if (failure == 0) failure = message->err;
+}
+
 std::optional<std::string_view> BytesAt(const void* data, size_t size) {
   return data == nullptr ? std::nullopt
                          : std::optional(std::string_view(static_cast<const char*>(data), size));
@@ -117,9 +123,9 @@ struct Client::Complaints {
   std::string reason;
 };
 
-Client::Client(const Properties& properties, int64_t queue_bytes)
+Client::Client(const Properties& properties, int64_t queue_bytes, bool produces)
     : complaints_(std::make_unique<Complaints>()) {
-  Properties all = FixedProperties();
+  Properties all = produces ? Properties() : FixedProperties();
   all.insert(properties.begin(), properties.end());
   all.merge(DefaultProperties(queue_bytes));
   all.erase("group.id");
@@ -138,7 +144,9 @@ Client::Client(const Properties& properties, int64_t queue_bytes)
   rd_kafka_conf_set_opaque(conf.get(), complaints_.get());
   rd_kafka_conf_set_error_cb(conf.get(), Complaints::Hear);
   rd_kafka_conf_set_log_cb(conf.get(), nullptr);
-  handle_ = rd_kafka_new(RD_KAFKA_CONSUMER, conf.get(), reason.data(), reason.size());
+  if (produces) rd_kafka_conf_set_dr_msg_cb(conf.get(), NoteDelivery);
+  handle_ = rd_kafka_new(produces ? RD_KAFKA_PRODUCER : RD_KAFKA_CONSUMER, conf.get(), reason.data(),
+                         reason.size());
   if (handle_ == nullptr)
     throw Error(kInvalidOption, fmt::format("Kafka's client cannot start: {}", reason.data()));
   std::ignore = conf.release();
@@ -178,7 +186,7 @@ Error Client::Failure(int code) const {
                                          rd_kafka_version_str())
                            : "");
   }
-  return Error(kIoError, fmt::format("Kafka at {} cannot be read", servers_)).Note(reason);
+  return Error(kIoError, fmt::format("Kafka at {} cannot be reached", servers_)).Note(reason);
 }
 
 std::set<Partition> Client::Partitions(const std::optional<std::string>& topic) const {

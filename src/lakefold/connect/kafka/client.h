@@ -50,7 +50,7 @@ class Message {
 class Client {
  public:
   // `queue_bytes` is how far each partition is fetched ahead of its reader.
-  Client(const Properties& properties, int64_t queue_bytes);
+  Client(const Properties& properties, int64_t queue_bytes) : Client(properties, queue_bytes, false) {}
   ~Client();
   Client(const Client&) = delete;
   Client& operator=(const Client&) = delete;
@@ -65,8 +65,11 @@ class Client {
 
  private:
   friend class PartitionReader;
+  friend class Producer;
   using Topic = std::unique_ptr<rd_kafka_topic_s, void (*)(rd_kafka_topic_s*)>;
   struct Complaints;
+
+  Client(const Properties& properties, int64_t queue_bytes, bool produces);
 
   Topic OpenTopic(const std::string& name) const;
   // Repeats `request`, which gets a time limit and returns an error code, until it succeeds or is hopeless.

@@ -52,6 +52,8 @@ std::optional<Bound> ReadBound(OptionReader& options, const std::string& side) {
   return bound;
 }
 
+}  // namespace
+
 Properties ReadProperties(OptionReader& options, Storage& storage, const PathResolver& resolve_path) {
   Properties written = options.WithPrefix("kafka.");
   if (const auto servers = options.Text("bootstrapServers")) written["bootstrap.servers"] = *servers;
@@ -66,12 +68,10 @@ Properties ReadProperties(OptionReader& options, Storage& storage, const PathRes
     if (name.ends_with(".location") && value.starts_with('/')) value = resolve_path(value);
   }
   if (Trim(properties["bootstrap.servers"]).empty())
-    throw Error(kInvalidOption, "read_kafka needs a broker's address")
-        .Help("add bootstrapServers => 'host:9092'");
+    throw Error(kInvalidOption, "the address of a Kafka broker is missing")
+        .Help("give the option bootstrapServers or kafka.bootstrap.servers, as in 'host:9092'");
   return properties;
 }
-
-}  // namespace
 
 Subscription Subscription::Read(OptionReader& options) {
   Subscription subscription{.pattern = options.Text("subscribePattern")};

@@ -45,4 +45,7 @@ struct ReadOptions {
 // A client's property comes from the options `kafka.*`, or else from `configFile`, or else the environment.
 ReadOptions ReadKafkaOptions(OptionReader& options, Storage& storage, const PathResolver& resolve_path);
 
+// Reads a client's settings from the options `kafka.*` and `configFile`, and from the environment.
+Properties ReadProperties(OptionReader& options, Storage& storage, const PathResolver& resolve_path);
+
 }  // namespace lakefold::kafka

@@ -8,6 +8,7 @@
 #include "lakefold/base/text.h"
 #include "lakefold/base/types.h"
 #include "lakefold/base/uuid.h"
+#include "lakefold/base/variant.h"
 #include "lakefold/delta/protocol/errors.h"
 #include "lakefold/delta/protocol/features.h"
 #include "lakefold/delta/protocol/properties.h"
@@ -111,7 +112,8 @@ struct SchemaWriter {
     };
     switch (type->id()) {
       case arrow::Type::STRUCT:
-        return StructJson(type->fields(), stored, false);
+        return IsVariant(*type) ? PrimitiveJson(type, stored, path, changes)
+                                : StructJson(type->fields(), stored, false);
       case arrow::Type::LIST:
         return {{"type", "array"}, {"elementType", item(type->field(0), "element")}, {"containsNull", true}};
       case arrow::Type::MAP:
@@ -127,6 +129,7 @@ struct SchemaWriter {
   Json PrimitiveJson(const TypePtr& type, const Json& stored, const std::string& path, Json& changes) {
     Json name = PrimitiveName(type);
     if (name == "timestamp_ntz") features.insert("timestampNtz");
+    if (name == "variant") features.insert("variantType");
     if (stored.is_string() && stored != name && stored != "void") {
       changes.push_back({{"fromType", stored}, {"toType", name}});
       if (!path.empty()) changes.back()["fieldPath"] = path;

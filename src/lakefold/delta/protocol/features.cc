@@ -20,7 +20,7 @@ struct Feature {
   int writer_version;
 };
 
-// Constraints, identity columns and variants pass here; TableConfig refuses a table that uses them.
+// Constraints and identity columns pass here; TableConfig refuses a table that uses them.
 constexpr auto kFeatures = std::to_array<Feature>({
     {"appendOnly", 1, 2},
     {"invariants", 1, 2},

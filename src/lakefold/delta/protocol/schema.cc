@@ -7,6 +7,7 @@
 
 #include "lakefold/base/text.h"
 #include "lakefold/base/types.h"
+#include "lakefold/base/variant.h"
 #include "lakefold/delta/protocol/errors.h"
 
 namespace lakefold::delta {
@@ -23,7 +24,7 @@ const std::vector<std::pair<std::string_view, TypePtr>>& PrimitiveTypes() {
       {"short", arrow::int16()},    {"byte", arrow::int8()},        {"float", arrow::float32()},
       {"double", arrow::float64()}, {"boolean", arrow::boolean()},  {"binary", arrow::binary()},
       {"date", arrow::date32()},    {"timestamp", TimestampType()}, {"timestamp_ntz", TimestampNtzType()},
-      {"void", arrow::null()}};
+      {"void", arrow::null()},      {"variant", VariantType()}};
   return types;
 }
 

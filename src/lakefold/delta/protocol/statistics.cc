@@ -14,6 +14,7 @@
 
 #include "lakefold/base/json_text.h"
 #include "lakefold/base/time_text.h"
+#include "lakefold/base/variant.h"
 
 namespace lakefold::delta {
 namespace {
@@ -136,7 +137,8 @@ Sections StructSections(const arrow::FieldVector& fields, const parquet::FileMet
     if (leaf >= kIndexedLeaves) break;
     const arrow::DataType& type = *field->type();
     Sections values;
-    if (type.id() == arrow::Type::STRUCT) values = StructSections(type.fields(), footer, leaf, has_nan);
+    if (type.id() == arrow::Type::STRUCT && !IsVariant(type))
+      values = StructSections(type.fields(), footer, leaf, has_nan);
     if (type.num_fields() == 0) values = LeafSections(footer, leaf, !has_nan.contains(leaf));
     for (size_t i = 0; i < values.size(); ++i) {
       if (values[i].empty()) continue;

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "lakefold/base/avro/arrays.h"
-#include "lakefold/base/field_index.h"
 #include "lakefold/base/types.h"
 #include "lakefold/formats/avro/avro_file.h"
 #include "lakefold/formats/typed/typed_rows.h"
@@ -62,26 +61,7 @@ class AvroRows {
 
 Stream ReadAvro(const FileTask& task) {
   const auto file = std::make_shared<AvroRows>(task);
-  if (task.options->evolution != Evolution::kAddNewColumns) NoteUnmatchedColumns(task, *file->schema(), 1);
-  const FieldIndex known(task.columns->fields());
-  const FieldIndex stored(file->schema()->fields());
-  bool fits = true;
-  std::vector<int> relevant;
-  for (int index = 0; const FieldPtr& field : file->schema()->fields()) {
-    const std::optional<int> column = known.Find(field->name());
-    const TypePtr wider = column ? WiderType(task.columns->field(*column)->type(), field->type()) : nullptr;
-    if (column || !task.options->rescued_column.empty()) {
-      relevant.push_back(index);
-      fits = fits && wider && wider->Equals(task.columns->field(*column)->type()) &&
-             stored.Find(field->name()) == index;
-    }
-    ++index;
-  }
-  const Stream rows{file->schema(), [file, relevant]() -> BatchPtr {
-                      const BatchPtr batch = file->Next();
-                      return batch ? Unwrap(batch->SelectColumns(relevant)) : nullptr;
-                    }};
-  return fits ? rows : ConvertedRows(task, rows, 0);
+  return FittedRows(task, {file->schema(), [file] { return file->Next(); }});
 }
 
 void AddAvroPieces(const FileTask& task, std::vector<Piece>& pieces) {

@@ -3,6 +3,7 @@
 #include <unordered_set>
 
 #include "lakefold/base/text.h"
+#include "lakefold/base/variant.h"
 #include "lakefold/formats/format.h"
 #include "lakefold/formats/json/json_records.h"
 #include "lakefold/formats/json/json_rows.h"
@@ -12,7 +13,7 @@ namespace lakefold {
 namespace {
 
 bool CanGainFields(const arrow::DataType& type) {
-  return type.id() == arrow::Type::STRUCT ||
+  return (type.id() == arrow::Type::STRUCT && !IsVariant(type)) ||
          (type.id() == arrow::Type::LIST && CanGainFields(*type.field(0)->type()));
 }
 

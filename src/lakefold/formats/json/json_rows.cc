@@ -10,7 +10,9 @@
 #include "lakefold/base/base64.h"
 #include "lakefold/base/text.h"
 #include "lakefold/base/time_text.h"
+#include "lakefold/base/variant.h"
 #include "lakefold/formats/exact_times.h"
+#include "lakefold/sql/values/variant.h"
 
 namespace lakefold {
 namespace {
@@ -79,6 +81,13 @@ class JsonRows::Column {
     }
   }
 
+  // Gives the whole record to one column.
+  void AppendWhole(const std::string& column, const JsonNode& record) {
+    const size_t index = by_name_.at(ToLower(column));
+    children_[index].builder_ = &rows_.column(static_cast<int>(index));
+    children_[index].Append(record);
+  }
+
  private:
   std::string PathOf(std::string_view name) const { return (path_.empty() ? "" : path_ + ".").append(name); }
 
@@ -108,6 +117,7 @@ class JsonRows::Column {
   }
 
   bool TryAppend(const JsonNode& node) {
+    if (IsVariant(*type_)) return sql::AppendAsVariant(node.ToJson(), *builder_);
     const arrow::Type::type id = type_->id();
     if (node.kind == JsonNode::Kind::kObject && id == arrow::Type::STRUCT) {
       Check(static_cast<arrow::StructBuilder*>(builder_)->Append());
@@ -182,7 +192,8 @@ JsonRows::~JsonRows() = default;
 void JsonRows::Add(std::string_view record) {
   if (const std::string_view problem = tape_.Parse(record); !problem.empty())
     return rows_.Malformed(record, problem);
-  root_->AppendMembers(tape_.root());
+  const std::string& whole = rows_.task().options->variant_column;
+  whole.empty() ? root_->AppendMembers(tape_.root()) : root_->AppendWhole(whole, tape_.root());
   rows_.EndRow(record);
 }
 

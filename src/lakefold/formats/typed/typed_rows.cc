@@ -6,8 +6,10 @@
 #include <optional>
 #include <utility>
 
+#include "lakefold/base/field_index.h"
 #include "lakefold/base/json_text.h"
 #include "lakefold/base/types.h"
+#include "lakefold/base/variant.h"
 #include "lakefold/formats/exact_times.h"
 #include "lakefold/formats/json/json_rows.h"
 
@@ -74,7 +76,7 @@ TypePtr MergeTyped(const TypePtr& a, const TypePtr& b) {
     const TypePtr entry = MergeTyped(a->field(0)->type(), b->field(0)->type());
     return MapType(entry->field(0)->type(), entry->field(1)->type());
   }
-  return a->id() == arrow::Type::STRUCT ? MergeStructs(*a, *b, MergeTyped) : a;
+  return a->id() == arrow::Type::STRUCT && !IsVariant(*a) ? MergeStructs(*a, *b, MergeTyped) : a;
 }
 
 Stream ConvertedRows(const FileTask& task, Stream rows, int64_t first_row) {
@@ -93,6 +95,29 @@ void NoteUnmatchedColumns(const FileTask& task, const arrow::Schema& stored, int
     if (FindField(task.columns->fields(), name) || !task.options->rescued_column.empty()) continue;
     note(Finding::kIgnoredValue, fmt::format("there is no column `{}`", name), rows);
   }
+}
+
+Stream FittedRows(const FileTask& task, const Stream& file) {
+  if (task.options->evolution != Evolution::kAddNewColumns) NoteUnmatchedColumns(task, *file.schema, 1);
+  const FieldIndex known(task.columns->fields());
+  const FieldIndex stored(file.schema->fields());
+  bool fits = true;
+  std::vector<int> relevant;
+  for (int index = 0; const FieldPtr& field : file.schema->fields()) {
+    const std::optional<int> column = known.Find(field->name());
+    const TypePtr wider = column ? WiderType(task.columns->field(*column)->type(), field->type()) : nullptr;
+    if (column || !task.options->rescued_column.empty()) {
+      relevant.push_back(index);
+      fits = fits && wider && wider->Equals(task.columns->field(*column)->type()) &&
+             stored.Find(field->name()) == index;
+    }
+    ++index;
+  }
+  const Stream rows{file.schema, [file, relevant]() -> BatchPtr {
+                      const BatchPtr batch = file.next();
+                      return batch ? Unwrap(batch->SelectColumns(relevant)) : nullptr;
+                    }};
+  return fits ? rows : ConvertedRows(task, rows, 0);
 }
 
 }  // namespace lakefold

@@ -15,4 +15,7 @@ Stream ConvertedRows(const FileTask& task, Stream rows, int64_t first_row);
 // Notes the columns that only the task or only the file has, as a given schema may have a misspelling.
 void NoteUnmatchedColumns(const FileTask& task, const arrow::Schema& stored, int64_t rows);
 
+// Returns all rows of a file as the task needs them: as they are if their types fit, and else converted.
+Stream FittedRows(const FileTask& task, const Stream& file);
+
 }  // namespace lakefold

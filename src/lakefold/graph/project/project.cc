@@ -54,7 +54,11 @@ std::vector<std::string> FindLibrary(Storage& storage, std::string& library) {
       return files;
     }
   }
-  if (!storage.Stat(library)) throw Error(kFileNotFound, fmt::format("{} matches no file", library));
+  if (!storage.Stat(library))
+    throw Error(kFileNotFound, fmt::format("{} matches no file", library))
+        .Help(library.starts_with("/Workspace/")
+                  ? "say which folder stands for a part of it, as in --mount /Workspace/Shared=."
+                  : "");
   return {};
 }
 
@@ -133,9 +137,14 @@ Project LoadProject(Storage& storage, const ProjectOptions& options) {
   project.configuration.insert(settings.configuration.begin(), settings.configuration.end());
   for (const auto& [key, value] : project.configuration) KeepCredentials(key, value);
   project.continuous = settings.continuous;
-  if (!settings.root.empty()) project.python_roots.push_back(settings.root);
+  for (const auto& [flow, condition] : options.replace_where)
+    project.replace_where[ToLower(flow)] = condition;
+  const auto mounted = [&](const std::string& path) { return options.mounts.Resolve(storage, path, {}); };
+  std::vector<std::string> libraries = options.paths.empty() ? settings.libraries : options.paths;
+  if (options.paths.empty()) std::ranges::transform(libraries, libraries.begin(), mounted);
+  if (!settings.root.empty()) project.python_roots.push_back(mounted(settings.root));
   if (spec) project.python_roots.push_back(project.folder);
-  ReadLibraries(storage, options.paths.empty() ? settings.libraries : options.paths, project);
+  ReadLibraries(storage, libraries, project);
   return project;
 }
 

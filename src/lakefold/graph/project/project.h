@@ -9,6 +9,7 @@
 #include "lakefold/base/error.h"
 #include "lakefold/base/io/storage.h"
 #include "lakefold/catalog/errors.h"
+#include "lakefold/catalog/mounts.h"
 #include "lakefold/catalog/table_name.h"
 
 namespace lakefold {
@@ -26,6 +27,8 @@ struct ProjectOptions {
   std::string bundle_pipeline;
   std::string bundle_target;
   Configuration bundle_variables;
+  Configuration replace_where;  // By a flow's name, the condition that takes the place of its own.
+  Mounts mounts;
 };
 
 struct PythonFile {
@@ -43,6 +46,7 @@ struct Project {
   std::vector<std::shared_ptr<const SourceFile>> files;  // The SQL files.
   std::vector<PythonFile> python_files;
   std::vector<std::string> python_roots;  // Folders from which the user's modules are imported.
+  Configuration replace_where;            // By a flow's name in lower case.
   std::vector<Error> warnings;
 };
 

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
+#include <unistd.h>
 #include <yaml-cpp/yaml.h>
 
 #include <cstdlib>
@@ -146,6 +147,7 @@ void DefineWorkspace(Document& bundle, const std::string& folder) {
   bundle["workspace"]["file_path"] = std::filesystem::absolute(folder).lexically_normal().string();
   for (const char* key : {"short_name", "userName"})
     bundle["workspace"]["current_user"][key] = user ? user : "user";
+  bundle["workspace"]["current_user"]["id"] = std::to_string(getuid());
 }
 
 Document CompleteBundle(Storage& storage, Document bundle, const std::string& folder,

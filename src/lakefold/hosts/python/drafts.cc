@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "lakefold/catalog/errors.h"
+#include "lakefold/graph/flow_checks.h"
 
 namespace lakefold::python {
 namespace {
@@ -14,14 +15,16 @@ constexpr size_t kMaxNestedFunctions = 200;
 
 }  // namespace
 
-void Drafts::Add(const std::vector<sql::Statement>& statements) {
+bool Drafts::Add(const sql::SourcePtr& script, const ScriptStart& start) {
   if (!being_called_.empty()) {
     throw Error(kInvalidDefinition, "a dataset's function cannot declare another dataset or flow")
-        .At(statements.back().span)
+        .At({script, 0, script->text.size()})
         .Help("declare it at the top level of the file, or in a function that is called from there");
   }
   outline_.reset();
-  AddDefinitions(project_, statements, definitions_);
+  const size_t faults = definitions_.faults.size();
+  AddDefinitions(project_, script, start, definitions_);
+  return definitions_.faults.size() == faults;
 }
 
 void Drafts::Defer(Function function, bool may_stream) {
@@ -30,12 +33,15 @@ void Drafts::Defer(Function function, bool may_stream) {
 
 const Pipeline& Drafts::Outline() {
   if (outline_) return *outline_;
-  outline_ = std::make_unique<Pipeline>(project_, Definitions{definitions_.datasets}, catalog_, now_us_);
+  outline_ = std::make_unique<Pipeline>(project_,
+                                        Definitions{.datasets = definitions_.datasets,
+                                                    .keeps_faults = definitions_.keeps_faults,
+                                                    .faults = definitions_.faults},
+                                        catalog_, now_us_);
   flows_by_target_.clear();
   for (size_t flow = 0; flow < definitions_.flows.size(); ++flow) {
-    const sql::Name& written = definitions_.flows[flow].target;
-    const TableName name = definitions_.flows[flow].flow.names.Qualify(written.parts, written.span);
-    if (const Dataset* target = outline_->FindTarget(written, name))
+    const WrittenFlow& written = definitions_.flows[flow];
+    if (const Dataset* target = outline_->FindTarget(written.target, written.TargetName()))
       flows_by_target_.emplace(target->name, flow);
   }
   return *outline_;
@@ -62,14 +68,23 @@ void Drafts::Gather(const sql::QueryPtr& query, const Namespace& names, std::set
 void Drafts::Gather(const LinkedQuery& query, std::set<TableName>& needed) {
   for (const Input& input : query.inputs) {
     if (!input.dataset) Gather(input.view, needed);
-    if (!input.dataset || input.kind == Input::Kind::kEventLog || !needed.insert(*input.name).second)
-      continue;
-    for (auto [entry, end] = flows_by_target_.equal_range(*input.name); entry != end; ++entry) {
-      Call(entry->second);
-      const Flow& flow = definitions_.flows[entry->second].flow;
-      Gather(flow.source.query, flow.names, needed);
-      if (flow.auto_cdc && flow.auto_cdc->version_query)
-        Gather(flow.auto_cdc->version_query, flow.names, needed);
+    if (input.dataset && !input.dataset->faults.empty()) throw Error(input.dataset->faults.front());
+    if (input.dataset && input.kind != Input::Kind::kEventLog) Gather(*input.name, needed);
+  }
+}
+
+void Drafts::Gather(const TableName& dataset, std::set<TableName>& needed) {
+  if (!needed.insert(dataset).second) return;
+  for (auto [entry, end] = flows_by_target_.equal_range(dataset); entry != end; ++entry) {
+    Call(entry->second);
+    const Flow& flow = definitions_.flows[entry->second].flow;
+    Gather(flow.source.query, flow.names, needed);
+    if (flow.auto_cdc && flow.auto_cdc->version_query)
+      Gather(flow.auto_cdc->version_query, flow.names, needed);
+    if (flow.depends_on.empty()) continue;
+    for (const auto& [target, other] : flows_by_target_) {
+      if (DependsOn(flow, definitions_.flows[other].flow, *Outline().FindTarget({}, target)))
+        Gather(target, needed);
     }
   }
 }
@@ -87,15 +102,17 @@ void Drafts::Call(size_t flow) {
   being_called_.push_back(flow);
   const auto leave = [](std::vector<size_t>* calls) { calls->pop_back(); };
   const std::unique_ptr<std::vector<size_t>, decltype(leave)> call(&being_called_, leave);
-  const Answer answer = deferred->second.function();
+  const GuestQuery answer = deferred->second.function();
 
   Flow& defined = definitions_.flows[flow].flow;
   const sql::QueryPtr placeholder = std::exchange(defined.source.query, answer.query);
   defined.names = answer.names;
+  defined.is_ansi = answer.is_ansi;
   for (Dataset& dataset : definitions_.datasets) {
     if (dataset.syntax.query != placeholder) continue;
     dataset.syntax.query = answer.query;
     dataset.names = answer.names;
+    dataset.is_ansi = answer.is_ansi;
     if (deferred->second.may_stream &&
         std::ranges::any_of(sql::TableReferences(*answer.query), IsWrittenAsStream))
       dataset.syntax.kind = sql::DatasetKind::kStreamingTable;
@@ -117,12 +134,22 @@ Error Drafts::Cycle(size_t flow) const {
 const Dataset* Drafts::BeingDefined() {
   if (being_called_.empty()) return nullptr;
   const WrittenFlow& written = definitions_.flows[being_called_.back()];
-  return Outline().FindTarget(written.target,
-                              written.flow.names.Qualify(written.target.parts, written.target.span));
+  return Outline().FindTarget(written.target, written.TargetName());
 }
 
 Definitions Drafts::Finish() {
-  while (!deferred_.empty()) Call(deferred_.begin()->first);
+  while (!deferred_.empty()) {
+    const size_t flow = deferred_.begin()->first;
+    try {
+      Call(flow);
+    } catch (const Error& error) {
+      const WrittenFlow& written = definitions_.flows[flow];
+      const Dataset* const target = Outline().FindTarget(written.target, written.TargetName());
+      definitions_.AddFault(target ? target->name : written.TargetName(), error);
+      deferred_.erase(flow);
+      outline_.reset();
+    }
+  }
   return definitions_;
 }
 

@@ -9,26 +9,34 @@
 
 namespace lakefold::python {
 
+// A query of Python's, with what was in force where it was made.
+struct GuestQuery {
+  sql::QueryPtr query;
+  Namespace names;
+  bool is_ansi = true;
+};
+
 // A pipeline's definitions while Python is still adding to them. The query of a flow may be a function that
 // has not been called yet; it is called when something first needs that query.
 class Drafts {
  public:
-  struct Answer {
-    sql::QueryPtr query;
-    Namespace names;
-  };
-  using Function = std::function<Answer()>;
+  using Function = std::function<GuestQuery()>;
 
   // `definitions` are those of the SQL files.
   Drafts(const Project& project, const Catalog& catalog, int64_t now_us, Definitions definitions)
       : project_(project), catalog_(catalog), now_us_(now_us), definitions_(std::move(definitions)) {}
 
-  // Adds statements as those of one file.
-  void Add(const std::vector<sql::Statement>& statements);
+  // Adds the statements of a script. Returns false if a dry run has noted a fault in their place.
+  bool Add(const sql::SourcePtr& script, const ScriptStart& start);
+  // Throws the error, unless a dry run lists it under that name.
+  void AddFault(const std::string& name, const Error& error) {
+    definitions_.AddFault({project_.defaults.catalog, project_.defaults.schema, name}, error);
+  }
   // Makes the last flow's query a placeholder for what `function` will give. If that reads a stream and
   // `may_stream`, the flow's materialized view becomes a streaming table.
   void Defer(Function function, bool may_stream);
   Flow& last_flow() { return definitions_.flows.back().flow; }
+  Dataset& last_dataset() { return definitions_.datasets.back(); }
 
   // Returns the datasets that `query` reads, directly or not, as a pipeline, or null if there are none.
   std::unique_ptr<Pipeline> PartFor(const sql::QueryPtr& query, const Namespace& names);
@@ -47,6 +55,7 @@ class Drafts {
 
   void Call(size_t flow);
   void Gather(const LinkedQuery& query, std::set<TableName>& needed);
+  void Gather(const TableName& dataset, std::set<TableName>& needed);
   void Gather(const sql::QueryPtr& query, const Namespace& names, std::set<TableName>& needed);
   Error Cycle(size_t flow) const;
 

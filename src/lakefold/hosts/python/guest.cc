@@ -10,11 +10,15 @@
 
 #include "lakefold/base/json_text.h"
 #include "lakefold/base/secrets.h"
+#include "lakefold/base/types.h"
+#include "lakefold/base/variant.h"
+#include "lakefold/catalog/credentials.h"
 #include "lakefold/catalog/errors.h"
 #include "lakefold/catalog/spark_settings.h"
 #include "lakefold/formats/inference.h"
 #include "lakefold/hosts/python/columns.h"
 #include "lakefold/hosts/python/user_functions.h"
+#include "lakefold/query/columns.h"
 #include "lakefold/statements/session.h"
 
 namespace lakefold::python {
@@ -38,18 +42,10 @@ nlohmann::json NamesJson(const Namespace& names) {
   return nlohmann::json::array({names.catalog, names.schema});
 }
 
-// Returns the USE and SET statements that a SQL file would need to match where Python made a declaration.
-std::vector<sql::Statement> ContextIn(const Message& request, const Span& span) {
-  const Namespace names = NamesIn(request);
-  std::vector<sql::Statement> statements{{sql::Use{.name = {{names.catalog, names.schema}, span}}, span}};
-  for (const auto& [key, value] : request.body.at("settings").items())
-    statements.push_back({sql::Set{key, value}, span});
-  return statements;
-}
-
 bool OnlyReads(const sql::Statement& statement) {
   return std::holds_alternative<sql::Describe>(statement.node) ||
          std::holds_alternative<sql::ShowTables>(statement.node) ||
+         std::holds_alternative<sql::ShowSchemas>(statement.node) ||
          std::holds_alternative<sql::ShowProperties>(statement.node);
 }
 
@@ -59,6 +55,8 @@ Guest::Guest(Workspace& workspace, const Project& project, Definitions definitio
              Listener& listener)
     : workspace_(workspace),
       project_(project),
+      is_dry_run_(options.dry_run),
+      repeats_set_up_(options.has_restarted),
       listener_(listener),
       places_(workspace.storage(), AllSourceFiles(project)),
       drafts_(project, workspace.catalog, workspace.context.now_us(), std::move(definitions)),
@@ -69,6 +67,7 @@ Guest::Guest(Workspace& workspace, const Project& project, Definitions definitio
 
 Definitions Guest::Define() {
   Message start{{{"names", NamesJson(project_.defaults)},
+                 {"pipeline", project_.name},
                  {"settings", project_.configuration},
                  {"roots", project_.python_roots}}};
   for (const auto& [source, is_named] : project_.python_files) {
@@ -81,9 +80,10 @@ Definitions Guest::Define() {
     try {
       channel_.Call("run_file", {{{"name", file.source->name}}});
     } catch (const Error& error) {
-      throw error.span().file ? error : error.While(file.source->name);
+      drafts_.AddFault(file.source->name, error.span().file ? error : error.While(file.source->name));
     }
   }
+  repeats_set_up_ = false;
   return drafts_.Finish();
 }
 
@@ -106,40 +106,61 @@ Message Guest::Serve(const std::string& method, const Message& request) {
 }
 
 Message Guest::Declare(const Message& request) {
-  const sql::Statement statement = sql::ParseStatement(places_.Generated(request.body.at("sql")));
-  std::vector<sql::Statement> statements = ContextIn(request, statement.span);
-  statements.push_back(statement);
-  drafts_.Add(statements);
+  const nlohmann::json& body = request.body;
+  const sql::SourcePtr text = places_.Generated(body.at("sql"));
   preview_.Forget();
-  if (request.body.contains("version_function"))
-    drafts_.last_flow().next_snapshot = VersionFunction(request.body["version_function"]);
-  if (!request.body.contains("function")) return {};
-  const auto call = [this, id = request.body["function"].get<int>(),
-                     span = statement.span]() -> Drafts::Answer {
+  if (!drafts_.Add(text, {NamesIn(request), SettingsIn(request), false})) return {};
+  if (body.value("overrides_columns", false))
+    std::swap(drafts_.last_dataset().syntax.columns, drafts_.last_dataset().syntax.overrides);
+  if (body.contains("sink")) drafts_.last_dataset().sink = SinkIn(body);
+  if (body.value("sends_updates", false)) drafts_.last_flow().sends_updates = true;
+  if (body.contains("version_function"))
+    drafts_.last_flow().next_snapshot = VersionFunction(body["version_function"]);
+  if (!body.contains("function")) return {};
+  const auto call = [this, id = body["function"].get<int>(), span = Span{text, 0, text->text.size()}] {
     try {
-      const Message reply = channel_.Call("define", {{{"function", id}}});
-      return {QueryIn(reply), NamesIn(reply)};
+      return QueryIn(channel_.Call("define", {{{"function", id}}}));
     } catch (const Error& error) {
       throw error.span().file ? error : error.At(span);
     }
   };
-  drafts_.Defer(call, request.body.value("may_stream", false));
+  drafts_.Defer(call, body.value("may_stream", false));
   return {};
 }
 
 Message Guest::DeclareScript(const Message& request) {
-  auto parameters = request.body.at("settings").get<sql::Parameters>();
-  parameters.insert(project_.configuration.begin(), project_.configuration.end());
-  const sql::SourcePtr script = places_.Generated(request.body.at("sql"));
-  std::vector<sql::Statement> statements = ContextIn(request, {script});
-  std::ranges::move(sql::ParseScript(script, parameters), std::back_inserter(statements));
-  drafts_.Add(statements);
+  drafts_.Add(places_.Generated(request.body.at("sql")), {NamesIn(request), SettingsIn(request)});
   preview_.Forget();
   return {};
 }
 
-sql::QueryPtr Guest::QueryIn(const Message& message) {
-  return sql::ParseQuery(places_.Generated(message.body.at("sql")));
+// A message has only the settings that Python has changed.
+Configuration Guest::SettingsIn(const Message& message) const {
+  auto settings = message.body.at("settings").get<Configuration>();
+  for (const auto& [key, value] : settings) {
+    KeepCredentials(key, value);
+    CheckSparkSetting(key, value);
+  }
+  settings.insert(project_.configuration.begin(), project_.configuration.end());
+  return settings;
+}
+
+GuestQuery Guest::QueryIn(const Message& message) {
+  return {sql::ParseQuery(places_.Generated(message.body.at("sql"))), NamesIn(message),
+          IsAnsi(SettingsIn(message))};
+}
+
+SinkDefinition Guest::SinkIn(const nlohmann::json& declaration) {
+  const nlohmann::json& sink = declaration.at("sink");
+  SinkDefinition definition{ToLower(sink.at("format").get<std::string>()), sink.at("options")};
+  for (const auto& [name, value] : definition.options) KeepCredentials(name, value);
+  if (!declaration.contains("sink_function")) return definition;
+  definition.function = [this, id = declaration["sink_function"].get<int>()](const std::string& path,
+                                                                             const OutboxState& outbox) {
+    channel_.Call("deliver",
+                  {{{"function", id}, {"path", path}, {"batch", outbox.next_batch}, {"series", outbox.id}}});
+  };
+  return definition;
 }
 
 Message Guest::DefineFunction(const Message& request) {
@@ -149,22 +170,23 @@ Message Guest::DefineFunction(const Message& request) {
 }
 
 Message Guest::Describe(const Message& request) {
-  return {{{"columns", SchemaText(*preview_.Columns(QueryIn(request), NamesIn(request)))}}};
+  return {{{"columns", SchemaText(*preview_.Columns(QueryIn(request)))}}};
 }
 
 Message Guest::Collect(const Message& request) {
   Message reply;
-  preview_.Rows(QueryIn(request), NamesIn(request), [&](const Stream& rows) { reply = RowsReply(rows); });
+  preview_.Rows(QueryIn(request), [&](const Stream& rows) { reply = RowsReply(rows); });
   return reply;
 }
 
-// The payload has a line of JSON for each row.
+// The payload has a line of JSON for each row, in which a variant is a string.
 Message Guest::RowsReply(const Stream& rows) const {
   const int64_t limit_bytes =
       std::max(workspace_.context.memory_limit_bytes / kMemoryPerCollectedByte, kBytesAlwaysCollected);
   Message reply{{{"columns", SchemaText(*rows.schema)}}};
   while (const BatchPtr batch = rows.next()) {
-    const ArrayPtr structs = Unwrap(batch->ToStructArray());
+    const ArrayPtr given = Unwrap(batch->ToStructArray());
+    const ArrayPtr structs = Conform(given, WithVariantsAsText(given->type()));
     for (int64_t row = 0; row < batch->num_rows(); ++row) {
       AppendJson(*structs, row, reply.payload, NullFields::kKeep);
       reply.payload += '\n';
@@ -185,17 +207,42 @@ Message Guest::Execute(const Message& request) {
     CheckSparkSetting(set->key, *set->value, statement.span);
     return {{{"settings", {{set->key, *set->value}}}}};
   }
-  if (!OnlyReads(statement)) {
-    throw Error(kInvalidStatement, "a pipeline's Python cannot run this statement")
+  const bool writes = !OnlyReads(statement) && !std::holds_alternative<sql::Set>(statement.node);
+  const auto* const schema = std::get_if<sql::ChangeSchema>(&statement.node);
+  if (writes && drafts_.BeingDefined()) {
+    if (schema != nullptr && !schema->drops) return {};  // The schema's first table will make it.
+    throw Error(kInvalidStatement, "a dataset's function cannot write")
         .At(statement.span)
-        .Note("spark.sql() takes queries, SHOW, DESCRIBE, SET and USE")
-        .Help("declare tables with pyspark.pipelines, and run other statements with `lakefold sql`");
+        .Help(
+            "return the DataFrame; write in set-up code outside such functions, or in a foreach_batch_sink");
   }
+  if (writes && repeats_set_up_) return {};
   Message reply;
-  RunStatements(
-      workspace_, text, NamesIn(request), {},
-      {[&](const Stream& rows) { reply = RowsReply(rows); }, std::bind_front(&Listener::Warn, &listener_)});
+  if (writes && is_dry_run_) {
+    PlanWrite(statement, request);
+  } else {
+    RunStatements(
+        workspace_, {statement}, NamesIn(request), SettingsIn(request),
+        {[&](const Stream& rows) { reply = RowsReply(rows); }, std::bind_front(&Listener::Warn, &listener_)});
+  }
+  if (writes) preview_.Forget();
   return reply;
+}
+
+// A dry run writes nothing, but its queries must find the columns of a table that a run would have made.
+void Guest::PlanWrite(const sql::Statement& statement, const Message& request) {
+  const auto* const create = std::get_if<sql::CreateDataset>(&statement.node);
+  if (create == nullptr || (!create->query && !DeclaredSchema(*create))) return;
+  const sql::Name& name = create->name;
+  const bool is_path = name.parts.back().find('/') != std::string::npos;
+  const std::string path =
+      is_path ? workspace_.LocalPath(name.parts.back(), name.span)
+              : workspace_.catalog.TablePath(NamesIn(request).Qualify(name.parts, name.span));
+  if (!create->or_replace && workspace_.storage().Stat(JoinPath(path, "_delta_log"))) return;
+  workspace_.unwritten_tables[WholePath(path)] =
+      DeclaredSchema(*create)
+          ? DeclaredSchema(*create)
+          : preview_.Columns({create->query, NamesIn(request), IsAnsi(SettingsIn(request))});
 }
 
 Message Guest::CheckSetting(const Message& request) {
@@ -208,7 +255,8 @@ Message Guest::HasTable(const Message& request) {
   const TableName name = NamesIn(request).Qualify(written.parts, written.span);
   const Dataset* dataset = drafts_.Outline().Find(written, name);
   const Catalog& catalog = workspace_.catalog;
-  return {{{"exists", (dataset && dataset->is_view()) || catalog.HasTable(name) || catalog.FindView(name)}}};
+  return {{{"exists", (dataset && dataset->is_view()) || catalog.HasTable(name) || catalog.FindView(name) ||
+                          workspace_.unwritten_tables.contains(WholePath(catalog.TablePath(name)))}}};
 }
 
 Message Guest::HasPath(const Message& request) {
@@ -254,7 +302,7 @@ SnapshotFunction Guest::VersionFunction(int id) {
     if (last) request.payload = EncodeColumn(last);
     const Message reply = channel_.Call("next_snapshot", std::move(request));
     if (!reply.body.contains("sql")) return std::nullopt;
-    return VersionedSnapshot{QueryIn(reply),
+    return VersionedSnapshot{QueryIn(reply).query,
                              DecodeColumn(reply.payload, TypeFromJson(reply.body.at("type")))};
   };
 }

@@ -37,12 +37,17 @@ class Guest final : public PythonHost {
   Message Secret(const Message& request);
   Message Warn(const Message& request);
 
-  sql::QueryPtr QueryIn(const Message& message);
+  Configuration SettingsIn(const Message& message) const;
+  GuestQuery QueryIn(const Message& message);
+  SinkDefinition SinkIn(const nlohmann::json& declaration);
+  void PlanWrite(const sql::Statement& statement, const Message& request);
   Message RowsReply(const Stream& rows) const;
   SnapshotFunction VersionFunction(int id);
 
   Workspace& workspace_;
   const Project& project_;
+  const bool is_dry_run_;
+  bool repeats_set_up_;  // The files run again after a restart, and what they write has been written.
   Listener& listener_;
   Places places_;
   Drafts drafts_;

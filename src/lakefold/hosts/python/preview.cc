@@ -6,6 +6,7 @@
 #include "lakefold/catalog/cut_record.h"
 #include "lakefold/catalog/errors.h"
 #include "lakefold/query/binder.h"
+#include "lakefold/query/json_inference.h"
 #include "lakefold/run/update/update.h"
 #include "lakefold/table/table.h"
 
@@ -75,7 +76,9 @@ class Preview::ColumnOpener final : public InputOpener {
   StreamStart Committed(const Input& input) const {
     const Pipeline& outline = preview_.drafts_.Outline();
     for (const Dataset* dataset : outline.datasets()) {
-      if (dataset->is_view() || RefreshOf(outline, *dataset, preview_.options_) == Refresh::kFull) continue;
+      if (dataset->is_view() || !dataset->faults.empty() ||
+          RefreshOf(outline, *dataset, preview_.options_) == Refresh::kFull)
+        continue;
       const Table table(preview_.workspace_.context,
                         {dataset->name.table, preview_.workspace_.catalog.TablePath(dataset->name)});
       for (const auto& [flow, progress] : table.manifest().flows) {
@@ -115,18 +118,23 @@ EarlyReports Preview::StartRun(const Pipeline& pipeline) {
   return reports;
 }
 
-SchemaPtr Preview::Columns(const sql::QueryPtr& query, const Namespace& names) {
+SchemaPtr Preview::Columns(const GuestQuery& asked) {
+  const auto& [query, names, is_ansi] = asked;
   const std::unique_ptr<Pipeline> part = drafts_.PartFor(query, names);
   if (run_has_started_ && !is_planning()) Forget();
   if (part) Plan(*part);
   SchemaPtr columns;
-  Bind(*column_opener_, Link(part.get(), query, names, Streams::kAsWritten), names,
+  const LinkedQuery linked = Link(part.get(), query, names, Streams::kAsWritten);
+  // Only rows can tell the columns that from_json infers.
+  const bool needs_rows = InfersJson(linked);
+  Bind(needs_rows ? *planner_ : *column_opener_,
+       needs_rows ? Link(part.get(), query, names, Streams::kNone) : linked, asked,
        [&](const Stream& rows) { columns = rows.schema; });
   return columns;
 }
 
-void Preview::Rows(const sql::QueryPtr& query, const Namespace& names,
-                   const std::function<void(const Stream&)>& read) {
+void Preview::Rows(const GuestQuery& asked, const std::function<void(const Stream&)>& read) {
+  const auto& [query, names, is_ansi] = asked;
   const std::unique_ptr<Pipeline> part = drafts_.PartFor(query, names);
   const LinkedQuery linked = Link(part.get(), query, names, Streams::kNone);
   if (part && !options_.dry_run && !run_has_started_) Write(*part);
@@ -147,7 +155,7 @@ void Preview::Rows(const sql::QueryPtr& query, const Namespace& names,
                                                input->Label(names)))
                        .At(input->reference.span));
   }
-  Bind(opener, linked, names, read);
+  Bind(opener, linked, asked, read);
 }
 
 // Only the function of a table that the run leaves out is sure to write nothing.
@@ -208,10 +216,12 @@ LinkedQuery Preview::Link(const Pipeline* part, const sql::QueryPtr& query, cons
   return Linker(workspace_.catalog, part, workspace_.context.now_us()).Link(query, names, streams);
 }
 
-void Preview::Bind(InputOpener& opener, const LinkedQuery& query, const Namespace& names,
+void Preview::Bind(InputOpener& opener, const LinkedQuery& query, const GuestQuery& asked,
                    const std::function<void(const Stream&)>& read) const {
   const Sources sources(opener, query);
-  Binder binder(sources, {workspace_.engine, {workspace_.context.now_us(), names.catalog, names.schema}});
+  const sql::Session session{workspace_.context.now_us(), asked.names.catalog, asked.names.schema,
+                             asked.is_ansi};
+  Binder binder(sources, WithInferredJson({workspace_.engine, session}, sources, query));
   read(binder.Bind(query).run());
   for (const Error& warning : sources.Warnings()) listener_.Warn(warning);
 }

@@ -21,10 +21,9 @@ class Preview {
   Preview(Workspace& workspace, Drafts& drafts, const RunOptions& options, Listener& listener);
   ~Preview();
 
-  SchemaPtr Columns(const sql::QueryPtr& query, const Namespace& names);
+  SchemaPtr Columns(const GuestQuery& asked);
   // Gives the query's rows to `read`, which must be done with them when it returns. Streams are read whole.
-  void Rows(const sql::QueryPtr& query, const Namespace& names,
-            const std::function<void(const Stream&)>& read);
+  void Rows(const GuestQuery& asked, const std::function<void(const Stream&)>& read);
 
   // Forgets all planned columns. Call it after a definition has been added.
   void Forget();
@@ -40,7 +39,7 @@ class Preview {
   void Plan(const Pipeline& part);
   void ShowWritten(InputOpener& opener) const;
   void Write(const Pipeline& part);
-  void Bind(InputOpener& opener, const LinkedQuery& query, const Namespace& names,
+  void Bind(InputOpener& opener, const LinkedQuery& query, const GuestQuery& asked,
             const std::function<void(const Stream&)>& read) const;
   LinkedQuery Link(const Pipeline* part, const sql::QueryPtr& query, const Namespace& names,
                    Streams streams) const;

@@ -8,7 +8,7 @@
 #include <concepts>
 
 #include "lakefold/base/absolute_path.h"
-#include "lakefold/base/ipc_text.h"
+#include "lakefold/base/io/ipc_text.h"
 #include "lakefold/sql/syntax/parse.h"
 
 // Expressions travel as their text. Places in the user's files are left behind.

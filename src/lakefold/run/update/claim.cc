@@ -31,7 +31,7 @@ bool BeganWithoutFlows(const Dataset& dataset, const Table& table) {
 const AdoptedTable* AdoptionOf(const Update& update, const Dataset& dataset) {
   if (update.states.at(&dataset).has_been_adopted) return nullptr;
   const auto found = std::ranges::find_if(update.adoption.tables, [&](const AdoptedTable& table) {
-    return update.pipeline.defaults().Parse(table.name) == dataset.name;
+    return update.pipeline.defaults().Parse(table.name) == dataset.PublicName();
   });
   return found == update.adoption.tables.end() ? nullptr : &*found;
 }

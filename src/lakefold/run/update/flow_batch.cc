@@ -15,6 +15,9 @@
 #include "lakefold/query/changes/change_states.h"
 #include "lakefold/query/changes/following.h"
 #include "lakefold/query/flow_lineage.h"
+#include "lakefold/query/json_inference.h"
+#include "lakefold/query/replacing.h"
+#include "lakefold/run/sinks/outbox.h"
 #include "lakefold/run/update/claim.h"
 #include "lakefold/run/update/errors.h"
 #include "lakefold/run/update/flow_keys.h"
@@ -36,12 +39,13 @@ namespace {
 constexpr size_t kMaxCarriedEvents = 16;
 
 // A batch's time never goes back, unless it replaces the table's rows, which should show the present.
-Evaluator EvaluatorFor(const FlowTask& task, const FlowProgress& progress) {
+Evaluator EvaluatorFor(const FlowTask& task, const Sources& sources, const FlowProgress& progress) {
   const int64_t now_us =
       task.dataset.is_materialized_view() || progress.replaces_rows
           ? task.update.now_us()
           : std::max(task.update.clock.NextUs(task.dataset, task.table), progress.time_us + 1);
-  return {task.update.workspace.engine, {now_us, task.flow.names.catalog, task.flow.names.schema}};
+  return WithInferredJson({task.update.workspace.engine, task.flow.SessionAt(now_us)}, sources,
+                          task.flow.source, progress.json_schemas);
 }
 
 // COLUMNS TO UPDATE may list an input's column that the flow's query leaves out. That is not certain if the
@@ -99,7 +103,7 @@ FlowBatch::FlowBatch(const FlowTask& task, const Sources& sources, FlowProgress 
       version_(std::move(version)),
       is_new_snapshot_(version_.value && !task.update.dry_run && IsNewSnapshot(task.table, version_.value)),
       kind_(task.dataset.kind()),
-      binder_(sources, EvaluatorFor(task, before_)),
+      binder_(sources, EvaluatorFor(task, sources, before_)),
       retained_(task.table.context(),
                 JoinPath(JoinPath(task.table.definition().path, kRetainedFolder), task.key), before_.retained,
                 before_.batches == 0, before_.retained_columns),
@@ -110,6 +114,7 @@ FlowBatch::FlowBatch(const FlowTask& task, const Sources& sources, FlowProgress 
   const std::optional<sql::AutoCdc>& clauses = task.flow.auto_cdc;
   RescuedValues& rescued =
       binder_.GuardRescuedValues(task.flow.source, syntax, clauses ? &*clauses : nullptr);
+  if (!clauses) binder_.ServeExpectations(task.flow.source, syntax);
   const BoundQuery source = BindSource();
   if (const Following* following = binder_.following()) {
     CheckFollowed(source.changes, *following, clauses ? clauses->keys_span : task.flow.span);
@@ -130,14 +135,16 @@ FlowBatch::FlowBatch(const FlowTask& task, const Sources& sources, FlowProgress 
   } else {
     rescued.NoteKept(*source.schema);
     rows_ = NameAsDeclared(source.run(), syntax);
-    result_columns_ = rows_.schema->field_names();
-    CheckColumnNames(*rows_.schema, task.flow.source.query->span);
-    rows_ = binder_.expectations().Check(FitToDeclared(rows_, syntax, binder_.evaluator()), syntax,
-                                         task.dataset.name.ToString(), binder_.evaluator());
+    result_columns_ = WithoutLookBack(rows_.schema)->field_names();
+    CheckColumnNames(*WithoutLookBack(rows_.schema), task.flow.source.query->span);
+    rows_ = binder_.Checked(task.flow.source, rows_, syntax, task.dataset.name.ToString());
+    if (task.flow.replacing) CheckReplacing(*task.flow.replacing, rows_.schema, binder_.evaluator());
+    if (task.dataset.sink) task.update.StateOf(task.dataset).sink->Check(rows_.schema);
     changes_ = ChangesOfFormerNames(task.table, rows_.schema->fields());
   }
   rows_ = WithoutErased(RowsAfter(changes_, rows_), erasures_, version_.value, erased_rows_);
   CheckRenamedInputs(task, before_, *rows_.schema);
+  WarnOfVariantsAsText(task, *rows_.schema);
 }
 
 BoundCdc FlowBatch::BindEvents(Binder& binder, const BoundQuery& source, RescuedValues& rescued) const {
@@ -182,7 +189,15 @@ BoundQuery FlowBatch::BindSource() {
   const LinkedQuery& query = task_.flow.source;
   BoundQuery source = BindQuery(binder_);
   if (!source.state) return source;
-  const bool replaces = !source.state->only_adds_rows && !task_.flow.auto_cdc;
+  const bool replaces = !source.state->only_adds_rows && !task_.flow.auto_cdc && !task_.flow.sends_updates;
+  if (replaces && (task_.dataset.sink || task_.flow.replacing)) {
+    throw Error(kInvalidDefinition,
+                fmt::format("{} over a stream changes earlier rows, which this flow cannot take back",
+                            source.state->name))
+        .At(source.state->span)
+        .Help(task_.dataset.sink ? "make it an update_flow, which sends each changed row again"
+                                 : "give the query a materialized view");
+  }
   if (replaces && task_.dataset.flows.size() > 1) {
     throw Error(kInvalidDefinition,
                 fmt::format("{} over a stream changes earlier rows, so its flow cannot share `{}`",
@@ -205,8 +220,9 @@ BoundQuery FlowBatch::BindSource() {
   }
   if (!source.state->only_adds_rows) binder_.RetainJoinedRows(query);
   if (replaces || before_.batches == 0) return binder_.BindOverAll(query, retained_);
-  return source.state->only_adds_rows ? binder_.BindAdded(query, retained_)
-                                      : binder_.BindAddedAndGone(query, retained_, task_.flow.auto_cdc->keys);
+  return !task_.flow.auto_cdc || source.state->only_adds_rows
+             ? binder_.BindAdded(query, retained_)
+             : binder_.BindAddedAndGone(query, retained_, task_.flow.auto_cdc->keys);
 }
 
 SchemaPtr FlowBatch::EventColumns(const TableState& table) const {
@@ -216,6 +232,7 @@ SchemaPtr FlowBatch::EventColumns(const TableState& table) const {
 SchemaPtr FlowBatch::Plan() const {
   const TableState& table = task_.table;
   SchemaPtr schema;
+  if (task_.dataset.sink) return rows_.schema;
   if (cdc_) {
     FlowRepair repair =
         PrepareRepair(task_, table, *cdc_, EventColumns(table), binder_.evaluator(), Depth::kPlan);
@@ -249,13 +266,17 @@ bool FlowBatch::CommitRepair(Turn& turn) const {
 // Since the batch was planned, another run may have committed for this flow, or a later snapshot for another.
 // A repair may also have changed what the flow's rows mean.
 bool FlowBatch::IsStillAsPlanned(const TableState& table) const {
-  return table.Progress(task_.key) == before_ && table.manifest().former_columns == former_columns_ &&
-         table.Erasures() == erasures_ && (!is_new_snapshot_ || IsNewSnapshot(table, version_.value));
+  return !(task_.dataset.sink && HoldsBatch(table)) && table.Progress(task_.key) == before_ &&
+         table.manifest().former_columns == former_columns_ && table.Erasures() == erasures_ &&
+         (!is_new_snapshot_ || IsNewSnapshot(table, version_.value));
 }
 
 WriteChain FlowBatch::Prepare(const TableState& table, const Stream& rows, PartExecutor& executor) const {
   if (version_.value) return PrepareSnapshot(table, *cdc_, rows, version_, executor);
   if (cdc_) return PrepareChanges(table, *cdc_, rows, executor);
+  if (task_.dataset.sink) return {table, PrepareOutbox(table, rows)};
+  if (task_.flow.replacing)
+    return {table, PrepareReplacing(table, rows, *task_.flow.replacing, binder_.evaluator())};
   return {table, ReplacesRows(kind_) ? PrepareReplacement(table, rows)
                                      : PrepareAppend(table, rows, StoredKind::kAppend)};
 }
@@ -264,6 +285,8 @@ WriteChain FlowBatch::Prepare(const TableState& table, const Stream& rows, PartE
 WriteChain FlowBatch::PrepareTakingBack(const TableState& table, const Stream& rows,
                                         const TakenBack& record) const try {
   if (has_state_) throw Error(kRowToTakeBackMissing, "its query has combined the record with others");
+  if (task_.dataset.sink) throw Error(kRowToTakeBackMissing, "the sink has had it");
+  if (task_.flow.replacing) throw Error(kRowToTakeBackMissing, "it may have replaced other rows");
   if (!cdc_) {
     std::vector<std::string> columns = rows.schema->field_names();
     if (!deterministic_) columns = CopiedColumns(Lineage());
@@ -302,6 +325,13 @@ bool FlowBatch::CommitDefinition() {
 // A cluster's tasks bind the flow by themselves, and know nothing of what has been done to its table.
 bool FlowBatch::MayShare() const {
   if (!task_.update.hosts.share_batch) return false;
+  const sql::Session& session = binder_.evaluator().session;
+  if (task_.table.definition().derived.fill || !session.is_ansi || !session.json_types.empty() ||
+      !task_.dataset.syntax.overrides.empty()) {
+    task_.report.cluster.driver_flows[task_.flow.name.table] =
+        "it needs generated columns, inferred JSON, override_schema or the rules without ANSI";
+    return false;
+  }
   if (changes_.empty() && erasures_.empty() && !sources_.taken_back()) return true;
   task_.report.cluster.driver_flows[task_.flow.name.table] =
       "its rows must be screened for former columns, erased keys or half records";
@@ -392,6 +422,7 @@ void FlowBatch::Record(PreparedWrite& write, FlowProgress& next, const RemoteBat
   next.replaces_rows = ReplacesRows(kind_);
   next.deterministic = deterministic_;
   next.feed = feed_;
+  next.json_schemas = JsonSchemasOf(binder_.evaluator().session);
   NameProgress(task_.flow, task_.key, next);
   next.sources = sources_.progress();
   next.retained = retained_.Record(write);

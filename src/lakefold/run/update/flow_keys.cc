@@ -118,4 +118,26 @@ void NameProgress(const Flow& flow, const std::string& key, FlowProgress& progre
   progress.query = QueryDigest(flow);
 }
 
+void CheckSinkNotRenamed(const Update& update, const Dataset& sink, const TableState& outbox) {
+  if (outbox.snapshot() || Adopts(update, sink)) return;
+  const Catalog& catalog = update.workspace.catalog;
+  for (const TableName& name : catalog.ListFolders()) {
+    if (!name.table.ends_with(kOutboxSuffix) || name.catalog != sink.name.catalog ||
+        name.schema != sink.name.schema || update.pipeline.FindStored(name))
+      continue;
+    const Table former(outbox.context(), {name.table, catalog.TablePath(name)});
+    for (const Flow& flow : sink.flows) {
+      const auto key = ManifestIfSound(former) ? former.manifest().FindFlow(flow.name.table) : std::nullopt;
+      if (!key || !MayRepeat(flow, former.Progress(*key))) continue;
+      const std::string other = name.table.substr(0, name.table.size() - kOutboxSuffix.size());
+      throw Error(kFlowRenamed,
+                  fmt::format("the flow `{}` would send again what it has sent to the sink `{}`",
+                              flow.name.table, other))
+          .At(flow.span)
+          .Help(fmt::format("to go on from there, name the sink `{}`; to send all rows, run --adopt {}",
+                            other, update.ShortName(sink)));
+    }
+  }
+}
+
 }  // namespace lakefold

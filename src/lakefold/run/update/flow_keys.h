@@ -25,4 +25,8 @@ std::string TextWithViews(const LinkedQuery& query);
 // Notes in the progress of the flow with this key what FindFlowKeys() will look for.
 void NameProgress(const Flow& flow, const std::string& key, FlowProgress& progress);
 
+// Throws if a sink that has got nothing yet has a flow that was another sink's, which the pipeline no longer
+// has.
+void CheckSinkNotRenamed(const Update& update, const Dataset& sink, const TableState& outbox);
+
 }  // namespace lakefold

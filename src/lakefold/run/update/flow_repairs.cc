@@ -9,6 +9,7 @@
 #include "lakefold/base/text.h"
 #include "lakefold/base/time_text.h"
 #include "lakefold/base/types.h"
+#include "lakefold/base/variant.h"
 #include "lakefold/catalog/originals.h"
 #include "lakefold/query/sources.h"
 #include "lakefold/run/update/adopt_rows.h"
@@ -177,6 +178,24 @@ CdcFlow FlowAfter(const ColumnChanges& changes, CdcFlow flow) {
     }
   }
   return flow;
+}
+
+void WarnOfVariantsAsText(const FlowTask& task, const arrow::Schema& columns) {
+  const SchemaPtr stored = task.table.schema();
+  for (const FieldPtr& column : columns.fields()) {
+    const std::optional<int> index = stored && ContainsVariant(*column->type())
+                                         ? FindField(stored->fields(), column->name())
+                                         : std::nullopt;
+    if (!index || ContainsVariant(*stored->field(*index)->type()) || task.dataset.is_materialized_view() ||
+        task.dataset.sink)
+      continue;
+    task.update.listener.Warn(
+        Error(kIgnored, fmt::format("`{}` stores the variant `{}` as a string, whose JSON has quotes",
+                                    task.report.name, column->name()))
+            .At(task.flow.span)
+            .Help(fmt::format("read it with parse_json(), or make the table anew with --full-refresh {}",
+                              task.report.name)));
+  }
 }
 
 }  // namespace lakefold

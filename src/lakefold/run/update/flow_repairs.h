@@ -48,4 +48,7 @@ void NoteColumnChanges(const FlowTask& task, const arrow::Schema& stored, const 
 // Returns the flow with its columns under the names that `changes` give them.
 CdcFlow FlowAfter(const ColumnChanges& changes, CdcFlow flow);
 
+// Warns of each of the columns that is a variant, and that the table stores as a string.
+void WarnOfVariantsAsText(const FlowTask& task, const arrow::Schema& columns);
+
 }  // namespace lakefold

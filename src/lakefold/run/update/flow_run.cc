@@ -10,6 +10,7 @@
 #include "lakefold/catalog/errors.h"
 #include "lakefold/connect/errors.h"
 #include "lakefold/delta/protocol/errors.h"
+#include "lakefold/run/sinks/outbox.h"
 #include "lakefold/run/update/claim.h"
 #include "lakefold/run/update/errors.h"
 #include "lakefold/run/update/flow_batch.h"
@@ -30,7 +31,8 @@ constexpr int kMaxVanishedFiles = 3;
 constexpr const char* kResyncedAfterGap = "resynced after a gap in the log";
 
 std::string WholeText(const Dataset& dataset, const Flow& flow) {
-  return dataset.text + flow.text + (flow.source.query ? TextWithViews(flow.source) : "");
+  return dataset.text + flow.text + (flow.source.query ? TextWithViews(flow.source) : "") +
+         (flow.is_ansi ? "" : " without ANSI");
 }
 
 Error LookupChanged(const Input& lookup) {
@@ -56,6 +58,17 @@ bool MayReadAnew(const FlowTask& task, const Error& error) {
          !ContainsIgnoreCase(sql::ColumnsIn(*sequence), delta::kCommitVersionColumn);
 }
 
+int64_t DeliverToSink(const FlowTask& task) {
+  return task.dataset.sink ? DeliverOutbox(task.table, *task.update.StateOf(task.dataset).sink) : 0;
+}
+
+// Delivers a batch that an earlier run, or another that is still at work, has left in the outbox.
+void DeliverLeftBatch(const FlowTask& task) {
+  const int64_t rows = DeliverToSink(task);
+  task.report.metrics.counts.inserted_rows += rows;
+  task.report.batches += rows > 0 ? 1 : 0;
+}
+
 // One pass over what has arrived since the flow's committed progress.
 class FlowPass {
  public:
@@ -64,7 +77,9 @@ class FlowPass {
         committed_(std::move(committed)),
         sources_(OpenSources(task, committed_)),
         definition_(DefinitionOf(task)),
-        inputs_(task.dataset.is_materialized_view() ? Digest(sources_->Fingerprint()) : "") {
+        inputs_(task.dataset.is_materialized_view() || task.flow.replaces_where()
+                    ? Digest(sources_->Fingerprint())
+                    : "") {
     if (committed_.replaces_rows && !task.dataset.is_materialized_view())
       task.report.kind = UpdateKind::kAggregate;
   }
@@ -98,6 +113,8 @@ class FlowPass {
  private:
   bool HasWork() {
     if (sources_->Advance() || task_.flow.once) return true;
+    if (task_.flow.replaces_where())
+      return !task_.update.continuous || committed_.inputs != inputs_ || !WasRecomputedToday();
     if (!task_.dataset.is_materialized_view())
       return committed_.replaces_rows && committed_.definition != definition_;
     return committed_.definition != definition_ || committed_.inputs != inputs_ ||
@@ -130,6 +147,7 @@ class FlowPass {
 
     if (!batch.reads_time_of_day()) task_.update.StateOf(task_.dataset).recomputed_on_day = today;
     WarnOfAll(task_, sources_->Warnings());
+    DeliverToSink(task_);
     ReportBatch(task_, batch);
     return true;
   }
@@ -192,7 +210,7 @@ std::string DefinitionOf(const FlowTask& task) {
 
 bool CallsPython(const Workspace& workspace, const Dataset& dataset) {
   return std::ranges::any_of(dataset.flows, [&](const Flow& flow) {
-    return flow.next_snapshot ||
+    return flow.next_snapshot || (dataset.sink && dataset.sink->function) ||
            !workspace.engine.user_functions().FingerprintFor(WholeText(dataset, flow)).empty();
   });
 }
@@ -201,6 +219,7 @@ void RunFlow(const FlowTask& task) {
   for (int lost = 0, vanished = 0; lost < kMaxLostRaces; ++lost) {
     try {
       if (task.dataset.is_mirrored()) NoteCommittedPosition(task);
+      DeliverLeftBatch(task);
       if (!TryPass(task)) continue;
       if (task.dataset.is_mirrored()) NoteCommittedPosition(task);
       if (std::exchange(task.update.StateOf(task.dataset).recopy, Recopy::kWhenNeeded) == Recopy::kNow)

@@ -144,6 +144,7 @@ void RefuseLosses(const Dataset& dataset, const Table& table, std::vector<LostIn
 bool CheckFullRefresh(Update& update, InputOpener& opener, const Dataset& dataset) {
   std::optional<bool>& has_all_input = update.StateOf(dataset).has_all_input;
   if (has_all_input) return *has_all_input;
+  if (dataset.sink || !dataset.faults.empty()) return false;
   Table table(update.workspace.context,
               DefineTable(update.workspace, dataset.name, update.ShortName(dataset), dataset.syntax,
                           /*may_relocate=*/true));

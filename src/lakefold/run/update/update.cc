@@ -11,8 +11,12 @@
 #include "lakefold/connect/errors.h"
 #include "lakefold/delta/protocol/errors.h"
 #include "lakefold/graph/cdc_checks.h"
+#include "lakefold/graph/flow_checks.h"
 #include "lakefold/query/binder.h"
+#include "lakefold/query/derived_columns.h"
+#include "lakefold/query/json_inference.h"
 #include "lakefold/query/table_definition.h"
+#include "lakefold/run/sinks/outbox.h"
 #include "lakefold/run/update/auto_vacuum.h"
 #include "lakefold/run/update/claim.h"
 #include "lakefold/run/update/flow_keys.h"
@@ -27,7 +31,7 @@ namespace lakefold {
 namespace {
 
 TableReport StartReport(const Update& update, const Dataset& dataset) {
-  TableReport report{update.ShortName(dataset), dataset.name.ToString(), dataset.kind()};
+  TableReport report{update.ShortName(dataset), dataset.PublicName().ToString(), dataset.kind()};
   if (dataset.followed) report.why_compared = dataset.followed->source.why_not_logged;
   for (const Flow& flow : dataset.flows) {
     for (const Input* input : flow.Leaves()) {
@@ -74,6 +78,7 @@ class TableUpdate {
       : update_(update), opener_(opener), dataset_(dataset), pass_(pass), report_(report), table_(table) {}
 
   void Run() {
+    if (dataset_.sink) return RunIntoSink();
     if (report_.full_refresh) {
       const bool has_all_input = CheckFullRefresh(update_, opener_, dataset_);
       StoreBatchEvents(update_.workspace, dataset_.name);
@@ -91,6 +96,7 @@ class TableUpdate {
   }
 
   void Plan() {
+    if (dataset_.sink) return PlanIntoSink();
     if (report_.full_refresh) table_.BeginFullRefresh(CheckFullRefresh(update_, opener_, dataset_));
     SchemaPtr schema = dataset_.flows.empty() ? SchemaWithoutFlows() : nullptr;
     ForEachFlow([&](const FlowTask& task) { schema = MergedSchema(schema, PlanFlow(task), report_.name); });
@@ -104,6 +110,33 @@ class TableUpdate {
   void RunFlows() {
     if (dataset_.flows.empty()) CreateWithoutFlows();
     ForEachFlow([&](const FlowTask& task) { RunFlow(task); });
+  }
+
+  // What a sink has got cannot be taken back, so its full refresh is no single commit.
+  void RunIntoSink() {
+    CheckSinkNotRenamed(update_, dataset_, table_);
+    if (report_.full_refresh) ForgetProgressOfSink();
+    ForEachFlow([&](const FlowTask& task) { RunFlow(task); });
+    if (report_.batches > 0) report_.outcome = UpdateStatus::kUpdated;
+  }
+
+  // The input of a batch that waits may be gone, so only --discard-history drops it.
+  void ForgetProgressOfSink() {
+    try {
+      if (!update_.discards_history && ManifestIfSound(table_))
+        DeliverOutbox(table_, *update_.StateOf(dataset_).sink);
+    } catch (const Error& error) {
+      throw error.Note("an earlier batch is sent before a full refresh, unless --discard-history drops it");
+    }
+    StoreBatchEvents(update_.workspace, dataset_.name);
+    ResetOutbox(table_);
+  }
+
+  void PlanIntoSink() {
+    CheckSinkNotRenamed(update_, dataset_, table_);
+    if (report_.full_refresh) table_.BeginFullRefresh();
+    ForEachFlow([&](const FlowTask& task) { PlanFlow(task); });
+    if (HoldsBatch(table_) || !report_.waits_for.empty()) report_.outcome = UpdateStatus::kPlanned;
   }
 
   // Unless all flows reach their ends, the old table stands.
@@ -137,8 +170,13 @@ class TableUpdate {
   void ForEachFlow(const std::function<void(const FlowTask&)>& work) {
     const FlowKeys keys = FindFlowKeys(update_, dataset_, table_);
     if (!update_.dry_run) StoreFlowNames(table_, keys);
+    std::vector<const Flow*> down;
     for (const Flow& flow : dataset_.flows) {
-      if (pass_ == Pass::kStreams && (flow.once || flow.is_snapshot())) continue;
+      if (pass_ == Pass::kStreams && (flow.once || flow.is_snapshot() || flow.replaces_where())) continue;
+      if (std::ranges::any_of(down, [&](const Flow* other) { return DependsOn(flow, *other, dataset_); })) {
+        Log(*down.emplace_back(&flow), "SKIPPED");
+        continue;
+      }
       const int64_t batches = report_.batches;
       try {
         work({update_, opener_, dataset_, flow, keys.at(&flow), table_, report_});
@@ -147,7 +185,8 @@ class TableUpdate {
         if (CurrentError().code() == kStopped) return Log(flow, "STOPPED");
         Fail(flow, WithLastResort(PointingAtFlow(CurrentError(), dataset_, flow), report_.name),
              report_.batches - batches);
-        if (table_.is_in_draft()) return;
+        down.push_back(&flow);
+        if (table_.is_in_draft() || (dataset_.sink && HoldsBatch(table_) && !update_.dry_run)) return;
       }
     }
   }
@@ -155,6 +194,9 @@ class TableUpdate {
   void Fail(const Flow& flow, const Error& error, int64_t committed_batches) {
     Log(flow, "FAILED", &error);
     if (update_.dry_run) return report_.errors.push_back(error);
+    if (dataset_.sink && HoldsBatch(table_))
+      return report_.errors.push_back(error.Note(fmt::format(
+          "the next run sends batch {} to `{}` again", table_.manifest().outbox->next_batch, report_.name)));
     const char* what = table_.is_in_draft()                              ? "nothing"
                        : committed_batches > 0                           ? "nothing of this batch"
                        : report_.batches > 0 || !report_.repairs.empty() ? "nothing of this flow"
@@ -192,6 +234,20 @@ class TableUpdate {
   Table& table_;
 };
 
+// An AUTO CDC flow reports the adoption of its target itself.
+void NoteAdoption(const Update& update, const Dataset& dataset, const Table& table, TableReport& report) {
+  if (!table.schema() || !ManifestIfSound(table) || !table.manifest().flows.empty() ||
+      dataset.flows.empty() || dataset.flows.front().auto_cdc)
+    return;
+  report.repairs.emplace_back("adopted");
+  if (dataset.is_materialized_view() || table.snapshot()->files().empty()) return;
+  update.listener.Warn(
+      Error(kIrregularInput,
+            fmt::format("`{}` keeps its rows, and its flows append all of their input to them", report.name))
+          .At(dataset.span())
+          .Help("first move away the input that the table has already"));
+}
+
 void UpdateTable(Update& update, InputOpener& opener, const Dataset& dataset, Pass pass,
                  TableReport& report) {
   if (dataset.followed && dataset.followed->lacks_keys()) {
@@ -201,13 +257,19 @@ void UpdateTable(Update& update, InputOpener& opener, const Dataset& dataset, Pa
   }
   DatasetState& state = update.StateOf(dataset);
   Claim claim(update, dataset);
-  std::unique_ptr<Table> table = state.table.Take(
-      state.context,
-      DefineTable(update.workspace, dataset.name, report.name, dataset.syntax, claim.may_relocate()));
+  TableDefinition definition =
+      DefineTable(update.workspace, dataset.name, report.name, dataset.syntax, claim.may_relocate());
+  definition.derived = DerivedColumnsOf(dataset, update.workspace);
+  if (dataset.sink && !state.sink) state.sink = OpenSink(update.workspace, update.pipeline, dataset);
+  std::unique_ptr<Table> table = state.table.Take(state.context, std::move(definition));
   claim.Stake(*table, report.full_refresh);
   if (state.is_in_cut) table->JoinCut(NameForCuts(update.workspace));
+  if (AdoptionOf(update, dataset) && !report.full_refresh) NoteAdoption(update, dataset, *table, report);
   TableUpdate work(update, opener, dataset, *table, pass, report);
   update.dry_run ? work.Plan() : work.Run();
+  for (const std::string& warning :
+       state.sink ? std::exchange(state.sink->warnings, {}) : std::vector<std::string>())
+    update.listener.Warn(Error(kIgnored, warning).At(dataset.span()));
   if (!report.errors.empty()) return;
   claim.Settle(*table);
   state.may_need_vacuum = !update.dry_run && IsVacuumDue(*table);
@@ -224,10 +286,14 @@ bool ReadsTemporaryView(const LinkedQuery& query) {
 SchemaPtr CheckView(const Update& update, InputOpener& opener, const Dataset& view) {
   const LinkedQuery& query = view.flows.front().source;
   const Sources sources(opener, query);
-  Binder binder(sources, {update.workspace.engine, {update.now_us(), view.names.catalog, view.names.schema}});
-  const Stream rows =
-      FitToDeclared(NameAsDeclared(binder.Bind(query).run(), view.syntax), view.syntax, binder.evaluator());
-  return binder.expectations().Check(rows, view.syntax, view.name.ToString(), binder.evaluator()).schema;
+  Binder binder(sources,
+                WithInferredJson({update.workspace.engine, view.flows.front().SessionAt(update.now_us())},
+                                 sources, query));
+  binder.ServeExpectations(query, view.syntax);
+  return binder
+      .Checked(query, NameAsDeclared(binder.Bind(query).run(), view.syntax), view.syntax,
+               view.name.ToString())
+      .schema;
 }
 
 void UpdateView(Update& update, InputOpener& opener, const Dataset& view, TableReport& report) {
@@ -285,9 +351,11 @@ TableReport UpdateDataset(Update& update, const InputOpener& opener, const Datas
   for (const Dataset* upstream : dataset.upstream) {
     if (opener.PlannedColumns(upstream->name)) report.waits_for = update.ShortName(*upstream);
   }
+  report.errors = dataset.faults;
   try {
-    dataset.is_view() ? UpdateView(update, own_opener, dataset, report)
-                      : UpdateTable(update, own_opener, dataset, pass, report);
+    if (report.errors.empty())
+      dataset.is_view() ? UpdateView(update, own_opener, dataset, report)
+                        : UpdateTable(update, own_opener, dataset, pass, report);
   } catch (...) {
     const Error error = CurrentError();
     report.errors.push_back(error.span().file ? error : error.At(dataset.span(), error.label()));

@@ -14,6 +14,7 @@
 #include "lakefold/mirror/slot_ledger.h"
 #include "lakefold/query/open_input.h"
 #include "lakefold/query/sources.h"
+#include "lakefold/run/sinks/sink.h"
 #include "lakefold/run/update/adoption.h"
 #include "lakefold/run/update/batch_clock.h"
 #include "lakefold/run/update/column_watch.h"
@@ -40,6 +41,7 @@ struct DatasetState {
   // A full refresh tells its streams of its batches only once it has committed them all.
   std::vector<Acknowledgement> acknowledgements;
   KeptTable table;
+  std::shared_ptr<Sink> sink;  // It is opened at the first update of an outbox.
   Recopy recopy =
       Recopy::kWhenNeeded;  // It is reset once the table that the dataset follows has been copied.
   std::optional<Position> committed_position;  // Where the stream of a mirror's table stood when last seen.
@@ -75,7 +77,9 @@ struct Update {
   Events TakeEvents();
 
   int64_t now_us() const { return workspace.context.now_us(); }
-  std::string ShortName(const Dataset& dataset) const { return pipeline.defaults().Abbreviate(dataset.name); }
+  std::string ShortName(const Dataset& dataset) const {
+    return pipeline.defaults().Abbreviate(dataset.PublicName());
+  }
   Origin origin() const { return {pipeline.name(), id}; }
   Origin origin(const Dataset& dataset, const Flow& flow) const {
     return {pipeline.name(), id, flow.name.ToString(), dataset.name.ToString()};

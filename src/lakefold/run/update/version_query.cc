@@ -25,8 +25,7 @@ std::string WrittenName(const sql::Query& query) {
 BatchPtr ResultOf(const FlowTask& task, const LinkedQuery& query, const BatchPtr& last, bool runs) {
   const LinkedQuery given = WithVersion(query, last);
   const Sources sources(task.opener, given);
-  Binder binder(sources, {task.update.workspace.engine,
-                          {task.update.now_us(), task.flow.names.catalog, task.flow.names.schema}});
+  Binder binder(sources, {task.update.workspace.engine, task.flow.SessionAt(task.update.now_us())});
   const BoundQuery bound = binder.Bind(given);
   if (bound.schema->num_fields() != 1) {
     throw Error(kInvalidCdcClause, "the WITH VERSION query must give one column")

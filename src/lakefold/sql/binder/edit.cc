@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <deque>
 
 #include "lakefold/base/text.h"
 #include "lakefold/sql/binder/scope.h"
@@ -322,7 +323,11 @@ class EditBinder {
 }  // namespace
 
 Relation BindEdit(const Modify& statement, const EditTarget& target, const Environment& environment) {
-  return EditBinder(statement, target, environment).Bind();
+  Environment with_tables = environment;
+  std::deque<Definition> definitions;
+  for (const CommonTable& table : statement.with)
+    with_tables.definitions = &definitions.emplace_back(Definition{&table, with_tables.definitions});
+  return EditBinder(statement, target, with_tables).Bind();
 }
 
 }  // namespace lakefold::sql

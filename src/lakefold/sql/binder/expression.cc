@@ -80,7 +80,7 @@ Typed InTest(Program& program, const Typed& value, const Relation& rows, const S
   Typeds sought = SoughtValues(value, columns.size());
   CheckSubqueryWidth(columns, sought.size(), span);
   for (size_t i = 0; i < columns.size(); ++i) {
-    const Type type = UnifiedType({columns[i], sought[i]}, "the two sides of IN");
+    const Type type = program.UnifiedType({columns[i], sought[i]}, "the two sides of IN");
     columns[i] = program.Orderable(program.Cast(columns[i], type));
     sought[i] = program.Orderable(program.Cast(sought[i], type));
   }
@@ -248,7 +248,7 @@ Typed Scope::BindCase(const Expr& expr) {
     parts.push_back(compared ? Invoke("=", part.span, {*subject, part}) : part);
     program().Spend(parts.back().sql.size(), expr.span);
   }
-  const Type type = UnifiedType(results, "the results of CASE");
+  const Type type = program().UnifiedType(results, "the results of CASE");
   for (size_t i = 0; i < parts.size(); ++i) {
     if (!is_condition(i)) parts[i] = program().Cast(parts[i], type);
   }

@@ -52,8 +52,11 @@ Relation BindReference(const From& from, const Environment& environment) {
   Program& program = *environment.program;
   QueryInput table = (*environment.resolver)(MakeReference(program, from));
   if (!table.view) return ScanTable(program, std::move(table));
+  const bool was_ansi = program.is_ansi();
+  program.set_ansi(table.view_is_ansi.value_or(was_ansi));
   Relation view =
       BindQuery(*table.view, {&program, table.view_resolver ? &table.view_resolver : environment.resolver});
+  program.set_ansi(was_ansi);
   std::vector<Identifier> names;
   for (const std::string& name : table.view_columns) names.push_back({name, from.span});
   Rename(view.columns, names);

@@ -99,7 +99,7 @@ Relation JoinUsing(Program& program, const Relation& left, JoinKind kind, const 
     const auto& [first, second] =
         pairs.emplace_back(Scope({&program}, left.columns).Bind(*ColumnExpr(name, span)),
                            Scope({&program}, right.columns).Bind(*ColumnExpr(name, span)));
-    const Type type = UnifiedType({first, second}, "the columns of USING");
+    const Type type = program.ComparedType(first, second, "the columns of USING");
     equalities.push_back(program.Orderable(program.Cast(first, type)).sql + " = " +
                          program.Orderable(program.Cast(second, type)).sql);
   }
@@ -111,7 +111,7 @@ Relation JoinUsing(Program& program, const Relation& left, JoinKind kind, const 
     Column column =
         *std::ranges::find_if(rows.columns, [&](const Column& c) { return c.value.sql == kept.sql; });
     if (kind == JoinKind::kFull) {
-      const Type type = UnifiedType({first, second}, {});
+      const Type type = program.UnifiedType({first, second}, "the columns of USING");
       Typed either = Native(type, "coalesce($*)", {program.Cast(first, type), program.Cast(second, type)});
       either.name = column.value.name;
       column.value = AddColumn(program, rows, either);

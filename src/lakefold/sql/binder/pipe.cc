@@ -67,6 +67,7 @@ class StepBinder {
   }
 
   Relation Edit() && {
+    if (step_.step == PipeStep::kLookBack) LookBack();
     if (step_.step == PipeStep::kPut) Put(step_.select.items);
     for (const ExprPtr& item : step_.select.items) {
       if (step_.step == PipeStep::kSet || step_.step == PipeStep::kDrop) {
@@ -103,6 +104,20 @@ class StepBinder {
     Scope scope(environment, rows_.columns);
     if (!step_.select.where) return Sort(scope);
     ApplyFilter(program_, scope, rows_, *step_.select.where);
+  }
+
+  void LookBack() {
+    const Columns left_out = Findable(rows_.left_out);
+    Scope earlier(environment_, left_out);
+    Environment environment = environment_;
+    environment.outer = &earlier;
+    Scope scope(environment, rows_.columns);
+    Typeds values = rows_.Values();
+    for (const ExprPtr& item : step_.select.items) {
+      values.push_back(scope.Bind(*item->args[0]));
+      values.back().name = AliasIn(*item).parts[0];
+    }
+    rows_ = Project(program_, rows_, values);
   }
 
   void Sort(Scope& scope) {

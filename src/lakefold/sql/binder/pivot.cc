@@ -101,7 +101,7 @@ Relation BindUnpivot(const From& unpivot, const Environment& environment) {
     entries.push_back(StructOf(fields));
     entries.back().span = item->span;
   }
-  const Type entry = UnifiedType(entries, "the columns of UNPIVOT");
+  const Type entry = program.UnifiedType(entries, "the columns of UNPIVOT");
   for (Typed& value : entries) value = program.Cast(value, entry);
   Typeds values = UnusedValues(rows, scope);
   const Typeds fields = Unnest(program, rows, Native(Type::Array(entry), "[$*]", entries), false);

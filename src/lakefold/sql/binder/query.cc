@@ -25,7 +25,7 @@ Columns UnifyRows(Program& program, std::vector<Typeds>& rows, std::string_view 
       if (!row[i].span.file) row[i].span = span;
       cells.push_back({.type = row[i].type, .span = row[i].span});
     }
-    const Type type = UnifiedType(cells, fmt::format("in column {}, {}", i + 1, what));
+    const Type type = program.UnifiedType(cells, fmt::format("in column {}, {}", i + 1, what));
     for (Typeds& row : rows) row[i] = program.Cast(row[i], type);
     columns.push_back({{.type = type, .sql = program.NewName(), .name = rows[0][i].name, .named = true}});
   }
@@ -145,8 +145,9 @@ Relation BindBody(const Query& query, const Environment& environment) {
   if (query.kind == QueryKind::kSelect) {
     Environment of_from = environment;
     of_from.where = query.select.where;
-    return BindSelect(query, environment,
-                      query.select.from ? BindFrom(*query.select.from, of_from) : OneRow());
+    Relation input = query.select.from ? BindFrom(*query.select.from, of_from) : OneRow();
+    if (query.keeps_left_out) input.left_out = input.columns;
+    return BindSelect(query, environment, std::move(input));
   }
   Relation rows = query.kind == QueryKind::kValues ? BindValues(query, environment)
                                                    : BindSetOperation(query, environment);

@@ -274,7 +274,7 @@ Typed Assign(Program& program, const Typed& value, const Field& column) {
   }
   stored.name = column.name;
   stored.span = value.span;
-  return program.Cast(stored, column.type);
+  return program.StrictCast(stored, column.type);
 }
 
 }  // namespace lakefold::sql

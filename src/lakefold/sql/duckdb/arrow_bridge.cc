@@ -1,5 +1,6 @@
 #include "lakefold/sql/duckdb/arrow_bridge.h"
 
+#include <arrow/array.h>
 #include <arrow/array/data.h>
 #include <arrow/array/util.h>
 #include <arrow/buffer.h>
@@ -10,7 +11,9 @@
 #include <limits>
 
 #include "lakefold/base/error.h"
+#include "lakefold/base/variant.h"
 #include "lakefold/sql/values/interval.h"
+#include "lakefold/sql/values/variant.h"
 
 namespace lakefold::sql {
 namespace {
@@ -37,8 +40,21 @@ bool HasOffsets(const Type& type) {
          (type.kind() >= Kind::kYearMonth && !type.is(Kind::kStruct));
 }
 
+void CopyVariants(const arrow::ArrayData& data, int64_t first, int64_t count, Vector& vector) {
+  const ArrayPtr variants = arrow::MakeArray(data.Slice(first, count));
+  std::string json;
+  for (int64_t row = 0; row < count; ++row, json.clear()) {
+    // Under a NULL struct, a variant may be marked as valid and have no bytes.
+    const auto& bytes =
+        static_cast<const arrow::BinaryArray&>(*static_cast<const arrow::StructArray&>(*variants).field(0));
+    if (variants->IsValid(row) && bytes.value_length(row) > 0) AppendVariantAsJson(*variants, row, json);
+    json.empty() ? vector.SetNull(row) : vector.SetText(row, json);
+  }
+}
+
 void CopyValues(const arrow::ArrayData& data, int64_t first, int64_t count, Vector& vector) {
   const Type& type = vector.type();
+  if (type.is(Kind::kVariant)) return CopyVariants(data, first, count, vector);
   const int64_t start = data.offset + first;
   if (type.is(Kind::kStruct)) {
     for (size_t i = 0; i < data.child_data.size(); ++i)
@@ -125,6 +141,10 @@ std::shared_ptr<arrow::ArrayData> ArrayGatherer::FinishData(const TypePtr& type)
   if (HasOffsets(type_)) buffers.push_back(arrow::Buffer::FromVector(std::move(offsets_)));
   if (values_.empty()) values_.push_back(0);  // Arrow wants an address even for no bytes.
   if (!type_.is_nested()) buffers.push_back(arrow::Buffer::FromVector(std::move(values_)));
+  if (type_.is(Kind::kVariant))
+    return EncodeVariants(
+               arrow::StringArray(arrow::ArrayData::Make(arrow::utf8(), length_, std::move(buffers), nulls_)))
+        ->data();
   auto data = arrow::ArrayData::Make(type, length_, std::move(buffers), nulls_);
   for (int i = 0; i < type->num_fields(); ++i)
     data->child_data.push_back(children_[i].FinishData(type->field(i)->type()));

@@ -139,7 +139,7 @@ Error Database::Explain(std::string_view message) {
     if (parts[0] == "Out of Memory")
       return Error(kLimitExceeded, "the query needs more memory than it may use")
           .Help("raise --memory-limit");
-    if (parts[0] == "Out of Range") return {kArithmeticOverflow, std::string(message)};
+    if (parts[0] == "Out of Range") return Error(kArithmeticOverflow, std::string(message)).Note(kAnsiNote);
     if (parts[0] == "IO") return {kIoError, std::string(message)};
   }
   if (message.starts_with("More than one row returned"))

@@ -7,6 +7,7 @@
 #include "lakefold/sql/values/cast.h"
 #include "lakefold/sql/values/number.h"
 #include "lakefold/sql/values/strings.h"
+#include "lakefold/sql/values/variant.h"
 
 // An aggregate that DuckDB has no equal of is computed by a kernel, from the list of a group's values.
 namespace lakefold::sql {
@@ -216,7 +217,14 @@ Typed Counted(Call& call) {
                         call.args);
 }
 
+Typed SchemaOfVariantGroup(Call& call) {
+  const Typed all = call.Aggregate(Type::Array(Kind::kVariant), "list($0)", call.args);
+  return call.Apply(Kind::kString, {all}, [](Args args) { return Value(SchemaOfVariants(args[0].items())); },
+                    {.sees_nulls = true});
+}
+
 const Function kAggregates[] = {
+    {"schema_of_variant_agg", "variant", SchemaOfVariantGroup},
     {"count", "any, any...", Count},
     {"count_if", "boolean",
      [](Call& c) { return c.Aggregate(Kind::kBigint, "count($0)", c.args, c.args[0].sql); }},

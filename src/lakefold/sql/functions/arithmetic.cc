@@ -37,6 +37,10 @@ void CheckDivisor(bool is_zero) {
   if (is_zero) throw Error(kDivideByZero, "division by zero").Help("`try_divide` gives NULL instead");
 }
 
+bool Wraps(const Call& call, const Type& type) {
+  return type.is_integer() && !call.program.is_ansi() && !call.name.starts_with("try_");
+}
+
 bool Divides(char op) { return op != '+' && op != '-' && op != '*'; }
 
 // Beside a decimal, an integer literal counts only the digits that it has.
@@ -66,13 +70,13 @@ Typed ExactArithmetic(Call& call, char op, const Type& type, const Typeds& opera
   return ApplyOperator(
       call, type, operands,
       [op, type, left = AsDecimal(operands[0].type).scale(), right = AsDecimal(operands[1].type).scale(),
-       scale = AsDecimal(type).scale()](Args args) {
+       scale = AsDecimal(type).scale(), wraps = Wraps(call, type)](Args args) {
         const Decimal b{args[1].number(), right};
         if (Divides(op)) CheckDivisor(b.unscaled == 0);
         auto result = Calculate(op == 'p' ? '%' : op, {args[0].number(), left}, b, scale);
         if (op == 'p' && result && *result < 0 && b.unscaled > 0)
           result = Calculate('+', {*result, scale}, b, scale);
-        return Value(Checked(result, type));
+        return wraps && result ? Value(Wrapped(*result, type)) : Value(Checked(result, type));
       });
 }
 
@@ -93,9 +97,17 @@ Typed RealArithmetic(Call& call, char op, const Typeds& operands) {
 }
 
 Typed NumberArithmetic(Call& call, char op) {
-  Type type = UnifiedType(call.args, fmt::format("the operands of `{}`", call.name));
+  for (Typed& arg : call.args) {
+    if (!call.program.is_ansi() && arg.type.is(Kind::kString)) arg = call.program.Cast(arg, Kind::kDouble);
+  }
+  Type type = call.program.UnifiedType(call.args, fmt::format("the operands of `{}`", call.name));
   if (type.is(Kind::kVoid)) type = op == 'd' ? Kind::kBigint : Kind::kDouble;
   for (size_t i = 0; i < 2; ++i) {
+    if (type.is(Kind::kString))
+      throw Error(kTypeMismatch, fmt::format("`{}` needs numbers, but both sides are strings", call.name))
+          .At(call.span)
+          .Note(kAnsiNote)
+          .Help("CAST one of them");
     if (!type.is_numeric() || (op == 'd' && type.is_floating()))
       call.Mismatch(call.type(0).is_numeric() && !call.type(0).is_floating() ? 1 : 0,
                     op == 'd' ? "an integer or a decimal" : "a number");
@@ -104,7 +116,7 @@ Typed NumberArithmetic(Call& call, char op) {
     if (!keeps_own) call.args[i] = call.program.Cast(call.args[i], type);
   }
   const bool constant = call.args[0].constant && call.args[1].constant;
-  if (!Divides(op) && !type.is(Kind::kDecimal) && !constant && call.name.size() == 1) {
+  if (!Divides(op) && !type.is(Kind::kDecimal) && !constant && call.name.size() == 1 && !Wraps(call, type)) {
     Typed result = Native(type, fmt::format("$0 {} $1", op), call.args);
     result.fallible |= type.is_integer();
     return result;
@@ -193,9 +205,11 @@ Typed Arithmetic(Call& call) {
 
 Typed Signed(Call& call) {
   if (call.name == "positive") return call.args[0];
-  return call.Apply(call.type(0), [type = call.type(0), absolute = call.name == "abs"](Args args) {
+  return call.Apply(call.type(0), [type = call.type(0), absolute = call.name == "abs",
+                                   wraps = Wraps(call, call.type(0))](Args args) {
     if (type.is_floating()) return Value(absolute ? std::abs(args[0].real()) : -args[0].real());
-    return Value(Checked(absolute && args[0].number() > 0 ? args[0].number() : -args[0].number(), type));
+    const Int128 result = absolute && args[0].number() > 0 ? args[0].number() : -args[0].number();
+    return wraps ? Value(Wrapped(result, type)) : Value(Checked(result, type));
   });
 }
 

@@ -62,16 +62,17 @@ int64_t IndexOf(int64_t position, size_t size) {
 
 Typed ItemAt(Call& call) {
   const bool from_one = call.name.ends_with("element_at");
-  return call.Apply(
-      call.type(0).element(), [from_one, lenient = IsOneOf(call.name, "get try_element_at")](Args args) {
-        const Args items = args[0].items();
-        const int64_t index = from_one ? IndexOf(args[1].integer(), items.size()) : args[1].integer();
-        if (index >= 0 && index < std::ssize(items)) return items[index];
-        if (lenient) return Value();
-        throw Error(kInvalidArgument, fmt::format("the index {} is out of bounds: the array has {}",
-                                                  args[1].integer(), CountOf(items.size(), "element")))
-            .Help(fmt::format("`{}` gives NULL instead", from_one ? "try_element_at" : "get"));
-      });
+  const bool lenient = IsOneOf(call.name, "get try_element_at") || !call.program.is_ansi();
+  return call.Apply(call.type(0).element(), [from_one, lenient](Args args) {
+    const Args items = args[0].items();
+    const int64_t index = from_one ? IndexOf(args[1].integer(), items.size()) : args[1].integer();
+    if (index >= 0 && index < std::ssize(items)) return items[index];
+    if (lenient) return Value();
+    throw Error(kInvalidArgument, fmt::format("the index {} is out of bounds: the array has {}",
+                                              args[1].integer(), CountOf(items.size(), "element")))
+        .Note(kAnsiNote)
+        .Help(fmt::format("`{}` gives NULL instead", from_one ? "try_element_at" : "get"));
+  });
 }
 
 Value SortedItems(Args items, bool ascending, bool nulls_last) {
@@ -175,7 +176,7 @@ Typed Sequence(Call& call) {
 
 const Function kArrays[] = {
     {"array", "T... ~> [T]", ArrayOf},
-    {"size cardinality array_size", "array -> int", "len($0)"},
+    {"size cardinality array_size", "array", SizeOf},
     {"[] get element_at try_element_at", "array, int", ItemAt},
     {"array_contains", "[T], T -> boolean",
      [](Args a) {
@@ -224,5 +225,11 @@ const Function kArrays[] = {
 }  // namespace
 
 Functions ArrayFunctions() { return kArrays; }
+
+Typed SizeOf(Call& call) {
+  return Native(Kind::kInt,
+                call.program.is_ansi() || call.name == "array_size" ? "len($0)" : "coalesce(len($0), -1)",
+                call.args);
+}
 
 }  // namespace lakefold::sql

@@ -10,6 +10,7 @@
 #include "lakefold/base/text.h"
 #include "lakefold/sql/functions/tables.h"
 #include "lakefold/sql/functions/user_function.h"
+#include "lakefold/sql/values/avro_writer.h"
 #include "lakefold/sql/values/errors.h"
 #include "lakefold/sql/values/strings.h"
 
@@ -121,8 +122,20 @@ Typed FromAvro(Call& call) {
                                     call.span, {call.args[0]});
 }
 
+// Spark would derive a schema from which columns may be NULL, and here all may.
+Typed ToAvro(Call& call) {
+  if (call.args.size() < 2) call.Refuse("no schema");
+  return call.Apply(Kind::kBinary, {call.args[0]},
+                    [type = call.type(0), schema = avro::Schema::Parse(call.Constant(1).text())](Args args) {
+                      std::string bytes;
+                      AppendAvro(args[0], type, schema->root(), bytes);
+                      return Value(std::move(bytes));
+                    });
+}
+
 const Function kAvro[] = {
     {"from_avro", "binary!, string, map?", FromAvro},
+    {"to_avro", "any, string?", ToAvro},
 };
 
 }  // namespace

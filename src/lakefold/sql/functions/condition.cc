@@ -26,8 +26,32 @@ Type NamedLike(const Type& type, const Type& model) {
   return Type::Struct(std::move(fields));
 }
 
+// Outside ANSI mode, a boolean equals a number as 1 or 0 does.
+Type TypeOfBothSides(const Call& call) {
+  const bool is_left = call.type(0).is(Kind::kBoolean);
+  const Type& number = call.type(is_left ? 1 : 0);
+  if (!call.type(is_left ? 0 : 1).is(Kind::kBoolean) || !number.is_numeric() ||
+      !IsOneOf(call.name, "= != <=> equal_null"))
+    return call.program.ComparedType(call.args[0], call.args[1],
+                                     fmt::format("the values of `{}`", call.name));
+  if (!call.program.is_ansi()) return number;
+  throw Error(kTypeMismatch, fmt::format("the values of `{}` have no type in common: {} and {}", call.name,
+                                         call.type(0).Name(), call.type(1).Name()))
+      .At(call.span)
+      .Note(kAnsiNote)
+      .Help("compare with true or false");
+}
+
 Typed Comparison(Call& call) {
+  if (call.name == "between" && !call.program.is_ansi())
+    return Junction(
+        {call.Invoke(">=", {call.args[0], call.args[1]}), call.Invoke("<=", {call.args[0], call.args[2]})},
+        false);
   for (Typed& arg : call.args) arg.type = NamedLike(arg.type, call.type(0));
+  if (!IsOneOf(call.name, "in between")) {
+    const Type type = TypeOfBothSides(call);
+    for (Typed& arg : call.args) arg = call.program.Cast(arg, type);
+  }
   call.args = call.Unified(call.args);
   const Typeds values = Comparable(call);
   if (call.name == "between") return Native(Kind::kBoolean, "$0 BETWEEN $1 AND $2", values);

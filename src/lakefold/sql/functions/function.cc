@@ -43,6 +43,23 @@ const std::map<std::string_view, Overloads>& Catalog() {
   return catalog;
 }
 
+// Outside ANSI mode, these functions give NULL for a value at which they would fail.
+constexpr std::string_view kForgivingFunctions =
+    "+ - * / % div mod pmod elt to_date to_timestamp to_timestamp_ltz to_timestamp_ntz unix_timestamp "
+    "to_unix_timestamp make_date make_timestamp make_timestamp_ltz make_timestamp_ntz next_day parse_url";
+
+std::function<Value(Args)> Forgiving(std::function<Value(Args)> apply, bool is_ansi) {
+  return [apply = std::move(apply), is_ansi](Args args) -> Value {
+    try {
+      return apply(args);
+    } catch (const Error& error) {
+      if (error.code() == kInternal || error.code() == kLimitExceeded) throw;
+      if (is_ansi) throw error.Note(kAnsiNote);
+      return {};
+    }
+  };
+}
+
 const Overloads& FindOverloads(const Call& call) {
   if (const auto found = Catalog().find(call.name); found != Catalog().end()) return found->second;
   const auto closest = ClosestName(call.name, FunctionNames());
@@ -69,6 +86,7 @@ Typed Call::Apply(const Type& result, const Typeds& inputs, std::function<Value(
   // The label includes all the call's arguments, as a kernel may capture constants that are not its inputs.
   std::string label = fmt::format("{} {}", name, ++kernels_);
   if (&inputs != &args) label += Join(SqlOf(args)) + Join(site.within_group_sql);
+  if (IsOneOf(name, kForgivingFunctions)) apply = Forgiving(std::move(apply), program.is_ansi());
   return program.Apply(label, span, result, inputs, std::move(apply), options);
 }
 
@@ -87,7 +105,7 @@ Typed Call::Aggregate(const Type& result, std::string_view pattern, const Typeds
 }
 
 Typeds Call::Unified(Typeds values) const {
-  const Type common = UnifiedType(values, fmt::format("the values of `{}`", name));
+  const Type common = program.UnifiedType(values, fmt::format("the values of `{}`", name));
   for (Typed& value : values) value = program.Cast(value, common);
   return values;
 }

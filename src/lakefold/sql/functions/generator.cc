@@ -26,6 +26,18 @@ Typed Explode(Call& call) {
   });
 }
 
+Typed ExplodeVariant(Call& call) {
+  return call.Apply(
+      RowsOf({{"pos", Kind::kInt}, {"key", Kind::kString}, {"value", Kind::kVariant}}), [](Args args) {
+        const Json json = ParseJson(args[0].text()).value();
+        ValueList rows;
+        for (const Json& item : json.items)
+          rows.emplace_back(ValueList{rows.size(), json.is(Json::Form::kObject) ? Value(item.key) : Value(),
+                                      WriteJson(item, true)});
+        return Value(std::move(rows));
+      });
+}
+
 Typed Inline(Call& call) {
   if (!call.type(0).element().is(Kind::kStruct)) call.Mismatch(0, "an array of structs");
   return call.args[0];
@@ -92,6 +104,7 @@ const Function kGenerators[] = {
     {"sliding-window", "any, string, string, string?", SlidingWindows},
     {"explode explode_outer posexplode posexplode_outer", "map", Explode},
     {"explode explode_outer posexplode posexplode_outer", "array", Explode},
+    {"variant_explode variant_explode_outer", "variant", ExplodeVariant},
     {"inline inline_outer", "array", Inline},
     {"stack", "int, any, any...", Stack},
     {"json_tuple", "string, string, string...", JsonTuple},

@@ -1,16 +1,19 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "lakefold/base/text.h"
+#include "lakefold/base/xml/xml_rows.h"
 #include "lakefold/sql/functions/json_path.h"
 #include "lakefold/sql/functions/tables.h"
 #include "lakefold/sql/syntax/parse.h"
 #include "lakefold/sql/values/cast.h"
 #include "lakefold/sql/values/json_values.h"
 #include "lakefold/sql/values/strings.h"
+#include "lakefold/sql/values/variant.h"
 
-// JSON, variants and CSV.
+// JSON, variants, XML and CSV.
 namespace lakefold::sql {
 namespace {
 
@@ -35,6 +38,9 @@ TextOptions OptionsArgument(const Call& call, size_t index) {
       options.fail_fast = EqualsIgnoreCase(value, "failfast");
     } else if (key == "ignorenullfields" && IsOneOf(value, "true false")) {
       options.ignore_null_fields = EqualsIgnoreCase(value, "true");
+    } else if (IsOneOf(key, "schemalocationkey schemahints") && call.name == "from_json" &&
+               call.args[1].is_null()) {
+      continue;
     } else if (IsOneOf(key, "sep delimiter") && !value.empty()) {
       options.separator = value;
     } else {
@@ -54,8 +60,56 @@ Value Malformed(Value partial, const Value& text, const Type& type, const TextOp
   return partial;
 }
 
-Typed ReadJson(Call& call) {
+// Returns the value of an option, whose name may be in any letter case.
+std::optional<std::string> OptionOf(const Call& call, size_t index, std::string_view name) {
+  for (const Value& entry : index < call.args.size() ? call.Constant(index).items() : Args()) {
+    if (EqualsIgnoreCase(entry.items()[0].text(), name)) return entry.items()[1].text();
+  }
+  return std::nullopt;
+}
+
+Type InferredArgument(const Call& call) {
+  const std::map<std::string, TypePtr>& known = call.program.session().json_types;
+  const auto found = known.find(OptionOf(call, 2, "schemaLocationKey").value_or(""));
+  if (found != known.end()) return FromArrow(*found->second);
+  throw Error(kInvalidQuery, "from_json needs a schema")
+      .At(call.span)
+      .Help(
+          "in a pipeline's query, it infers one under a key of your choice: from_json(text, NULL, "
+          "map('schemaLocationKey', 'events'))");
+}
+
+Typed ReadXml(Call& call) {
   const Type type = TypeArgument(call, 1);
+  if (!type.is(Kind::kStruct) && !type.is(Kind::kVariant)) call.Mismatch(1, "the schema of a struct");
+  std::set<std::string> known = {"mode"};
+  XmlOptions options = XmlOptions::From(
+      [&](std::string_view name) { return OptionOf(call, 2, *known.insert(ToLower(name)).first); });
+  options.row_tag.clear();
+  for (const Value& entry : call.args.size() > 2 ? call.Constant(2).items() : Args()) {
+    if (!known.contains(ToLower(entry.items()[0].text())))
+      call.Refuse("the option " + entry.items()[0].text());
+  }
+  const TextOptions handling{.fail_fast =
+                                 EqualsIgnoreCase(OptionOf(call, 2, "mode").value_or(""), "failfast")};
+  return call.Apply(type, {call.args[0]}, [type, shape = ToArrow(type), options, handling](Args args) {
+    std::string text;
+    try {
+      XmlRows rows(options, true);
+      rows.Feed(Trim(args[0].text()), true);
+      AppendXmlAsJson(rows.Take().value(), shape, options, text);
+    } catch (const Error&) {
+      return Malformed({}, args[0], type, handling);
+    }
+    const Json json = ParseJson(text).value();
+    const std::optional<Value> value = CastVariant(json, type, false);
+    return value ? *value
+                 : Malformed(CastVariant(json, type, true).value_or(Value()), args[0], type, handling);
+  });
+}
+
+Typed ReadJson(Call& call) {
+  const Type type = call.args[1].is_null() ? InferredArgument(call) : TypeArgument(call, 1);
   if (!type.is_nested() && !type.is(Kind::kVariant))
     call.Mismatch(1, "the schema of a struct, an array or a map");
   if (type.is(Kind::kMap) && !type.key().is(Kind::kString)) call.Refuse("a map whose keys are not strings");
@@ -103,9 +157,7 @@ std::string InferredType(std::vector<const Json*> values) {
   if (!all_are(Json::Form::kObject)) return all_are(Json::Form::kBoolean) ? "BOOLEAN" : "STRING";
   std::vector<std::string> fields;
   for (const auto& [key, members] : parts) {
-    const bool plain = !key.empty() && !IsDigit(key[0]) &&
-                       std::ranges::all_of(key, [](char c) { return IsLetter(c) || IsDigit(c) || c == '_'; });
-    fields.push_back(fmt::format("{}: {}", plain ? key : Quote(key, '`'), InferredType(members)));
+    fields.push_back(fmt::format("{}: {}", QuoteUnlessPlain(key), InferredType(members)));
   }
   return fmt::format("STRUCT<{}>", Join(fields));
 }
@@ -202,6 +254,7 @@ Typed WriteCsv(Call& call) {
 
 const Function kJson[] = {
     {"from_json", "string, string, map<string,string>?", ReadJson},
+    {"from_xml", "string, string, map<string,string>?", ReadXml},
     {"to_json", "any, map<string,string>?", WriteAsJson},
     {"get_json_object", "string, string -> string",
      [](Args a) { return GetJsonObject(a[0].text(), a[1].text()); }},
@@ -215,6 +268,7 @@ const Function kJson[] = {
     {"parse_json", "string -> variant", [](Args a) { return MakeVariant(a, false); }},
     {"try_parse_json", "string -> variant", [](Args a) { return MakeVariant(a, true); }},
     {"variant_get try_variant_get", "variant, string, string?", VariantGet},
+    {"schema_of_variant", "variant -> string", [](Args a) -> Value { return SchemaOfVariants(a); }},
     {"is_variant_null", "variant -> boolean", "$0 IS NOT DISTINCT FROM 'null'"},
     {"to_csv", "any, map<string,string>?", WriteCsv},
     {"from_csv", "string, string, map<string,string>?", ReadCsv},

@@ -63,7 +63,7 @@ Typed MapOfPairs(Call& call) {
   for (size_t side = 0; side < 2; ++side) {
     Typeds values;
     for (size_t i = side; i < call.args.size(); i += 2) values.push_back(call.args[i]);
-    sides[side] = UnifiedType(values, side == 0 ? "the keys of `map`" : "the values of `map`");
+    sides[side] = call.program.UnifiedType(values, side == 0 ? "the keys of `map`" : "the values of `map`");
   }
   for (size_t i = 0; i < call.args.size(); ++i) call.args[i] = call.program.Cast(call.args[i], sides[i % 2]);
   return call.ApplyToNulls(Type::Map(sides[0], sides[1]), [](Args args) {
@@ -138,7 +138,7 @@ const Function kMaps[] = {
     {"map_entries", "map", [](Call& c) { return Native(Type::Array(c.type(0).element()), "$0", c.args); }},
     {"map_contains_key", "{T}, T -> boolean", [](Args a) -> Value { return FindEntry(a) != nullptr; }},
     {"[] element_at try_element_at", "{T}, T", MapLookup},
-    {"size cardinality", "map -> int", "len($0)"},
+    {"size cardinality", "map", SizeOf},
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "lakefold/base/variant.h"
 #include "lakefold/sql/functions/user_function.h"
 #include "lakefold/sql/values/cast.h"
 #include "lakefold/sql/values/errors.h"
@@ -92,7 +93,8 @@ Typed Program::Constant(const Type& type, const Value& value) {
 Typed Program::Apply(std::string_view label, const Span& span, const Type& type, const Typeds& args,
                      std::function<Value(Args)> apply, KernelOptions options) {
   Kernel kernel{{}, type, options.sees_nulls, std::move(apply), span};
-  std::string key = fmt::format("{} {} {}", label, type.Name(), options.is_volatile ? ++volatile_calls : 0);
+  std::string key =
+      fmt::format("{} {} {} {}", label, type.Name(), is_ansi(), options.is_volatile ? ++volatile_calls : 0);
   std::string passed;
   for (const Typed& arg : args) {
     kernel.inputs.push_back({arg.type, arg.constant});
@@ -111,7 +113,12 @@ Typed Program::Apply(std::string_view label, const Span& span, const Type& type,
 std::optional<Typed> Program::CallUserFunction(std::string_view name, const Span& span, const Typeds& args) {
   const auto function = user_functions_ != nullptr ? user_functions_->Find(name) : nullptr;
   if (!function) return std::nullopt;
-  Typed result = CallOnBatches(name, function, span, args);
+  // A user's function sees a variant as its JSON, which is how a query holds it anyway.
+  Typeds given = args;
+  for (Typed& arg : given)
+    arg.type =
+        arg.type.Contains(Kind::kVariant) ? FromArrow(*WithVariantsAsText(ToArrow(arg.type))) : arg.type;
+  Typed result = CallOnBatches(name, function, span, given);
   std::vector<std::string> names;
   for (const Typed& arg : args) names.push_back(arg.name);
   result.name = fmt::format("{}({})", function->label, Join(names));
@@ -148,6 +155,18 @@ Typed Program::CallKernel(const std::string& key, Kernel kernel, const std::stri
 }
 
 Typed Program::Cast(const Typed& value, const Type& type) {
+  if (HasSameValues(value.type, type) || CastsNatively(value.type, type)) return StrictCast(value, type);
+  const auto cast = [from = value.type, type, is_ansi = is_ansi()](Args args) {
+    try {
+      return is_ansi ? CastOrThrow(args[0], from, type) : CastWithoutAnsi(args[0], from, type);
+    } catch (const Error& error) {
+      throw error.Note(kAnsiNote);
+    }
+  };
+  return InPlaceOf(value, Apply("cast", value.span, type, {value}, cast));
+}
+
+Typed Program::StrictCast(const Typed& value, const Type& type) {
   if (HasSameValues(value.type, type)) {
     Typed same = value;
     same.type = type;
@@ -156,7 +175,7 @@ Typed Program::Cast(const Typed& value, const Type& type) {
   if (!value.constant && CastsNatively(value.type, type))
     return InPlaceOf(value, Native(type, "$0", {value}));
   const auto cast = [from = value.type, type](Args args) { return CastOrThrow(args[0], from, type); };
-  return InPlaceOf(value, Apply("cast", value.span, type, {value}, cast));
+  return InPlaceOf(value, Apply("strict cast", value.span, type, {value}, cast));
 }
 
 Typed Program::TryCast(const Typed& value, const Type& type) {
@@ -243,10 +262,20 @@ Typed Choice(const Typeds& parts) {
   return Combined(parts[1].type, sql + " END)", parts);
 }
 
-Type UnifiedType(const Typeds& values, std::string_view what) {
-  Type type;
+// Outside ANSI mode a string takes the type of the other side, except that it meets a decimal as a double.
+Type Program::ComparedType(const Typed& a, const Typed& b, std::string_view what) const {
+  const Type& other = a.type.is(Kind::kString) ? b.type : a.type;
+  const bool has_text = a.type.is(Kind::kString) || b.type.is(Kind::kString);
+  if (is_ansi() || !has_text || other.is_nested() || other.is(Kind::kVoid) || other.is(Kind::kVariant))
+    return UnifiedType({a, b}, what);
+  return other.is(Kind::kDecimal) ? Kind::kDouble : other;
+}
+
+Type Program::UnifiedType(const Typeds& values, std::string_view what) const {
+  const bool starts_as_text = !is_ansi() && std::ranges::count(values, Type(Kind::kString), &Typed::type) > 0;
+  Type type = starts_as_text ? Kind::kString : Kind::kVoid;
   for (const Typed& value : values) {
-    const auto common = CommonType(type, value.type);
+    const auto common = CommonType(type, value.type, is_ansi());
     if (!common) {
       throw Error(kTypeMismatch,
                   fmt::format("{} have no type in common: {} and {}", what, type.Name(), value.type.Name()))

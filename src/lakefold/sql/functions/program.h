@@ -41,6 +41,8 @@ class Program {
       : session_(std::move(session)), user_functions_(user_functions) {}
 
   const Session& session() const { return session_; }
+  bool is_ansi() const { return session_.is_ansi; }
+  void set_ansi(bool is_ansi) { session_.is_ansi = is_ansi; }
   Plan& plan() { return *plan_; }
   const std::shared_ptr<Plan>& shared_plan() const { return plan_; }
   // Returns a name for DuckDB's SQL that no other column or scan has.
@@ -59,9 +61,17 @@ class Program {
   Typed CallOnBatches(std::string_view label, std::shared_ptr<const UserFunction> function, const Span& span,
                       const Typeds& args);
 
-  // Both casts keep the value's name and span. The caller must have checked that the types allow the cast.
+  // All casts keep the value's name and span. The caller must have checked that the types allow the cast.
   Typed Cast(const Typed& value, const Type& type);
   Typed TryCast(const Typed& value, const Type& type);
+  // Casts by the rules of ANSI mode whatever the session's, as storing a value does.
+  Typed StrictCast(const Typed& value, const Type& type);
+
+  // Returns the type to which all `values` can be cast. If there is none, the error calls them `what`.
+  Type UnifiedType(const Typeds& values, std::string_view what) const;
+  // Returns the type in which two values are compared. Outside ANSI mode that differs from their unified
+  // type.
+  Type ComparedType(const Typed& a, const Typed& b, std::string_view what) const;
   // Returns a value that DuckDB orders as Spark orders `value`. Throws for maps and variants.
   Typed Orderable(const Typed& value);
 
@@ -94,7 +104,5 @@ Typed FieldOf(const Typed& value, size_t index);
 Typed Junction(const Typeds& operands, bool is_or);
 // Makes a CASE from conditions and results in turn, and then any ELSE. The results must have one type.
 Typed Choice(const Typeds& parts);
-// Returns the type to which all `values` can be cast. If there is none, the error calls them `what`.
-Type UnifiedType(const Typeds& values, std::string_view what);
 
 }  // namespace lakefold::sql

@@ -121,7 +121,7 @@ Type Signature::UnifyGenerics(Call& call) const {
                                                 : type.key(),
                         .span = call.args[i].span});
   }
-  Type common = UnifiedType(generics, fmt::format("the arguments of `{}`", call.name));
+  Type common = call.program.UnifiedType(generics, fmt::format("the arguments of `{}`", call.name));
   for (size_t i = 0; i < call.args.size(); ++i) {
     const std::string_view word = WordAt(i);
     if (word.find('T') == std::string_view::npos) continue;

@@ -41,4 +41,7 @@ Value OrNull(Args args) {
 // Makes a map from its entries. Throws if a key is NULL or given twice.
 Value MakeMap(ValueList entries);
 
+// Translates size() for an array or a map. Outside ANSI mode, the size of NULL is -1.
+Typed SizeOf(Call& call);
+
 }  // namespace lakefold::sql

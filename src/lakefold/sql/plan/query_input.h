@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -57,13 +58,16 @@ struct QueryInput {
   QueryPtr view;
   std::vector<std::string> view_columns;  // New names for the query's columns, if any.
   Resolver view_resolver;
+  std::optional<bool> view_is_ansi;  // By default, a view has the setting of the query that reads it.
 };
 
-// The values that functions such as current_timestamp() and current_catalog() return.
+// What a query means beyond its text, such as the values of current_timestamp() and current_catalog().
 struct Session {
   int64_t now_us = 0;  // current_timestamp(), throughout the query.
   std::string catalog = "main";
   std::string schema = "default";
+  bool is_ansi = true;                        // The setting spark.sql.ansi.enabled.
+  std::map<std::string, TypePtr> json_types;  // What from_json has inferred, by its schemaLocationKey.
 };
 
 // An operation whose result over a stream is not the union of its results over the stream's batches.

@@ -52,8 +52,37 @@ std::optional<Set> AcceptSet(std::string_view text, Parameters* parameters) {
   return set;
 }
 
+// Whether a parameter stands by itself in a dataset's list of columns: not in a name, a string or inner
+// brackets.
+bool StandsInList(const Span& parameter, const Span& list) {
+  if (!list.file || parameter.begin < list.begin || parameter.end > list.end) return false;
+  const std::string_view text = parameter.file->text;
+  size_t at = list.begin;
+  int depth = 0;
+  for (; at < parameter.begin; at = std::max({EndOfQuoted(text, at), EndOfComment(text, at), at + 1}))
+    depth += text[at] == '(' ? 1 : text[at] == ')' ? -1 : 0;
+  return at == parameter.begin && depth == 1 && !IsNameByte(text[at - 1]) && !IsNameByte(text[parameter.end]);
+}
+
+// Anywhere but in such a list, empty text could change a path, a name or a filter unseen.
+Statement ParseWithUnbound(const ExpandedText& text) {
+  Statement statement;
+  try {
+    statement = ParseWhole(text, &Parser::ReadStatement);
+  } catch (const Error&) {
+    throw Error(text.unbound().front());
+  }
+  const auto* const dataset = std::get_if<CreateDataset>(&statement.node);
+  for (const Error& error : text.unbound()) {
+    if (dataset == nullptr || !StandsInList(error.span(), dataset->list_span)) throw Error(error);
+    statement.warnings.push_back(error.Note("in a list of columns it counts as empty"));
+  }
+  return statement;
+}
+
 Statement ParseOne(const Span& span, Parameters* parameters) {
   ExpandedText text(span, parameters);
+  if (!text.unbound().empty()) return ParseWithUnbound(text);
   if (auto set = AcceptSet(text.text(), parameters)) return {std::move(*set), span};
   return ParseWhole(std::move(text), &Parser::ReadStatement);
 }
@@ -68,6 +97,16 @@ std::vector<Statement> ParseScript(const SourcePtr& source, Parameters& paramete
   std::vector<Statement> statements;
   for (const Span& span : SplitScript(source)) statements.push_back(ParseOne(span, &parameters));
   return statements;
+}
+
+Statement ParseStatementOfScript(const Span& span, Parameters& parameters) {
+  return ParseOne(span, &parameters);
+}
+
+std::optional<Name> DefinedName(const Span& span, const Parameters& parameters) try {
+  return Parser(ExpandedText(span, &parameters)).ReadDefinedName();
+} catch (const Error&) {
+  return std::nullopt;
 }
 
 Statement ParseStatement(const SourcePtr& source) {

@@ -26,6 +26,10 @@ SourcePtr MakeSource(std::string name, std::string text);
 // Statements end at a semicolon or at the end of a notebook's cell. `${name}` is replaced from `parameters`,
 // to which each SET adds; spans still point at the text as written.
 std::vector<Statement> ParseScript(const SourcePtr& source, Parameters& parameters);
+// Parses one of the spans that SplitScript() gives, as ParseScript() would.
+Statement ParseStatementOfScript(const Span& span, Parameters& parameters);
+// Returns the dataset that a statement defines or fills, if its start tells that. The rest may be faulty.
+std::optional<Name> DefinedName(const Span& span, const Parameters& parameters);
 
 // Each of these reads the whole text as one construct, and replaces no parameters.
 Statement ParseStatement(const SourcePtr& source);

@@ -10,11 +10,14 @@ CreateDataset Parser::ReadDataset() {
   dataset.if_not_exists = Accept("IF NOT EXISTS");
   dataset.name = ExpectName();
   if (Is("(") && !IsQuery(1)) {
+    const size_t start = position();
     Advance();
+    // A parameter may leave an element, or the whole list, empty.
     do {
-      ReadTableElement(dataset);
-    } while ((Accept(",") || Is("CONSTRAINT")) && !Is(")"));
+      if (!IsAny(", )")) ReadTableElement(dataset);
+    } while (Accept(",") || Is("CONSTRAINT"));
     Expect(")");
+    dataset.list_span = SpanFrom(start);
   }
   while (AcceptDatasetClause(dataset)) {
   }
@@ -28,6 +31,18 @@ CreateDataset Parser::ReadDataset() {
     Expected(Is("CREATE") ? "`;`" : "AS and a query", "COMMENT TBLPROPERTIES PARTITIONED CLUSTER LOCATION");
   }
   return dataset;
+}
+
+Name Parser::ReadDefinedName() {
+  if (Accept("CREATE") && !Is("FLOW") && !Is("FLOW", 2)) {
+    CreateDataset dataset;
+    ReadDatasetKind(dataset);
+    Accept("IF NOT EXISTS");
+    return ExpectName();
+  }
+  while (!AtEnd() && !Is("INTO")) Advance();
+  Expect("INTO");
+  return ExpectName();
 }
 
 void Parser::ReadDatasetKind(CreateDataset& dataset) {
@@ -53,7 +68,7 @@ void Parser::ReadDatasetKind(CreateDataset& dataset) {
                    : live    ? DatasetKind::kMaterializedView
                              : DatasetKind::kTable;
   } else {
-    if (IsAny("FUNCTION VOLUME WIDGET SINK")) Refuse(fmt::format("CREATE {}", Peek().text));
+    if (IsAny("FUNCTION WIDGET SINK")) Refuse(fmt::format("CREATE {}", Peek().text));
     Expected("STREAMING TABLE, MATERIALIZED VIEW, VIEW, TABLE or FLOW",
              "STREAMING MATERIALIZED TEMPORARY TABLE VIEW FLOW");
   }
@@ -158,7 +173,10 @@ bool Parser::AcceptDatasetClause(CreateDataset& dataset) {
     };
     dataset.partitioned_by = Bracketed([&] { return List(read_column); });
   } else if (Accept("CLUSTER BY")) {
-    if (!AcceptAny("AUTO NONE")) dataset.cluster_by = ReadIdentifiers();
+    if (!AcceptAny("AUTO NONE")) {
+      for (const Name& name : Bracketed([&] { return ReadNames(); }))
+        dataset.cluster_by.push_back({name.ToString(), name.span});
+    }
   } else if (Accept("LOCATION")) {
     const size_t start = position();
     dataset.location = Identifier{ExpectString(), SpanFrom(start)};

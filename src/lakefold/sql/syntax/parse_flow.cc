@@ -10,8 +10,11 @@ CreateFlow Parser::ReadCreateFlow() {
   const Name name = ExpectName();
   std::optional<std::string> comment;
   if (Accept("COMMENT")) comment = ExpectString();
+  std::vector<Identifier> depends_on;
+  if (Accept("DEPENDS ON")) depends_on = ReadIdentifiers();
   Accept("AS");
   CreateFlow flow = ReadFlowBody(std::nullopt);
+  flow.depends_on = std::move(depends_on);
   flow.name = name;
   flow.comment = std::move(comment);
   flow.span = SpanFrom(start);
@@ -21,7 +24,7 @@ CreateFlow Parser::ReadCreateFlow() {
 // A flow within a table's definition has that table as its target, and no INTO.
 CreateFlow Parser::ReadFlowBody(std::optional<Name> target) {
   const size_t start = position();
-  const bool appends = Accept("INSERT");
+  const bool appends = Accept("INSERT") || (target && Is("REPLACE"));
   if (!appends && !Accept("AUTO CDC") && !Accept("APPLY CHANGES")) Expected("AUTO CDC or INSERT");
   CreateFlow flow{.once = Accept("ONCE")};
   if (!target) {
@@ -31,14 +34,31 @@ CreateFlow Parser::ReadFlowBody(std::optional<Name> target) {
   }
   flow.target = std::move(*target);
   if (appends) {
+    flow.replacing = AcceptReplacing();
     Expect("BY NAME");
-    if (Is("REPLACE")) Refuse("a flow with REPLACE");
+    if (!flow.replacing) flow.replacing = AcceptReplacing();
     flow.append = ReadWholeQuery();
   } else {
     flow.auto_cdc = ReadAutoCdc();
   }
   flow.span = SpanFrom(start);
   return flow;
+}
+
+std::optional<Replacing> Parser::AcceptReplacing() {
+  const size_t start = position();
+  if (!Accept("REPLACE")) return std::nullopt;
+  Replacing replacing;
+  if (Accept("WHERE")) {
+    replacing.where = ReadWholeExpr();
+  } else {
+    if (!Accept("USING")) Expected("USING or WHERE", "USING WHERE");
+    replacing.keys = ReadIdentifiers();
+    Expect("SEQUENCE BY");
+    replacing.sequence_by = ReadSequence();
+  }
+  replacing.span = SpanFrom(start);
+  return replacing;
 }
 
 AutoCdc Parser::ReadAutoCdc() {
@@ -68,6 +88,21 @@ void Parser::ReadCdcSource(AutoCdc& cdc) {
     cdc.version_query = Bracketed([&] { return ReadWholeQuery(); });
 }
 
+// The clause WHERE becomes a part of the flow's source.
+void Parser::ReadCdcFilter(AutoCdc& cdc) {
+  if (cdc.from_snapshot) Refuse("WHERE with FROM SNAPSHOT");
+  Expect("WHERE");
+  auto filtered = std::make_shared<Query>(*cdc.source);
+  if (!cdc.source->sql.starts_with("SELECT * FROM ") || cdc.source->select.where) {
+    *filtered = *SelectAll(std::make_shared<From>(
+        From{.kind = FromKind::kSubquery, .span = cdc.source->span, .query = cdc.source}));
+    filtered->sql = fmt::format("SELECT * FROM ({})", cdc.source->sql);
+  }
+  filtered->select.where = ReadWholeExpr();
+  filtered->sql += " WHERE " + filtered->select.where->sql;
+  cdc.source = filtered;
+}
+
 bool Parser::AcceptCdcClause(AutoCdc& cdc) {
   const size_t start = position();
   const auto clause = [&](std::string_view phrase, bool given) {
@@ -78,6 +113,8 @@ bool Parser::AcceptCdcClause(AutoCdc& cdc) {
   if (clause("KEYS", !cdc.keys.empty())) {
     cdc.keys = Bracketed([&] { return ReadNames(); });
     cdc.keys_span = SpanFrom(start);
+  } else if (Is("WHERE")) {
+    ReadCdcFilter(cdc);
   } else if (clause("IGNORE NULL UPDATES", cdc.ignore_null_updates.has_value())) {
     cdc.ignore_null_updates = Accept("ON") ? ReadColumnList(start) : ColumnList{true, {}, SpanFrom(start)};
   } else if (clause("APPLY AS DELETE WHEN", cdc.delete_when != nullptr)) {

@@ -16,15 +16,9 @@ decltype(Statement::node) Parser::ReadStatementNode() {
     while (!Is("FLOW")) Advance();
     return ReadCreateFlow();
   }
-  // A schema or a catalog is a folder that is made with its first table, so this becomes an empty SET.
-  if (Is("CREATE") && IsAny("SCHEMA DATABASE CATALOG", 1)) {
-    Advance();
-    Advance();
-    Accept("IF NOT EXISTS");
-    ExpectName();
-    if (Accept("COMMENT")) ExpectString();
-    return Set{};
-  }
+  if ((Is("CREATE") && (IsAny("SCHEMA DATABASE CATALOG VOLUME", 1) || Is("EXTERNAL VOLUME", 1))) ||
+      (Is("DROP") && IsAny("SCHEMA DATABASE VOLUME", 1)))
+    return ReadSetUp();
   if (Accept("CREATE")) return ReadDataset();
   if (Is("APPLY CHANGES") || Is("AUTO CDC")) return ReadFlowBody(std::nullopt);
   if (Accept("USE") || (Is("SET CATALOG") && Accept("SET"))) {
@@ -33,15 +27,14 @@ decltype(Statement::node) Parser::ReadStatementNode() {
     const size_t start = position();
     return Use{catalog, IsString() ? Name{{ExpectString()}, SpanFrom(start)} : ExpectName()};
   }
+  if (IsAny("INSERT UPDATE DELETE TRUNCATE MERGE") || IsModifyAfterWith()) return ReadModify();
   if (IsAny("SELECT FROM WITH VALUES TABLE (")) return SelectStatement{ReadWholeQuery()};
-  if (Is("INSERT")) return ReadInsert();
-  if (IsAny("UPDATE DELETE TRUNCATE")) return ReadUpdateOrDelete();
-  if (Is("MERGE")) return ReadMerge();
   if (Accept("DROP")) return ReadDrop();
   if (Accept("ALTER TABLE") || Accept("ALTER STREAMING TABLE")) return ReadAlterTable();
   if (Accept("COMMENT ON TABLE")) return ReadCommentOn();
   if (Accept("RESTORE")) return ReadRestore();
   if (Accept("SHOW TABLES")) return ReadShowTables();
+  if (Accept("SHOW SCHEMAS") || Accept("SHOW DATABASES")) return ReadShowSchemas();
   if (Accept("SHOW TBLPROPERTIES")) return ReadShowProperties();
   if (AcceptAny("DESCRIBE DESC")) return ReadDescribe();
   if (Accept("OPTIMIZE")) return ReadOptimize();
@@ -52,6 +45,53 @@ decltype(Statement::node) Parser::ReadStatementNode() {
   }
   Expected("a statement",
            "CREATE SELECT INSERT UPDATE DELETE MERGE DROP SHOW DESCRIBE OPTIMIZE VACUUM APPLY ALTER RESTORE");
+}
+
+decltype(Statement::node) Parser::ReadSetUp() {
+  ChangeSchema change{.drops = Is("DROP")};
+  Advance();
+  Accept("EXTERNAL");
+  const bool is_schema = IsAny("SCHEMA DATABASE");
+  Advance();
+  change.if_exists = Accept(change.drops ? "IF EXISTS" : "IF NOT EXISTS");
+  change.name = ExpectName();
+  change.cascade = change.drops && !Accept("RESTRICT") && Accept("CASCADE");
+  while (!change.drops && IsAny("COMMENT LOCATION MANAGED WITH")) {
+    if (Accept("WITH DBPROPERTIES") || Accept("WITH PROPERTIES")) {
+      ReadOptions();
+      continue;
+    }
+    if (!AcceptAny("COMMENT LOCATION")) Expect("MANAGED LOCATION");
+    ExpectString();
+  }
+  if (is_schema) return change;
+  return Set{};
+}
+
+ShowSchemas Parser::ReadShowSchemas() {
+  ShowSchemas show;
+  if (AcceptAny("IN FROM")) show.catalog = ExpectIdentifier();
+  if (Accept("LIKE") || IsString()) show.like = ExpectString();
+  return show;
+}
+
+// The tables of a WITH end at the first closing bracket that neither AS nor a comma follows.
+bool Parser::IsModifyAfterWith() const {
+  size_t ahead = 0;
+  while (Is("WITH") && Peek(ahead).kind != TokenKind::kEnd) {
+    const bool has_brackets = Is("(", ahead) && AfterBrackets(ahead) > ahead;
+    ahead = has_brackets ? AfterBrackets(ahead) : ahead + 1;
+    if (has_brackets && !IsAny("AS ,", ahead)) return IsAny("INSERT UPDATE DELETE MERGE", ahead);
+  }
+  return false;
+}
+
+Modify Parser::ReadModify() {
+  std::vector<CommonTable> with;
+  if (Accept("WITH")) with = List([&] { return ReadCommonTable(); });
+  Modify modify = Is("INSERT") ? ReadInsert() : Is("MERGE") ? ReadMerge() : ReadUpdateOrDelete();
+  modify.with = std::move(with);
+  return modify;
 }
 
 Name Parser::ReadTableName() {

@@ -69,7 +69,8 @@ std::vector<Field> Parser::ReadFields() {
     std::string name = ExpectIdentifier().text;
     Accept(":");
     Field field{std::move(name), ReadType()};
-    Accept("NOT NULL");
+    while (Accept("NOT NULL") || Accept("PRIMARY KEY")) {
+    }
     if (Accept("COMMENT")) ExpectString();
     return field;
   });

@@ -16,6 +16,8 @@ class Parser : public TokenCursor {
   using TokenCursor::TokenCursor;
 
   Statement ReadStatement();
+  // Reads only as much of a definition as tells its dataset, or its flow's target.
+  Name ReadDefinedName();
   // These two also keep the text that they read, in the node's `sql`.
   QueryPtr ReadWholeQuery();
   ExprPtr ReadWholeExpr();
@@ -129,8 +131,10 @@ class Parser : public TokenCursor {
   // parse_flow.cc
   CreateFlow ReadCreateFlow();
   CreateFlow ReadFlowBody(std::optional<Name> target);
+  std::optional<Replacing> AcceptReplacing();
   AutoCdc ReadAutoCdc();
   void ReadCdcSource(AutoCdc& cdc);
+  void ReadCdcFilter(AutoCdc& cdc);
   bool AcceptCdcClause(AutoCdc& cdc);
   ExprPtr ReadSequence();
   Storing ReadStoring();
@@ -139,6 +143,10 @@ class Parser : public TokenCursor {
   // parse_statement.cc
   decltype(Statement::node) ReadStatementNode();
   Name ReadTableName();
+  bool IsModifyAfterWith() const;
+  Modify ReadModify();
+  decltype(Statement::node) ReadSetUp();  // Reads CREATE or DROP of a catalog, a schema or a volume.
+  ShowSchemas ReadShowSchemas();
   Modify ReadModifyTarget(Modify::Verb verb);
   Modify ReadInsert();
   Modify ReadUpdateOrDelete();

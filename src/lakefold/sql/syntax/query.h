@@ -177,7 +177,8 @@ struct CommonTable {
 enum class QueryKind { kSelect, kValues, kUnion, kIntersect, kExcept, kStep };
 
 // The steps of the pipe syntax that no SELECT can express. They apply `select.items` to `select.from`.
-enum class PipeStep { kSet, kPut, kDrop, kDropIfExists, kRename, kDistinctOn };
+// kLookBack has no syntax: it adds columns, and finds their names as a WHERE step would.
+enum class PipeStep { kSet, kPut, kDrop, kDropIfExists, kRename, kDistinctOn, kLookBack };
 
 // How a set operation pairs the columns of its operands.
 enum class Matching { kByPosition, kByName, kByNameWithNulls };
@@ -193,7 +194,8 @@ struct Query {
   std::vector<SortKey> order_by;
   ExprPtr limit;
   ExprPtr offset;
-  bool piped = false;  // Whether this is a step of the pipe syntax, which passes qualifiers on.
+  bool piped = false;           // Whether this is a step of the pipe syntax, which passes qualifiers on.
+  bool keeps_left_out = false;  // Whether a later step sees the columns that this SELECT does not give.
   PipeStep step = PipeStep::kSet;
   Matching matching = Matching::kByPosition;
   std::vector<std::string> marks;  // From `|> MARK m`: column qualifiers that outlast an alias.

@@ -11,6 +11,7 @@
 namespace lakefold::sql {
 namespace {
 
+constexpr size_t kMostUnbound = 100;
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 bool IsRawString(std::string_view text, size_t quote) {
@@ -23,11 +24,11 @@ void CheckSize(size_t bytes, const Span& span) {
       .At({span.file, span.begin, span.begin + 1});
 }
 
-[[noreturn]] void FailUnbound(std::string_view name, const Span& span, const Parameters& parameters) {
+Error Unbound(std::string_view name, const Span& span, const Parameters& parameters) {
   std::vector<std::string> known;
   for (const auto& [key, value] : parameters) known.push_back(key);
   const auto closest = ClosestName(name, known);
-  throw Error(kUnboundParameter, fmt::format("the parameter `{}` has no value", name))
+  return Error(kUnboundParameter, fmt::format("the parameter `{}` has no value", name))
       .At(span)
       .Help(closest ? fmt::format("did you mean `{}`?", *closest)
                     : fmt::format("give it one with `--conf {}=VALUE`", name));
@@ -115,10 +116,13 @@ void ExpandedText::Expand(size_t begin, size_t end, const Parameters& parameters
     if (close == std::string_view::npos) break;
     const std::string_view name = Trim(source.substr(open + 2, close - open - 2));
     const auto found = parameters.find(name);
-    if (found == parameters.end()) FailUnbound(name, {span_.file, open, close + 1}, parameters);
+    if (found == parameters.end())
+      unbound_.push_back(Unbound(name, {span_.file, open, close + 1}, parameters));
+    if (unbound_.size() > kMostUnbound) throw Error(unbound_.front());
+    const std::string_view value = found == parameters.end() ? std::string_view() : found->second;
     text_ += source.substr(begin, open - begin);
-    substitutions_.push_back({text_.size(), text_.size() + found->second.size(), open, close + 1});
-    text_ += found->second;
+    substitutions_.push_back({text_.size(), text_.size() + value.size(), open, close + 1});
+    text_ += value;
     CheckSize(text_.size(), span_);
     begin = close + 1;
   }

@@ -16,6 +16,8 @@ class ExpandedText {
   ExpandedText(Span span, const Parameters* parameters);
 
   const std::string& text() const { return text_; }
+  // Each `${name}` without a value has become empty text, and has an error here that the caller may throw.
+  const std::vector<Error>& unbound() const { return unbound_; }
   // Maps a range of text() back to the source. Any part of a parameter's value maps to the whole `${name}`.
   Span SpanOf(size_t begin, size_t end) const;
 
@@ -31,6 +33,7 @@ class ExpandedText {
   Span span_;
   std::string text_;
   std::vector<Substitution> substitutions_;
+  std::vector<Error> unbound_;
 };
 
 // Finds the statements of a script, without the comments and white space around them.

@@ -40,6 +40,14 @@ struct AutoCdc {
   std::optional<Name> columns_to_update;
 };
 
+// `REPLACE USING (keys) SEQUENCE BY sequence_by`, or else `REPLACE WHERE where`.
+struct Replacing {
+  std::vector<Identifier> keys;
+  ExprPtr sequence_by;
+  ExprPtr where;
+  Span span;
+};
+
 // CREATE FLOW, APPLY CHANGES INTO, or the FLOW clause of a streaming table.
 struct CreateFlow {
   std::optional<Name> name;
@@ -50,6 +58,8 @@ struct CreateFlow {
   QueryPtr append;
   std::optional<AutoCdc> auto_cdc;
   Span span;
+  std::optional<Replacing> replacing;  // If this is set, the rows of `append` replace others.
+  std::vector<Identifier> depends_on;
 };
 
 struct IdentityClause {
@@ -95,6 +105,10 @@ struct CreateDataset {
   bool temporary = false;  // TEMPORARY or PRIVATE.
   std::vector<ColumnDefinition> columns;
   std::vector<Expectation> expectations;
+  Span list_span;  // It covers the columns and expectations, with their brackets.
+  // These set the types of some columns, and leave the others to the query. Only Python's override_schema
+  // does so.
+  std::vector<ColumnDefinition> overrides;
   std::optional<std::string> comment;
   std::vector<Option> properties;
   std::vector<Identifier> partitioned_by;
@@ -155,12 +169,26 @@ struct Modify {
   ExprPtr condition;  // WHERE, or the ON of a merge.
   FromPtr source;
   std::vector<MergeClause> clauses;
+  std::vector<CommonTable> with;
 };
 
 struct Drop {
   DatasetKind kind = DatasetKind::kTable;
   bool if_exists = false;
   Name name;
+};
+
+// CREATE or DROP of a schema. A catalog or a volume needs no statement, so theirs are parsed as a bare SET.
+struct ChangeSchema {
+  Name name;
+  bool drops = false;
+  bool if_exists = false;
+  bool cascade = false;
+};
+
+struct ShowSchemas {
+  std::optional<Identifier> catalog;
+  std::optional<std::string> like;
 };
 
 // ALTER TABLE, or COMMENT ON TABLE. It makes one kind of change.
@@ -213,9 +241,10 @@ struct Vacuum {
 // Where a statement names a table, ``delta.`path` `` and 'path' both give the parts "delta" and the path.
 struct Statement {
   std::variant<CreateDataset, CreateFlow, Set, Use, SelectStatement, Modify, Drop, AlterTable, Restore,
-               ShowTables, ShowProperties, Describe, Optimize, Vacuum>
+               ShowTables, ShowProperties, Describe, Optimize, Vacuum, ChangeSchema, ShowSchemas>
       node;
   Span span;
+  std::vector<Error> warnings;
 };
 
 }  // namespace lakefold::sql

@@ -108,6 +108,22 @@ MaybeValue CastItems(const Value& value, const Type& from, const Type& to, bool 
   return Value(std::move(items));
 }
 
+// Java cuts a real number off at the ends of an int or a long, and a smaller integer is then that int,
+// wrapped.
+int64_t Saturated(double real, const Type& to) {
+  const double limit = to.is(Kind::kBigint) ? 0x1p63 : 0x1p31;
+  if (std::isnan(real)) return 0;
+  return Wrapped(static_cast<Int128>(std::clamp(real, -limit, limit)) - (real >= limit ? 1 : 0), to);
+}
+
+// Returns the text before a fraction, as in "3.7", ".5" or "3.". Any other text stays as it is.
+std::string WithoutFraction(std::string_view text) {
+  const size_t point = text.find('.');
+  if (point == std::string_view::npos || !std::ranges::all_of(text.substr(point + 1), IsDigit))
+    return std::string(text);
+  return std::string(text.substr(0, point)) + (point == 0 || (point == 1 && !IsDigit(text[0])) ? "0" : "");
+}
+
 std::string ItemsText(const Value& value, const Type& type) {
   std::vector<std::string> parts;
   for (const Value& item : value.items()) {
@@ -144,6 +160,30 @@ Value CastOrThrow(const Value& value, const Type& from, const Type& to) {
   throw Error(kCastInvalidInput,
               fmt::format("the {} '{}' cannot be cast to {}", from.Name(), text, to.Name()))
       .Help("`try_cast` gives NULL for a value that is malformed or does not fit");
+}
+
+int64_t Wrapped(Int128 number, const Type& type) {
+  const int unused = 64 - (8 << (static_cast<int>(type.kind()) - static_cast<int>(Kind::kTinyint)));
+  return static_cast<int64_t>(static_cast<uint64_t>(number) << unused) >> unused;
+}
+
+Value CastWithoutAnsi(const Value& value, const Type& from, const Type& to) {
+  if (value.is_null() || from.is(Kind::kVariant)) return CastValue(value, from, to, true).value_or(Value());
+  if (from.is_nested() && to.is_nested()) {
+    ValueList items;
+    for (const Value& item : value.items()) {
+      const size_t field = from.is(Kind::kStruct) ? items.size() : 0;
+      items.push_back(CastWithoutAnsi(item, from.fields()[field].type, to.fields()[field].type));
+      if (from.is(Kind::kMap) && items.back().items()[0].is_null()) return {};
+    }
+    return items;
+  }
+  if (to.is_integer() && from.is(Kind::kString))
+    return CastValue(WithoutFraction(TrimControls(value.text())), from, to).value_or(Value());
+  if (to.is_integer() && from.is_floating()) return Saturated(value.real(), to);
+  if (to.is_integer() && from.is_numeric())
+    return Wrapped(*Rescale(value.number(), from.scale(), 0, Rounding::kDown), to);
+  return CastValue(value, from, to).value_or(Value());
 }
 
 std::string ToText(const Value& value, const Type& type) {

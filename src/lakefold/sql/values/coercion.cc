@@ -18,11 +18,11 @@ Type CommonDecimal(const Type& a, const Type& b) {
   return Type::Decimal(whole + scale, scale);
 }
 
-std::optional<Type> CommonNested(const Type& a, const Type& b) {
+std::optional<Type> CommonNested(const Type& a, const Type& b, bool is_ansi) {
   if (a.kind() != b.kind() || a.fields().size() != b.fields().size()) return std::nullopt;
   std::vector<Field> fields;
   for (size_t i = 0; i < a.fields().size(); ++i) {
-    const auto common = CommonType(a.fields()[i].type, b.fields()[i].type);
+    const auto common = CommonType(a.fields()[i].type, b.fields()[i].type, is_ansi);
     if (!common || !EqualsIgnoreCase(a.fields()[i].name, b.fields()[i].name)) return std::nullopt;
     fields.push_back({a.fields()[i].name, *common});
   }
@@ -31,7 +31,11 @@ std::optional<Type> CommonNested(const Type& a, const Type& b) {
   return Type::Struct(std::move(fields));
 }
 
-std::optional<Type> CommonWithString(const Type& other) {
+std::optional<Type> CommonWithString(const Type& other, bool is_ansi) {
+  if (!is_ansi)
+    return other.is_numeric() || other.is_datetime() || other.is_interval()
+               ? std::optional<Type>(Kind::kString)
+               : std::nullopt;
   if (other.is_numeric()) return other.is_integer() ? Kind::kBigint : Kind::kDouble;
   if (other.is_nested() || other.is_interval() || other.is(Kind::kVariant)) return std::nullopt;
   return other;
@@ -69,11 +73,14 @@ Type AsDecimal(const Type& type) {
                        0);
 }
 
-std::optional<Type> CommonType(const Type& a, const Type& b) {
+std::optional<Type> CommonType(const Type& a, const Type& b, bool is_ansi) {
   if (a == b || b.is(Kind::kVoid)) return a;
   if (a.is(Kind::kVoid)) return b;
-  if (a.is(Kind::kString) || b.is(Kind::kString)) return CommonWithString(a.is(Kind::kString) ? b : a);
+  if (a.is(Kind::kString) || b.is(Kind::kString))
+    return CommonWithString(a.is(Kind::kString) ? b : a, is_ansi);
   if (a.is_numeric() && b.is_numeric()) {
+    if (!is_ansi && (a.is_integer() || b.is_integer()) && (a.is(Kind::kFloat) || b.is(Kind::kFloat)))
+      return Kind::kFloat;
     if (a.is_floating() || b.is_floating()) return Kind::kDouble;
     if (a.is(Kind::kDecimal) || b.is(Kind::kDecimal)) return CommonDecimal(AsDecimal(a), AsDecimal(b));
     return std::max(a.kind(), b.kind());
@@ -82,7 +89,7 @@ std::optional<Type> CommonType(const Type& a, const Type& b) {
   if (a.is_interval() && a.kind() == b.kind()) {
     return Type::Interval(std::min(a.first_unit(), b.first_unit()), std::max(a.last_unit(), b.last_unit()));
   }
-  return a.is_nested() ? CommonNested(a, b) : std::nullopt;
+  return a.is_nested() ? CommonNested(a, b, is_ansi) : std::nullopt;
 }
 
 }  // namespace lakefold::sql

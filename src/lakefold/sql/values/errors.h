@@ -26,4 +26,7 @@ inline constexpr ErrorCode kUserRaised{"USER_RAISED_EXCEPTION"};
 inline constexpr ErrorCode kMultipleMatches{"MERGE_CARDINALITY_VIOLATION"};
 inline constexpr ErrorCode kQueryFailed{"QUERY_FAILED"};
 
+// An error has this note if the query would go on outside ANSI mode.
+inline constexpr const char* kAnsiNote = "with the setting spark.sql.ansi.enabled = false, this is no error";
+
 }  // namespace lakefold::sql

@@ -71,27 +71,6 @@ std::string DatetimeText(const Value& value, const Type& type, const TextOptions
   return Cached<DatePattern>("yyyy-MM-dd'T'HH:mm:ss.SSSXXX").Format(value.integer());
 }
 
-// Sorts keys, and writes numbers as a variant gives them back: plain digits as a decimal, and the rest as a
-// double.
-bool Normalize(Json& json) {
-  if (json.is(Form::kNumber)) {
-    auto number = json.text.find_first_of("eEIN") == std::string::npos ? ReadDigits(json.text) : std::nullopt;
-    if (number && std::ssize(number->digits) <= kMaxPrecision && number->exponent >= -kMaxPrecision) {
-      json.text = FormatPlain(*number);
-      if (number->exponent < 0) json.text.erase(json.text.find_last_not_of('0') + 1);
-      if (json.text.ends_with('.')) json.text.pop_back();
-    } else {
-      const double real = *ParseDouble(json.text);
-      json = {std::isfinite(real) ? Form::kNumber : Form::kString, FormatDouble(real), json.key};
-    }
-  }
-  if (json.is(Form::kObject)) {
-    std::ranges::sort(json.items, {}, &Json::key);
-    if (std::ranges::adjacent_find(json.items, {}, &Json::key) != json.items.end()) return false;
-  }
-  return std::ranges::all_of(json.items, Normalize);
-}
-
 std::optional<Value> CastVariantScalar(const Json& json, const Type& type) {
   if (type.is(Kind::kString)) return Value(JsonText(json, true));
   if (json.is(Form::kArray) || json.is(Form::kObject)) return std::nullopt;
@@ -164,8 +143,27 @@ Json ToJson(const Value& value, const Type& type, const TextOptions& options) {
   return json;
 }
 
+bool NormalizeVariant(Json& json) {
+  if (json.is(Form::kNumber)) {
+    auto number = json.text.find_first_of("eEIN") == std::string::npos ? ReadDigits(json.text) : std::nullopt;
+    if (number && std::ssize(number->digits) <= kMaxPrecision && number->exponent >= -kMaxPrecision) {
+      json.text = FormatPlain(*number);
+      if (number->exponent < 0) json.text.erase(json.text.find_last_not_of('0') + 1);
+      if (json.text.ends_with('.')) json.text.pop_back();
+    } else {
+      const double real = *ParseDouble(json.text);
+      json = {std::isfinite(real) ? Form::kNumber : Form::kString, FormatDouble(real), json.key};
+    }
+  }
+  if (json.is(Form::kObject)) {
+    std::ranges::sort(json.items, {}, &Json::key);
+    if (std::ranges::adjacent_find(json.items, {}, &Json::key) != json.items.end()) return false;
+  }
+  return std::ranges::all_of(json.items, NormalizeVariant);
+}
+
 std::optional<std::string> ToVariant(Json json) {
-  return Normalize(json) ? std::optional(WriteJson(json, true)) : std::nullopt;
+  return NormalizeVariant(json) ? std::optional(WriteJson(json, true)) : std::nullopt;
 }
 
 std::optional<Value> CastVariant(const Json& json, const Type& type, bool lenient) {

@@ -28,6 +28,9 @@ std::optional<Value> ParseDatetime(std::string_view text, const Type& type, cons
 Value FromJson(const Json& json, const Type& type, const TextOptions& options, bool& fits);
 Json ToJson(const Value& value, const Type& type, const TextOptions& options);
 
+// Sorts keys, and writes numbers as a variant gives them back: plain digits as a decimal, and the rest as a
+// double. Returns false if an object has a key twice.
+bool NormalizeVariant(Json& json);
 // Returns the text of a variant, whose keys are sorted, or nothing if an object has a key twice.
 std::optional<std::string> ToVariant(Json json);
 // Converts a variant as CAST does. If `lenient`, items that do not fit become NULL.

@@ -132,4 +132,11 @@ std::string ToValidUtf8(std::string_view bytes) {
   return text;
 }
 
+std::string QuoteUnlessPlain(std::string_view name) {
+  const bool is_plain = !name.empty() && !IsDigit(name[0]) && std::ranges::all_of(name, [](char c) {
+    return IsLetter(c) || IsDigit(c) || c == '_';
+  });
+  return is_plain ? std::string(name) : Quote(name, '`');
+}
+
 }  // namespace lakefold::sql

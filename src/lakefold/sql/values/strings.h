@@ -42,4 +42,7 @@ void AppendCodePoint(std::string& text, int code_point);
 // Replaces each sequence that is not UTF-8 with U+FFFD.
 std::string ToValidUtf8(std::string_view bytes);
 
+// Puts a name in back quotes, unless it is a word that starts with no digit.
+std::string QuoteUnlessPlain(std::string_view name);
+
 }  // namespace lakefold::sql

@@ -8,6 +8,7 @@
 
 #include "lakefold/base/error.h"
 #include "lakefold/base/types.h"
+#include "lakefold/base/variant.h"
 
 namespace lakefold::sql {
 namespace {
@@ -42,6 +43,8 @@ TypePtr PlainArrowType(Kind kind) {
       return TimestampNtzType();
     case Kind::kTimestamp:
       return TimestampType();
+    case Kind::kVariant:
+      return VariantType();
     default:
       return arrow::utf8();
   }
@@ -118,6 +121,7 @@ std::string_view UnitName(IntervalUnit unit) {
 }
 
 Type FromArrow(const arrow::DataType& type) {
+  if (IsVariant(type)) return Kind::kVariant;
   if (type.id() == arrow::Type::DECIMAL128) {
     const auto& decimal = static_cast<const arrow::DecimalType&>(type);
     return Type::Decimal(decimal.precision(), decimal.scale());

@@ -93,7 +93,7 @@ struct Field {
 
 std::string_view UnitName(IntervalUnit unit);
 
-// These two convert from and to the types of base/types.h, which has intervals and variants as text.
+// These two convert from and to the types of base/types.h, which has intervals as text.
 Type FromArrow(const arrow::DataType& type);
 TypePtr ToArrow(const Type& type);
 

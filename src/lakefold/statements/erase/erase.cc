@@ -15,6 +15,7 @@
 #include "lakefold/catalog/errors.h"
 #include "lakefold/catalog/originals.h"
 #include "lakefold/connect/errors.h"
+#include "lakefold/graph/sink_definition.h"
 #include "lakefold/query/flow_lineage.h"
 #include "lakefold/query/retained_rows.h"
 #include "lakefold/query/sources.h"
@@ -64,7 +65,8 @@ class Eraser {
     const Table& start = *tables_.at(InputKeyOf(name)).table;
     const BatchPtr key = KeyRow(start.definition().name, KeyColumns(start, given), given);
     const KeyTrail trail = FollowKey(tables_, InputKeyOf(name), key);
-    CheckKeyIsKnown(trail, start);
+    // An outbox keeps no rows, so only its stream state can have the key.
+    if (!start.manifest().outbox || !HasState(start.manifest())) CheckKeyIsKnown(trail, start);
     for (const KeyTrail::InTable& place : trail.tables) {
       CheckStatementMayWrite(workspace_, place.table->name, *place.table->table);
       inputs_[InputKeyOf(place.table->name)] = place.keys;
@@ -137,7 +139,7 @@ class Eraser {
     const std::string& name = table.definition().name;
     table.Update();
     const int64_t rows = EraseFromTable(table, keys, inputs_, IsStaleView(table), evaluator_);
-    if (!keys.empty()) report_.tables.push_back({name, rows});
+    if (!keys.empty() && !NoteSink(table)) report_.tables.push_back({name, rows});
     MergePartialSums(workspace_, table);
     VacuumOnceRead(stored);
     if (RetainsLookedUpRows(table.manifest())) {
@@ -156,6 +158,13 @@ class Eraser {
         error.code() == kErasureIncomplete
             ? error
             : error.While(fmt::format("erasing from `{}`", stored.table->definition().name)));
+  }
+
+  // Returns whether the table is a sink's outbox.
+  bool NoteSink(const Table& table) {
+    const std::string& name = table.definition().name;
+    if (table.manifest().outbox) report_.sinks.insert(name.substr(0, name.rfind(kOutboxSuffix)));
+    return table.manifest().outbox.has_value();
   }
 
   void VacuumOnceRead(const WarehouseTable& stored) const {
@@ -201,9 +210,12 @@ class Eraser {
       CheckStatementMayWrite(workspace_, reader.table->name, table);
       EraseFrom(*reader.table, {});
     }
-    if (reader.input.is_shown && (!is_view || has_state))
-      doubts_.push_back(gap.Help(
-          fmt::format("erase its rows by a column of its own: lakefold erase {} COLUMN=VALUE", name)));
+    if (!reader.input.is_shown) return;
+    const bool is_sink = NoteSink(table);
+    if (has_state || !(is_view || (is_sink && table.snapshot()->files().empty())))
+      doubts_.push_back(
+          gap.Help(fmt::format("erase its rows by a column of its own: lakefold erase {1}{0}{1} COLUMN=VALUE",
+                               name, is_sink ? "'" : "")));
   }
 
   void Search(const KeyTrail::InSource& source) {

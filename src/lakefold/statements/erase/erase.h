@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -18,6 +19,7 @@ struct ErasureReport {
   std::vector<FromTable> tables;
   std::vector<std::string> files;    // The input files that still hold the key.
   std::vector<std::string> sources;  // The other inputs that may, which were not searched.
+  std::set<std::string> sinks;       // The sinks to which its rows may have been sent.
   std::vector<Error> gaps;  // Each says why a table of the warehouse may still hold the key's values.
   // A gap that lakefold cannot see closed is only a warning when an erasure is repeated and finds no rows.
   std::vector<Error> warnings;

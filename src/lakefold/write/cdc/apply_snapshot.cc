@@ -12,7 +12,7 @@
 #include <fmt/core.h>
 
 #include "lakefold/base/bitmap.h"
-#include "lakefold/base/ipc_text.h"
+#include "lakefold/base/io/ipc_text.h"
 #include "lakefold/base/types.h"
 #include "lakefold/fold/order/sort_keys.h"
 #include "lakefold/fold/snapshot_difference.h"

@@ -6,7 +6,7 @@
 
 #include "lakefold/base/absolute_path.h"
 #include "lakefold/base/base64.h"
-#include "lakefold/base/ipc_text.h"
+#include "lakefold/base/io/ipc_text.h"
 
 namespace lakefold::fold {
 

@@ -1,11 +1,12 @@
 #include "lakefold/write/slices/slice_runner.h"
 
 #include <arrow/array/concatenate.h>
+#include <arrow/array/util.h>
 #include <arrow/record_batch.h>
 
 #include <mutex>
 
-#include "lakefold/base/ipc_text.h"
+#include "lakefold/base/io/ipc_text.h"
 #include "lakefold/base/types.h"
 #include "lakefold/delta/data_file_writer.h"
 #include "lakefold/fold/order/sort_keys.h"
@@ -20,6 +21,17 @@ namespace {
 
 // A slice whose stored records outgrow its budget this many times is cut again.
 constexpr int64_t kLargestOvershoot = 4;
+
+BatchPtr WithoutDerived(BatchPtr records, const DerivedColumns& derived) {
+  for (const std::string& name : derived.names) {
+    const std::optional<int> index = FindField(records->schema()->fields(), name);
+    if (!index) continue;
+    const FieldPtr field = records->schema()->field(*index);
+    records = Unwrap(records->SetColumn(*index, field,
+                                        Unwrap(arrow::MakeArrayOfNull(field->type(), records->num_rows()))));
+  }
+  return records;
+}
 
 // Finds and then reads the stored records of one slice.
 class SliceReader {
@@ -69,7 +81,8 @@ class PartRunner {
     if (work_.reach == Reach::kAllKeys) return Run(ReadAllIn(files_, range, records));
     if (work_.reach == Reach::kSortedKeys) return RunSortedKeys(records);
     const KeyedReader rows = files_.sets.rows.Reader(context_);
-    RunSortedKeys(work_.differences(records, rows.Read(rows.Find(range)), result_.counts));
+    RunSortedKeys(work_.differences(
+        records, WithoutDerived(rows.Read(rows.Find(range)), write_.definition().derived), result_.counts));
   }
 
   PartResult Finish() {
@@ -101,7 +114,12 @@ class PartRunner {
   }
 
   void Run(SliceInput input) {
-    const fold::FoldResult outcome = work_.fold(work_.rules, input);
+    const DerivedColumns& derived = write_.definition().derived;
+    input.stored.rows = WithoutDerived(input.stored.rows, derived);
+    fold::FoldResult outcome = work_.fold(work_.rules, input);
+    for (std::vector<BatchPtr>* batches : {&outcome.edits.rows.added, &outcome.changes}) {
+      if (derived.fill) std::ranges::transform(*batches, batches->begin(), derived.fill);
+    }
     input.stored = {};  // Writing needs memory of its own.
     for (const BatchPtr& rows : outcome.edits.rows.added)
       CheckNotNull(*rows, *write_.config().schema(), write_.definition().name);

@@ -1,4 +1,4 @@
-#include "lakefold/base/ipc_text.h"
+#include "lakefold/base/io/ipc_text.h"
 
 #include <arrow/array/array_base.h>
 #include <arrow/buffer.h>
