@@ -50,10 +50,24 @@ Relation JoinedChanges(Program& program, const Relation& changes, JoinKind kind,
   return rows;
 }
 
+// DuckDB tries every pair of rows if a join other than an inner one has an intricate condition. As a
+// subquery, the same condition becomes an inner join, which finds its keys by hashing.
+std::string JoinSql(const std::string& left, JoinKind kind, const std::string& right,
+                    const std::string& condition, bool is_intricate) {
+  constexpr std::array<std::string_view, 6> kWords = {"INNER", "LEFT", "RIGHT", "FULL", "SEMI", "ANTI"};
+  if (!is_intricate || kind == JoinKind::kInner || kind == JoinKind::kFull)
+    return fmt::format("FROM ({}) {} JOIN ({}) ON {}", left, kWords[static_cast<size_t>(kind)], right,
+                       condition);
+  if (kind == JoinKind::kRight) return JoinSql(right, JoinKind::kLeft, left, condition, true);
+  if (kind == JoinKind::kLeft)
+    return fmt::format("FROM ({}) LEFT JOIN LATERAL (FROM ({}) WHERE {}) ON true", left, right, condition);
+  return fmt::format("FROM ({}) WHERE {} EXISTS (FROM ({}) WHERE {})", left,
+                     kind == JoinKind::kAnti ? "NOT" : "", right, condition);
+}
+
 // Joins two relations. The rows are ordered by the side that is a stream, and then by the other side.
 Relation Joined(Program& program, const Relation& left, JoinKind kind, const Relation& right,
-                const std::string& condition, const Span& span) {
-  constexpr std::array<std::string_view, 6> kWords = {"INNER", "LEFT", "RIGHT", "FULL", "SEMI", "ANTI"};
+                const std::string& condition, const Span& span, bool is_intricate = false) {
   program.reorders = true;
   NoteCondition(program, left, kind, right, condition, span);
   if (left.riders || right.riders) {
@@ -62,8 +76,7 @@ Relation Joined(Program& program, const Relation& left, JoinKind kind, const Rel
     if (kind < JoinKind::kSemi) rows.columns = Concatenated(left.columns, right.columns);
     return rows;
   }
-  const std::string sql = fmt::format("FROM ({}) {} JOIN ({}) ON {}", left.sql,
-                                      kWords[static_cast<size_t>(kind)], right.sql, condition);
+  const std::string sql = JoinSql(left.sql, kind, right.sql, condition, is_intricate);
   if (kind >= JoinKind::kSemi) return {sql, left.columns, left.order, left.stream};
   return {sql, Concatenated(left.columns, right.columns),
           right.stream ? Concatenated(right.order, left.order) : Concatenated(left.order, right.order),
@@ -125,17 +138,32 @@ Relation JoinUsing(Program& program, const Relation& left, JoinKind kind, const 
   return rows;
 }
 
+bool BindsTo(const Environment& environment, const Columns& columns, const Expr& expr) try {
+  Scope({environment.program}, columns).Bind(expr);
+  return true;
+} catch (const Error&) {
+  return false;
+}
+
+// Whether the condition does more than compare the two sides, and filter the one that may lack a match.
+bool IsIntricate(const Environment& environment, const Relation& kept, const Relation& other,
+                 const Expr& condition) {
+  const auto binds = std::bind_front(BindsTo, std::cref(environment));
+  return !std::ranges::all_of(ConjunctsOf(condition), [&](const Expr* part) {
+    const auto compares = [&](size_t first) {
+      return binds(kept.columns, *part->args[first]) && binds(other.columns, *part->args[1 - first]) &&
+             part->args[1 - first]->kind != ExprKind::kLiteral;
+    };
+    return (part->kind == ExprKind::kOperator && IsOneOf(part->text, "= <=> < <= > >=") &&
+            (compares(0) || compares(1))) ||
+           binds(other.columns, *part);
+  });
+}
+
 // DuckDB finds the keys of a join such as `FROM a, b WHERE a.k = b.k` in its filter. Changes meet no filter,
 // so this returns the parts of the WHERE that tie the two sides together, or null if there are none.
 ExprPtr ConditionInWhere(const Environment& environment, const Relation& left, const Relation& right) {
-  const auto binds = [&](const Columns& columns, const Expr& condition) {
-    try {
-      Scope({environment.program}, columns).BindCondition(condition);
-      return true;
-    } catch (const Error&) {
-      return false;
-    }
-  };
+  const auto binds = std::bind_front(BindsTo, std::cref(environment));
   Expr all{.kind = ExprKind::kOperator, .span = environment.where->span, .text = "and"};
   for (const Expr* conjunct : ConjunctsOf(*environment.where)) {
     if (binds(Concatenated(left.columns, right.columns), *conjunct) && !binds(left.columns, *conjunct) &&
@@ -150,9 +178,13 @@ Relation JoinOnBoth(const Environment& environment, const Relation& left, JoinKi
                     const Relation& right, const ExprPtr& condition, const std::string& more) {
   const Columns both = Concatenated(left.columns, right.columns);
   const std::string written = condition ? Scope(environment, both).BindFilter(*condition, true) : "true";
+  const bool keeps_right = kind == JoinKind::kRight;
+  const bool is_intricate = !more.empty() || (condition && kind != JoinKind::kInner &&
+                                              IsIntricate(environment, keeps_right ? right : left,
+                                                          keeps_right ? left : right, *condition));
   return Joined(*environment.program, left, kind, right,
                 more.empty() ? written : fmt::format("({}) AND ({})", written, more),
-                condition ? condition->span : Span());
+                condition ? condition->span : Span(), is_intricate);
 }
 
 // Returns the test that `LATERAL as_of(...)` puts to its table's rows, if the join can apply that itself. As
