@@ -49,10 +49,12 @@ set_source_files_properties(src/lakefold/connect/postgres/connection.cc PROPERTI
 set_source_files_properties(src/lakefold/connect/mysql/connection.cc PROPERTIES
   INCLUDE_DIRECTORIES "${MARIADB_INCLUDE_DIR}" SKIP_UNITY_BUILD_INCLUSION ON)
 lakefold_layer(keyed lakefold_fold lakefold_delta)
-lakefold_layer(table lakefold_keyed)
+lakefold_layer(iceberg lakefold_delta)
+lakefold_layer(table lakefold_keyed lakefold_iceberg)
 lakefold_layer(write lakefold_table)
 lakefold_layer(audit lakefold_write)
-lakefold_layer(catalog lakefold_cloud lakefold_sql lakefold_table)
+lakefold_layer(external lakefold_cloud lakefold_iceberg)
+lakefold_layer(catalog lakefold_external lakefold_sql lakefold_table)
 lakefold_layer(graph lakefold_catalog lakefold_connect yaml-cpp)
 lakefold_layer(query lakefold_graph lakefold_audit)
 lakefold_layer(mirror lakefold_query)
@@ -63,7 +65,7 @@ lakefold_layer(cli lakefold_hosts CLI11::CLI11)
 
 # These layers do their work once for a table or a batch, not for each row, so optimising them fully only slows the build.
 if(CMAKE_BUILD_TYPE STREQUAL Release)
-  foreach(layer audit catalog graph mirror run statements cli)
+  foreach(layer audit catalog external graph iceberg mirror run statements cli)
     target_compile_options(lakefold_${layer} PRIVATE -O1)
   endforeach()
 endif()

@@ -22,7 +22,7 @@ CXX_FILES = $(shell find src tests -name '*.cc' -o -name '*.h')
 FUZZERS := fuzz-sql fuzz-csv fuzz-json fuzz-avro fuzz-debezium fuzz-dms fuzz-pages fuzz-binlog fuzz-pgoutput
 export AWS_EC2_METADATA_DISABLED := true
 
-.PHONY: all libraries configure demo install bundle dist test test-dist test-interop test-sanitized fuzz simulate soak-mirror lint format bench clean
+.PHONY: all libraries configure demo install bundle dist test test-dist interop-tools test-interop test-sanitized fuzz simulate soak-mirror lint format bench clean
 .PHONY: configure-sanitized $(FUZZERS)
 
 all: configure
@@ -124,11 +124,38 @@ $(DEPS)/azurite/node_modules/.bin/azurite-blob:
 	command -v npm >/dev/null || scripts/install-system-packages npm
 	npm install --silent --ignore-scripts --no-audit --no-fund --prefix $(DEPS)/azurite azurite@3.35.0
 
-test-interop: $(DEPS)/seaweedfs/bin/weed $(DEPS)/azurite/node_modules/.bin/azurite-blob
-test-interop: $(DEPS)/chromium.installed $(DEPS)/mysql/bin/mysqld $(DEPS)/odbc.installed $(DEPS)/sharing-client/installed
-test-interop: $(DEPS)/debezium-jars $(DEPS)/mariadb.installed $(DEPS)/postgres-18/bin/postgres
+$(DEPS)/iceberg-jars: tests/interop/iceberg/pom.xml | $(DEPS)/delta-jars
+	rm -rf $@
+	mvn --quiet --batch-mode --file $< dependency:copy-dependencies -DoutputDirectory=$@
+
+$(DEPS)/trino-jars: tests/interop/trino/pom.xml | $(DEPS)/delta-jars
+	rm -rf $@
+	mvn --quiet --batch-mode --file $< dependency:copy-dependencies -DoutputDirectory=$@
+
+$(DEPS)/java-25/bin/java:
+	@command -v micromamba >/dev/null || { echo "These tests need micromamba, for conda-forge's Java" >&2; exit 1; }
+	micromamba create --quiet --yes --prefix $(DEPS)/java-25 --channel conda-forge openjdk=25.0.2
+
+$(DEPS)/readers/installed: requirements/readers.txt requirements/build.txt | $(DEPS)/system.installed
+	python3 -m venv $(@D)
+	$(@D)/bin/pip install --quiet --requirement $<
+	@touch $@
+
+CATALOG_JARS := $(DEPS)/iceberg-catalog-jars $(DEPS)/unity-catalog-jars $(DEPS)/hive-catalog-jars
+
+$(CATALOG_JARS): $(DEPS)/%-catalog-jars: tests/interop/catalogs/%/pom.xml | $(DEPS)/delta-jars
+	command -v javac >/dev/null || scripts/install-system-packages default-jdk-headless
+	rm -rf $@
+	mvn --quiet --batch-mode --file $< dependency:copy-dependencies -DoutputDirectory=$@
+
+interop-tools: $(DEPS)/seaweedfs/bin/weed $(DEPS)/azurite/node_modules/.bin/azurite-blob
+interop-tools: $(DEPS)/chromium.installed $(DEPS)/mysql/bin/mysqld $(DEPS)/odbc.installed $(DEPS)/sharing-client/installed
+interop-tools: $(DEPS)/debezium-jars $(DEPS)/mariadb.installed $(DEPS)/postgres-18/bin/postgres
+interop-tools: $(DEPS)/delta-jars $(DEPS)/kafka-jars $(DEPS)/postgres.installed $(CATALOG_JARS)
+interop-tools: $(DEPS)/iceberg-jars $(DEPS)/trino-jars $(DEPS)/java-25/bin/java $(DEPS)/readers/installed
+
 test-interop: export LAKEFOLD_DEPS := $(DEPS)
-test-interop: all $(DEPS)/interop.installed $(DEPS)/delta-jars $(DEPS)/kafka-jars $(DEPS)/postgres.installed
+test-interop: all $(DEPS)/interop.installed interop-tools
 	LAKEFOLD=$(abspath $(BUILD))/lakefold DELTA_JARS=$(DEPS)/delta-jars KAFKA_JARS=$(DEPS)/kafka-jars \
 		$(BIN)/pytest --quiet tests/interop
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from bench.changes import changes
+from bench.formats import formats
 from bench.growth import growth
 from bench.history import history
 from bench.kafka import kafka
@@ -21,6 +22,7 @@ from bench.views import views
 GROUPS: dict[str, Callable[[Suite], Iterator[Comparison]]] = {
     "peers": Suite.peers,
     "modes": Suite.modes,
+    "formats": formats,
     "scale": Suite.scale,
     "ageing": Suite.ageing,
     "shapes": Suite.shapes,

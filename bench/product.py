@@ -42,7 +42,9 @@ def measure_first_run(command: list[str], folder: Path) -> Usage:
 
 
 class Lakefold(Engine):
-    def __init__(self, command: list[str], folder: Path, feed: Feed, mode: Mode) -> None:
+    def __init__(
+        self, command: list[str], folder: Path, feed: Feed, mode: Mode, properties: str = ""
+    ) -> None:
         super().__init__(folder, feed, mode)
         self.command = command
         self.run_flags: list[str] = []
@@ -52,7 +54,7 @@ class Lakefold(Engine):
         )
         (folder / "in").mkdir()
         (folder / "pipeline.sql").write_text(f"""
-            CREATE OR REFRESH STREAMING TABLE t;
+            CREATE OR REFRESH STREAMING TABLE t {properties and f"TBLPROPERTIES ({properties})"};
             CREATE FLOW f AS AUTO CDC INTO t FROM STREAM read_files('in', {options})
             KEYS ({", ".join(feed.workload.key_names)})
             APPLY AS DELETE WHEN op = 'DELETE' SEQUENCE BY seq {CLAUSES[mode]};""")

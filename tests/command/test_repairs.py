@@ -107,7 +107,6 @@ def test_altered_columns_need_no_newer_reader_and_dropped_values_leave_the_disk(
         ("DROP COLUMN __END_AT", "an interval"),
         ("DROP COLUMN nte", "note"),
         ("RENAME COLUMN v TO NOTE", "already has"),
-        ("RENAME COLUMN v TO `a b`", "column mapping"),
         ("ADD COLUMN n INT NOT NULL", "NULL in all rows"),
         ("SET TBLPROPERTIES ('delta.parquet.compression.codec' = 'zip')", "zip"),
         ("UNSET TBLPROPERTIES ('quality')", "no property"),

@@ -134,6 +134,7 @@ TEST_F(FilesTest, APlainTableHasTheLowestProtocol) {
 }
 
 TEST_F(FilesTest, OldFilesAreReadInAWiderSchema) {
+  spec.properties = {{"delta.enableTypeWidening", "true"}};
   spec.schema = arrow::schema({field("a", ListType(arrow::int32())), field("v", arrow::null())});
   Append("[[[1], null]]");
   spec.schema = arrow::schema(
@@ -148,8 +149,9 @@ TEST_F(FilesTest, OldFilesAreReadInAWiderSchema) {
   EXPECT_THAT(ErrorOf([&] { Config(); }).message(), HasSubstr("`v` cannot change from string to int"));
 }
 
-TEST_F(FilesTest, ANameWithASpaceTurnsColumnMappingOn) {
+TEST_F(FilesTest, ColumnMappingIsTurnedOnOverOldFiles) {
   Append(R"([[1, "a"]])");
+  spec.properties = {{"delta.columnMapping.mode", "name"}};
   spec.schema =
       Unwrap(spec.schema->AddField(2, field("home", arrow::struct_({field("zip code", arrow::int32())}))));
   Append(R"([[2, "b", [7]]])");
@@ -173,10 +175,11 @@ TEST_F(FilesTest, MappingByIdIgnoresTheNamesInFiles) {
 
 TEST_F(FilesTest, WhatLakefoldLacksIsRefusedByName) {
   Metadata metadata = Config().metadata();
-  EXPECT_THAT(ErrorOf([&] { TableConfig({3, 7, {"catalogManaged"}}, metadata); }).message(),
-              HasSubstr("catalogManaged"));
-  EXPECT_THAT(ErrorOf([&] { TableConfig({1, 7, {}, {"rowTracking"}}, metadata).CheckWritable(); }).message(),
-              HasSubstr("rowTracking"));
+  EXPECT_THAT(ErrorOf([&] { TableConfig({3, 7, {"geospatial"}}, metadata); }).message(),
+              HasSubstr("geospatial"));
+  EXPECT_THAT(
+      ErrorOf([&] { TableConfig({1, 7, {}, {"icebergCompatV2"}}, metadata).CheckWritable(); }).message(),
+      HasSubstr("icebergCompatV2"));
   metadata.configuration["delta.constraints.positive"] = "id > 0";
   EXPECT_THAT(ErrorOf([&] { TableConfig({1, 3}, metadata).CheckWritable(); }).message(), HasSubstr("id > 0"));
   spec.properties = {{"delta.logRetentionDuration", "a while"}};

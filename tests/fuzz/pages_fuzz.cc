@@ -98,10 +98,11 @@ class PageFuzzer {
     rows_ = Unwrap(arrow::RecordBatch::FromStructArray(
         Unwrap(arrow::json::ArrayFromJSONString(row->type(), "[" + json + "]"))));
 
-    delta::FileOptions options{
-        .statistics = false,
-        .codec = random_.OneIn(8) ? arrow::Compression::LZ4 : arrow::Compression::UNCOMPRESSED,
-        .row_group_rows = 50 + 3 * Length()};
+    delta::FileOptions options{.statistics = false,
+                               .codec = random_.OneIn(8)   ? arrow::Compression::LZ4
+                                        : random_.OneIn(3) ? arrow::Compression::SNAPPY
+                                                           : arrow::Compression::UNCOMPRESSED,
+                               .row_group_rows = 50 + 3 * Length()};
     options.tune = [&](parquet::WriterProperties::Builder& builder) {
       UseKeyedPages(*schema, 10 + Length(), builder);
       builder.disable_page_checksum();

@@ -3,6 +3,7 @@
 import os
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ from kafka_broker import running_broker
 from mysql_server import MariaDb, running_mysql
 from postgres import VERSION_18, running_postgres
 from pyspark.sql import SparkSession
+from readers import ICEBERG_JARS, Readers
 from shops import Shop
 
 DELTA_JARS = Path(os.environ.get("DELTA_JARS", Path(__file__).parents[2] / "build" / "deps" / "delta-jars"))
@@ -25,7 +27,8 @@ def spark(tmp_path_factory):
         "spark.master": "local[1]",
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
-        "spark.driver.extraClassPath": str(DELTA_JARS / "*"),
+        "spark.driver.extraClassPath": f"{DELTA_JARS}/*:{ICEBERG_JARS}/*",
+        "spark.sql.iceberg.executor-cache.enabled": "false",
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
         "spark.sql.ansi.enabled": "true",
@@ -46,6 +49,12 @@ def spark(tmp_path_factory):
     session.sparkContext.setLogLevel("OFF")
     yield session
     session.stop()
+
+
+@pytest.fixture(scope="session")
+def readers(spark, tmp_path_factory):
+    with closing(Readers(spark, tmp_path_factory.getbasetemp())) as readers:
+        yield readers
 
 
 @pytest.fixture(scope="session")

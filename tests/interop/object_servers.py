@@ -130,11 +130,13 @@ class Server:
 
 class S3(Server):
     root = "s3://lake"
+    more_identities = ()
 
     def command(self, folder):
         self.port, *others = free_ports(8)
         identity = {"name": ACCOUNT, "credentials": [{"accessKey": ACCOUNT, "secretKey": SECRET}]}
-        (folder / "s3.json").write_text(json.dumps({"identities": [identity | {"actions": ["Admin"]}]}))
+        identities = [identity | {"actions": ["Admin"]}, *self.more_identities]
+        (folder / "s3.json").write_text(json.dumps({"identities": identities}))
         names = [
             f"{part}.port{kind}" for part in ("s3", "master", "volume", "filer") for kind in ("", ".grpc")
         ]

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import polars
+import pyarrow.parquet
 import pytest
 
 TARGETS = """
@@ -223,3 +224,58 @@ def test_sparks_orc_files_read_as_in_spark(engines):
     )
     query = f"SELECT CAST(struct(*) AS STRING), typeof(struct(*)) FROM orc.`{path}`"
     assert len(engines.agreed(query)) == 4
+
+
+SHREDDED = """
+SELECT id, parse_json(text) AS v, array(parse_json(text)) AS a FROM VALUES
+  (1, '{"n": 1, "s": "x", "list": [1.5, null, "y"], "o": {"b": true, "rest": [1]}, "other": 2}'),
+  (2, '{"n": "not a number", "list": [], "o": 7}'),
+  (3, '"text"'), (4, NULL), (5, 'null'), (6, '{}') AS t(id, text)
+"""
+SHREDDING = "n bigint, s string, list array<decimal(5, 2)>, o struct<b: boolean>"
+
+
+@pytest.mark.parametrize("mapping", ["none", "id"])
+def test_lakefold_reads_and_changes_sparks_shredded_variants(engines, mapping):
+    table = engines.table("t")
+    properties = f"'delta.enableVariantShredding' = true, 'delta.columnMapping.mode' = '{mapping}'"
+    engines.spark.conf.set("spark.sql.variant.forceShreddingSchemaForTest", SHREDDING)
+    engines.spark.sql(f"CREATE TABLE {table} USING delta TBLPROPERTIES ({properties}) AS {SHREDDED}")
+    engines.spark.conf.unset("spark.sql.variant.forceShreddingSchemaForTest")
+    (file,) = engines.lakefold.table_path("t").rglob("part-*.parquet")
+    assert "typed_value" in str(pyarrow.parquet.read_schema(file))
+    query = f"SELECT id, to_json(v), to_json(a), v:o.b::boolean FROM {table}"
+    rows = engines.agreed(query)
+    engines.lakefold("sql", "DELETE FROM t WHERE id = 6")
+    assert engines.agreed(query) == rows[:5]
+
+
+def test_a_table_with_row_tracking_is_adopted_and_its_row_ids_stay_unique(engines):
+    table = engines.table("latest")
+    engines.spark.sql(f"""CREATE TABLE {table} USING delta TBLPROPERTIES ('delta.enableRowTracking' = true)
+                          AS SELECT int(id) AS id, 'Oslo' AS town FROM range(20)""")
+    engines.spark.sql(f"UPDATE {table} SET town = 'Lima' WHERE id = 19")
+    engines.lakefold.write("in/0.json", [{"id": 1, "town": "Bern", "seq": 2}])
+    engines.lakefold.run("pipeline.sql", "--adopt", "latest@1")
+
+    def row_ids():
+        return dict(engines.spark.sql(f"SELECT id, _metadata.row_id FROM {table}").collect())
+
+    before = row_ids()
+    for batch in range(6):
+        engines.feed((2, f"town {batch}", 3 + batch), (20 + batch, "new", 3))
+    engines.lakefold("sql", "; ".join(f"DELETE FROM latest WHERE id = {id}" for id in (3, 4, 5)))
+    engines.spark.sql(f"INSERT INTO {table} VALUES (99, 'Pune')")
+    after = row_ids()
+    assert len(set(after.values())) == len(engines.agreed(f"SELECT * FROM {table}")) == 24
+    assert after[7] == before[7] and after[20] > max(before.values())
+
+
+def test_spark_uses_a_table_whose_names_have_spaces_without_column_mapping(engines):
+    engines.lakefold("sql", "CREATE TABLE t AS SELECT 1 AS `order id`, struct('a' AS `x=y, z`) AS `(s)`")
+    engines.spark.sql(f"INSERT INTO {engines.table('t')} VALUES (2, struct('b'))")
+    engines.spark.sql(f"UPDATE {engines.table('t')} SET `order id` = 3 WHERE `order id` = 1")
+    assert engines.agreed(f"SELECT `order id`, `(s)`.`x=y, z` FROM {engines.table('t')}") == [
+        (2, "b"),
+        (3, "a"),
+    ]

@@ -12,6 +12,7 @@ from contextlib import ExitStack
 import pytest
 from deltalake import DeltaTable
 from object_servers import ACCOUNT, S3, SECRET, Azure, Gcs, Proxy
+from pyiceberg.table import StaticTable
 
 PIPELINE = """
 CREATE STREAMING TABLE history FLOW AUTO CDC
@@ -276,3 +277,19 @@ def test_tls_trusts_the_certificates_that_it_is_given(store, lakefold, monkeypat
         store.run()
         assert store.rows() == [(1, 1, None)]
         assert proxy.requests
+
+
+@on_s3
+def test_iceberg_metadata_follows_racing_writers_and_a_vacuum(store):
+    properties = "'delta.universalFormat.enabledFormats' = 'iceberg', 'delta.enableDeletionVectors' = true"
+    store.rows(f"CREATE TABLE t TBLPROPERTIES ({properties}) AS SELECT id FROM range(20)")
+    deleting = [
+        store.lakefold.start("sql", *store.options, f"DELETE FROM t WHERE id = {id}") for id in range(4)
+    ]
+    assert [process.communicate()[1] for process in deleting] == [""] * 4
+    store.rows("VACUUM t RETAIN 0 HOURS")
+    folder = f"{store.url}/w/main/default/t"
+    keys = {"s3.endpoint": store.proxy.url, "s3.region": "us-east-1", "s3.access-key-id": ACCOUNT}
+    table = StaticTable.from_metadata(folder, keys | {"s3.secret-access-key": SECRET})
+    assert len(table.snapshots()) == 1
+    assert sorted(table.scan().to_arrow()["id"].to_pylist()) == list(range(4, 20))

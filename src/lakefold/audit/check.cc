@@ -15,6 +15,7 @@
 #include "lakefold/delta/scan.h"
 #include "lakefold/fold/audit.h"
 #include "lakefold/fold/order/sort_keys.h"
+#include "lakefold/iceberg/follow.h"
 #include "lakefold/table/errors.h"
 #include "lakefold/write/slices/compaction.h"
 #include "lakefold/write/slices/slice_runner.h"
@@ -29,6 +30,14 @@ void CheckNoGapInLog(const delta::Snapshot& snapshot) {
   throw Error(delta::kDamagedTable,
               fmt::format("{} is missing, but the log goes on to version {}",
                           snapshot.log().CommitPath(snapshot.version() + 1), commits.rbegin()->first));
+}
+
+void CheckIcebergIsWhole(const delta::Snapshot& snapshot) {
+  if (const std::vector<std::string> missing = iceberg::MissingParts(snapshot); !missing.empty())
+    throw Error(
+        kDamagedState,
+        fmt::format("{} is missing; remove its folder, and the next run makes the Iceberg metadata anew",
+                    missing.front()));
 }
 
 void CheckManifestIsOfThisLog(const TableState& table) {
@@ -82,6 +91,7 @@ class TableChecker {
                     fmt::format("{} has no first commit: its log was removed, or its first run was killed",
                                 definition.path));
       Attempt([&] { CheckNoGapInLog(*table.snapshot()); });
+      Attempt([&] { CheckIcebergIsWhole(*table.snapshot()); });
       bool is_target = false;
       Attempt([&] {
         CheckManifestIsOfThisLog(table);

@@ -244,7 +244,7 @@ ArrayPtr Conform(const ArrayPtr& values, const TypePtr& type) {
     return Conform(static_cast<const arrow::ExtensionArray&>(*values).storage(), type);
   if (type->id() == Type::STRING && IsVariant(*values->type())) return VariantsAsText(*values);
   if (IsVariant(*type) && FindField(values->type()->fields(), "typed_value"))
-    throw Error(kUnsupported, "lakefold cannot read a VARIANT that has been shredded");
+    throw Error(kUnsupported, "a VARIANT that has been shredded can be read only from a Delta table");
   if (id == type->id() && id == Type::STRUCT) {
     return ConformStruct(static_cast<const arrow::StructArray&>(*values), type);
   }

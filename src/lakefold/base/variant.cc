@@ -18,10 +18,8 @@
 namespace lakefold {
 namespace {
 
-[[noreturn]] void DamagedVariant() { throw Error(kInvalidData, "a VARIANT value is damaged"); }
-
 std::string_view PartOf(std::string_view bytes, uint64_t offset, uint64_t size) {
-  if (offset > bytes.size() || size > bytes.size() - offset) DamagedVariant();
+  if (offset > bytes.size() || size > bytes.size() - offset) variant::Damaged();
   return bytes.substr(offset, size);
 }
 
@@ -119,7 +117,7 @@ std::string PrimitiveJson(uint8_t type, std::string_view bytes) {
       return JsonString(text);
     }
     default:
-      DamagedVariant();
+      variant::Damaged();
   }
 }
 
@@ -127,15 +125,15 @@ class VariantPrinter {
  public:
   VariantPrinter(std::string_view metadata, std::string_view value, std::string& json)
       : metadata_(metadata), values_left_(value.size()), json_(json) {
-    if ((UnsignedAt(metadata, 0, 1) & 0xF) != 1) DamagedVariant();
+    if ((UnsignedAt(metadata, 0, 1) & 0xF) != 1) variant::Damaged();
   }
 
-  void Print(std::string_view value, int depth) {
+  void Print(std::string_view whole, int depth) {
     // Each value takes a byte, so there can be more only if offsets lead to one value again and again.
-    if (depth > variant::kMostDepth || values_left_-- == 0) DamagedVariant();
-    const uint64_t header = UnsignedAt(value, 0, 1);
+    if (depth > variant::kMostDepth || values_left_-- == 0) variant::Damaged();
+    const uint64_t header = UnsignedAt(whole, 0, 1);
     const auto detail = static_cast<uint8_t>(header >> 2);
-    value.remove_prefix(1);
+    const std::string_view value = whole.substr(1);
     switch (header & 3) {
       case variant::kPrimitive:
         json_ += PrimitiveJson(detail, value);
@@ -143,39 +141,20 @@ class VariantPrinter {
       case variant::kShortString:
         json_ += JsonString(PartOf(value, 0, detail));
         break;
-      case variant::kObject:
-        PrintItems(value, (detail >> 4 & 1) != 0, (detail >> 2 & 3) + 1, (detail & 3) + 1, depth);
-        break;
       default:
-        PrintItems(value, (detail >> 2 & 1) != 0, 0, (detail & 3) + 1, depth);
+        PrintItems(variant::ItemsOf(whole), (header & 3) == variant::kObject, depth);
     }
   }
 
  private:
-  // A count is followed by the ids of an object's keys, by the items' offsets, and by the items.
-  void PrintItems(std::string_view bytes, bool is_large, uint64_t id_size, uint64_t offset_size, int depth) {
-    const uint64_t ids = is_large ? 4 : 1;
-    const uint64_t count = UnsignedAt(bytes, 0, ids);
-    const uint64_t offsets = ids + count * id_size;
-    const std::string_view items = PartOf(bytes, offsets + (count + 1) * offset_size,
-                                          UnsignedAt(bytes, offsets + count * offset_size, offset_size));
-    json_ += id_size > 0 ? '{' : '[';
-    for (uint64_t item = 0; item < count; ++item) {
-      if (item > 0) json_ += ',';
-      if (id_size > 0) json_ += JsonString(Key(UnsignedAt(bytes, ids + item * id_size, id_size))) + ':';
-      const uint64_t offset = UnsignedAt(bytes, offsets + item * offset_size, offset_size);
-      Print(PartOf(items, offset, items.size() - offset), depth + 1);
+  void PrintItems(std::span<const variant::Part> items, bool is_object, int depth) {
+    json_ += is_object ? '{' : '[';
+    for (const variant::Part& item : items) {
+      if (&item != items.data()) json_ += ',';
+      if (is_object) json_ += JsonString(variant::KeyOf(metadata_, item.key_id)) + ':';
+      Print(item.value, depth + 1);
     }
-    json_ += id_size > 0 ? '}' : ']';
-  }
-
-  std::string_view Key(uint64_t id) const {
-    const uint64_t size = (UnsignedAt(metadata_, 0, 1) >> 6) + 1;
-    const uint64_t count = UnsignedAt(metadata_, 1, size);
-    if (id >= count) DamagedVariant();
-    const uint64_t begin = UnsignedAt(metadata_, 1 + (id + 1) * size, size);
-    return PartOf(metadata_, 1 + (count + 2) * size + begin,
-                  UnsignedAt(metadata_, 1 + (id + 2) * size, size) - begin);
+    json_ += is_object ? '}' : ']';
   }
 
   const std::string_view metadata_;
@@ -184,6 +163,70 @@ class VariantPrinter {
 };
 
 }  // namespace
+
+namespace variant {
+
+void Damaged() { throw Error(kInvalidData, "a VARIANT value is damaged"); }
+
+void AppendNumber(__int128 number, size_t size, std::string& bytes) {
+  for (; size > 0; --size, number >>= 8) bytes += static_cast<char>(number & 0xFF);
+}
+
+size_t BytesFor(size_t number) { return std::max<size_t>((std::bit_width(number) + 7) / 8, 1); }
+
+std::string_view KeyOf(std::string_view metadata, uint64_t id) {
+  const uint64_t size = (UnsignedAt(metadata, 0, 1) >> 6) + 1;
+  const uint64_t count = UnsignedAt(metadata, 1, size);
+  if (id >= count) Damaged();
+  const uint64_t begin = UnsignedAt(metadata, 1 + (id + 1) * size, size);
+  return PartOf(metadata, 1 + (count + 2) * size + begin,
+                UnsignedAt(metadata, 1 + (id + 2) * size, size) - begin);
+}
+
+// After the header comes a count, the ids of an object's keys, the items' offsets, and the items in any
+// order.
+std::vector<Part> ItemsOf(std::string_view value) {
+  const uint64_t header = UnsignedAt(value, 0, 1);
+  if ((header & 3) < kObject) Damaged();
+  const bool is_object = (header & 3) == kObject;
+  const uint64_t count_size = (header >> (is_object ? 6 : 4) & 1) != 0 ? 4 : 1;
+  const uint64_t id_size = is_object ? (header >> 4 & 3) + 1 : 0;
+  const uint64_t offset_size = (header >> 2 & 3) + 1;
+  const uint64_t count = UnsignedAt(value, 1, count_size);
+  const uint64_t offsets_at = 1 + count_size + count * id_size;
+  const auto offset = [&](uint64_t item) {
+    return UnsignedAt(value, offsets_at + item * offset_size, offset_size);
+  };
+  const std::string_view items = PartOf(value, offsets_at + (count + 1) * offset_size, offset(count));
+  std::vector<uint64_t> ends;
+  for (uint64_t item = 0; item <= count; ++item) ends.push_back(offset(item));
+  std::ranges::sort(ends);
+  std::vector<Part> parts;
+  for (uint64_t item = 0; item < count; ++item) {
+    const auto end = std::ranges::upper_bound(ends, offset(item));
+    if (end == ends.end()) Damaged();
+    parts.push_back({UnsignedAt(value, 1 + count_size + item * id_size, id_size),
+                     PartOf(items, offset(item), *end - offset(item))});
+  }
+  return parts;
+}
+
+std::string Container(Form form, std::span<const uint64_t> key_ids, std::span<const std::string> values) {
+  std::vector<size_t> offsets{0};
+  for (const std::string& value : values) offsets.push_back(offsets.back() + value.size());
+  const size_t is_large = values.size() > 255 ? 1 : 0;
+  const size_t id_size = BytesFor(key_ids.empty() ? 0 : std::ranges::max(key_ids));
+  const size_t offset_size = BytesFor(offsets.back());
+  const size_t sizes = form == kObject ? is_large << 4 | (id_size - 1) << 2 : is_large << 2;
+  std::string bytes{HeaderOf(form, sizes | (offset_size - 1))};
+  AppendNumber(values.size(), is_large != 0 ? 4 : 1, bytes);
+  for (const uint64_t id : key_ids) AppendNumber(id, id_size, bytes);
+  for (const size_t offset : offsets) AppendNumber(offset, offset_size, bytes);
+  for (const std::string& value : values) bytes += value;
+  return bytes;
+}
+
+}  // namespace variant
 
 TypePtr VariantType() {
   static const TypePtr type = arrow::struct_(

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "lakefold/base/arrow.h"
 
@@ -50,6 +52,26 @@ enum Primitive : uint8_t {
   kTimestampNtzNanos,
   kUuid,
 };
+
+[[noreturn]] void Damaged();
+
+inline char HeaderOf(Form form, size_t detail) { return static_cast<char>(detail << 2 | form); }
+// Appends the lowest `size` bytes of a number, the least first.
+void AppendNumber(__int128 number, size_t size, std::string& bytes);
+size_t BytesFor(size_t number);
+
+// Returns the key that has this id in a variant's metadata.
+std::string_view KeyOf(std::string_view metadata, uint64_t id);
+
+struct Part {
+  uint64_t key_id = 0;  // It is 0 in an array.
+  std::string_view value;
+};
+
+// These take an object or an array apart, and put one together. An object's items are in the order of their
+// keys.
+std::vector<Part> ItemsOf(std::string_view value);
+std::string Container(Form form, std::span<const uint64_t> key_ids, std::span<const std::string> values);
 
 }  // namespace variant
 

@@ -5,6 +5,7 @@
 
 #include "lakefold/delta/log.h"
 #include "lakefold/delta/own_files.h"
+#include "lakefold/iceberg/follow.h"
 #include "lakefold/table/flow_progress.h"
 #include "lakefold/table/manifest.h"
 
@@ -72,6 +73,7 @@ class TableParts {
 
 // The log goes before the files, so that a crash leaves no table whose files are missing.
 void RemoveTable(Storage& storage, const std::string& root) {
+  iceberg::RemoveMetadata(storage, root);
   const TableParts parts(storage, root);
   RemoveTree(storage, delta::Log(storage, root).folder());
   for (const std::string& path : parts.paths) storage.Remove(path);

@@ -10,10 +10,14 @@
 
 namespace lakefold {
 
+class ExternalCatalogs;
+
 // The warehouse, mounts and SQL engine that pipelines and statements work with. The context must outlive it.
 struct Workspace {
-  Workspace(const Context& context, std::string warehouse, Mounts mounts)
+  Workspace(const Context& context, std::string warehouse, Mounts mounts,
+            ExternalCatalogs* external = nullptr)
       : context(context),
+        external(external),
         catalog(*context.storage, std::move(warehouse)),
         mounts(std::move(mounts)),
         engine(context) {}
@@ -24,6 +28,7 @@ struct Workspace {
   }
 
   const Context& context;
+  ExternalCatalogs* const external;  // It may be null.
   Catalog catalog;
   const Mounts mounts;
   const sql::Engine engine;

@@ -50,6 +50,8 @@ void AddCommonOptions(CLI::App& app, Arguments& arguments) {
       ->type_name("NAME");
   app.add_option("--schema", arguments.project.schema, "The schema of unqualified names (default)")
       ->type_name("NAME");
+  AddPairsOption(app, "--external-catalog", arguments.project.external_catalogs, "KIND=URL",
+                 "Publishes tables to a catalog: unity, iceberg or hive");
   app.add_option("--memory-limit", arguments.memory_limit_bytes, "Such as 2GB (half of the machine's)")
       ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false).description(""))
       ->type_name("SIZE");

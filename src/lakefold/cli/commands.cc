@@ -50,7 +50,14 @@ Project ProjectOf(const Context& context, const Arguments& arguments) {
   return LoadProject(*context.storage, options);
 }
 
-bool RunOrPlan(const Context& context, const std::string& warehouse, const Arguments& arguments) {
+Workspace WorkspaceOf(Machine& machine, const std::string& warehouse, const Arguments& arguments,
+                      const Project& project) {
+  machine.catalogs().Connect(project.external_catalogs);
+  return {machine.context(), warehouse, MakeMounts(arguments, project.folder), &machine.catalogs()};
+}
+
+bool RunOrPlan(Machine& machine, const std::string& warehouse, const Arguments& arguments) {
+  const Context& context = machine.context();
   const bool dry_run = arguments.verb == Verb::kDryRun;
   const Project project = ProjectOf(context, arguments);
   RunOptions options{dry_run, arguments.refresh, arguments.full_refresh, arguments.full_refresh_all,
@@ -65,7 +72,7 @@ bool RunOrPlan(const Context& context, const std::string& warehouse, const Argum
   }
   Console console({project.name, arguments.format == OutputFormat::kJson, dry_run});
   for (const Error& warning : project.warnings) console.Warn(warning);
-  Workspace workspace(context, warehouse, MakeMounts(arguments, project.folder));
+  Workspace workspace = WorkspaceOf(machine, warehouse, arguments, project);
   std::optional<Spark> spark;
   if (arguments.spark_socket) {
     spark.emplace(*context.storage, *arguments.spark_socket);
@@ -77,10 +84,11 @@ bool RunOrPlan(const Context& context, const std::string& warehouse, const Argum
   return RunProject(workspace, project, options, console);
 }
 
-void WriteReport(const Context& context, const std::string& warehouse, const Arguments& arguments) {
+void WriteReport(Machine& machine, const std::string& warehouse, const Arguments& arguments) {
+  const Context& context = machine.context();
   const Project project = ProjectOf(context, arguments);
   Console console({project.name});
-  Workspace workspace(context, warehouse, MakeMounts(arguments, project.folder));
+  Workspace workspace = WorkspaceOf(machine, warehouse, arguments, project);
   InspectProject(workspace, project, {python::StartGuest}, console, [&](const Pipeline& pipeline) {
     const std::string page = ReportPage(workspace, pipeline, arguments.histories);
     if (arguments.output == "-") return WriteResult(page);
@@ -109,6 +117,32 @@ void RunSql(Workspace& workspace, const Namespace& names, const Arguments& argum
                  [](const Error& warning) { WriteMessage(RenderDiagnostic(warning, Severity::kWarning)); }});
 }
 
+bool DispatchInWarehouse(Machine& machine, const std::string& warehouse, const Arguments& arguments) {
+  const Context& context = machine.context();
+  if (arguments.verb == Verb::kMirror) WriteMirrorProject(context, arguments);
+  if (arguments.verb == Verb::kVerify) {
+    const Project project = ProjectOf(context, arguments);
+    Workspace workspace = WorkspaceOf(machine, warehouse, arguments, project);
+    return VerifyProject(workspace, project, arguments);
+  }
+  if (arguments.verb == Verb::kRun || arguments.verb == Verb::kDryRun || arguments.verb == Verb::kMirror)
+    return RunOrPlan(machine, warehouse, arguments);
+  if (arguments.verb == Verb::kReport) {
+    WriteReport(machine, warehouse, arguments);
+    return true;
+  }
+  // The spec file's catalogs go with its own warehouse.
+  const Configuration catalogs = arguments.warehouse.empty()
+                                     ? NearestExternalCatalogs(*context.storage, arguments.project)
+                                     : arguments.project.external_catalogs;
+  Workspace workspace = WorkspaceOf(machine, warehouse, arguments, {.external_catalogs = catalogs});
+  if (arguments.verb == Verb::kCheck) return CheckTables(workspace, NamespaceOf(arguments), arguments);
+  if (arguments.verb == Verb::kErase) return EraseKey(workspace, NamespaceOf(arguments), arguments);
+  if (arguments.verb == Verb::kHistory) PrintHistory(workspace, NamespaceOf(arguments), arguments);
+  if (arguments.verb == Verb::kSql) RunSql(workspace, NamespaceOf(arguments), arguments);
+  return true;
+}
+
 bool Dispatch(const Arguments& arguments) {
   const std::unique_ptr<Storage> storage = MakeLocalStorage();
   if (arguments.verb == Verb::kInit) {
@@ -124,26 +158,12 @@ bool Dispatch(const Arguments& arguments) {
   }
   const bool starts_project = arguments.verb == Verb::kMirror && arguments.warehouse.empty();
   const std::string warehouse = starts_project ? "warehouse" : ChooseWarehouse(*storage, arguments);
-  const Machine machine(*storage, arguments, warehouse);
-  const Context& context = machine.context();
-  if (arguments.verb == Verb::kMirror) WriteMirrorProject(context, arguments);
-  if (arguments.verb == Verb::kVerify) {
-    const Project project = ProjectOf(context, arguments);
-    Workspace workspace(context, warehouse, MakeMounts(arguments, project.folder));
-    return VerifyProject(workspace, project, arguments);
-  }
-  if (arguments.verb == Verb::kRun || arguments.verb == Verb::kDryRun || arguments.verb == Verb::kMirror)
-    return RunOrPlan(context, warehouse, arguments);
-  if (arguments.verb == Verb::kReport) {
-    WriteReport(context, warehouse, arguments);
-    return true;
-  }
-  Workspace workspace(context, warehouse, MakeMounts(arguments, ""));
-  if (arguments.verb == Verb::kCheck) return CheckTables(workspace, NamespaceOf(arguments), arguments);
-  if (arguments.verb == Verb::kErase) return EraseKey(workspace, NamespaceOf(arguments), arguments);
-  if (arguments.verb == Verb::kHistory) PrintHistory(workspace, NamespaceOf(arguments), arguments);
-  if (arguments.verb == Verb::kSql) RunSql(workspace, NamespaceOf(arguments), arguments);
-  return true;
+  Machine machine(*storage, arguments, warehouse);
+  const bool has_succeeded = DispatchInWarehouse(machine, warehouse, arguments);
+  machine.catalogs().Finish();
+  for (const Error& fault : machine.catalogs().TakeFaults())
+    WriteMessage(RenderDiagnostic(fault, Severity::kWarning));
+  return has_succeeded;
 }
 
 }  // namespace

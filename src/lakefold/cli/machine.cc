@@ -30,7 +30,10 @@ Machine::Machine(Storage& local, const Arguments& arguments, const std::string& 
   context_.spill_folder = is_remote_ ? JoinPath(std::filesystem::temp_directory_path().string(),
                                                 "lakefold-" + Uuid::Random().ToString())
                                      : JoinPath(warehouse, ".spill");
-  storage_ = cloud::WithObjectStores(local, std::max<int64_t>(context_.memory_limit_bytes / 8, 64 << 20));
+  objects_ = cloud::WithObjectStores(local, std::max<int64_t>(context_.memory_limit_bytes / 8, 64 << 20),
+                                     std::bind_front(&UnityTables::KeysFor, &catalogs_.unity));
+  storage_ = catalogs_.unity.WithCommits(*objects_);
+  context_.shows_catalogs_commits = std::bind_front(&UnityTables::ShowsCommitsOf, &catalogs_.unity);
   context_.storage = storage_.get();
 }
 

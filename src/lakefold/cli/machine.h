@@ -5,6 +5,7 @@
 
 #include "lakefold/base/io/context.h"
 #include "lakefold/cli/arguments.h"
+#include "lakefold/external/external_catalogs.h"
 
 namespace lakefold::cli {
 
@@ -17,9 +18,12 @@ class Machine {
   Machine& operator=(const Machine&) = delete;
 
   const Context& context() const { return context_; }
+  ExternalCatalogs& catalogs() { return catalogs_; }
 
  private:
   const bool is_remote_;  // If the warehouse is remote, spill files go to a temporary folder.
+  ExternalCatalogs catalogs_;
+  std::unique_ptr<Storage> objects_;
   std::unique_ptr<Storage> storage_;
   Context context_;
 };

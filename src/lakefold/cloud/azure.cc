@@ -101,14 +101,15 @@ HttpRequest SignForAzure(const AzureSettings& settings, const std::string& blob,
 
 }  // namespace
 
-Store OpenAzureStore(Plugin& plugin, const std::string& authority) {
+Store OpenAzureStore(Plugin& plugin, const std::string& authority, const LentKeys& lent) {
   const size_t at = authority.find('@');
   if (at == 0 || at >= authority.size() - 1) {
     throw Error(kInvalidUrl, "it lacks a container or an account")
         .Help("write abfss://CONTAINER@ACCOUNT.dfs.core.windows.net/PATH");
   }
   const std::string container = authority.substr(0, at);
-  const AzureSettings settings = AzureSettingsFor(authority.substr(at + 1));
+  AzureSettings settings = AzureSettingsFor(authority.substr(at + 1));
+  if (!lent.token.empty()) settings = {settings.account, settings.endpoint, "", lent.token};
   const auto sign = [settings, container](const std::string& key, const HttpRequest& request) {
     return SignForAzure(settings, JoinPath(container, key), request);
   };

@@ -4,12 +4,13 @@
 
 namespace lakefold::cloud {
 
-Store OpenGcsStore(Plugin& plugin, const std::string& authority) {
+Store OpenGcsStore(Plugin& plugin, const std::string& authority, const LentKeys& lent) {
   const auto refuse = [](const std::string&, const HttpRequest&) -> HttpRequest {
     throw Error(kUnsupported, "gs:// can be read, but not written")
         .Help("keep tables in a folder, or at an s3:// or abfss:// URL");
   };
-  return {Unwrap(plugin.OpenGcs(ParseEndpoint(FirstVariable({"STORAGE_EMULATOR_HOST"})))), authority, refuse,
+  return {Unwrap(plugin.OpenGcs(ParseEndpoint(FirstVariable({"STORAGE_EMULATOR_HOST"})), lent.token)),
+          authority, refuse,
           /*hides_folders=*/true};
 }
 

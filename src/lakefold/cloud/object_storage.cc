@@ -22,7 +22,7 @@ namespace {
 
 struct Scheme {
   std::string_view prefix;
-  Store (*open)(Plugin&, const std::string&);
+  Store (*open)(Plugin&, const std::string&, const LentKeys&);
 };
 
 constexpr auto kSchemes = std::to_array<Scheme>({{"s3://", OpenS3Store},
@@ -94,7 +94,8 @@ class ObjectOutput final : public arrow::io::OutputStream {
 
 class ObjectStorage final : public Storage {
  public:
-  ObjectStorage(Storage& local, int64_t cache_bytes) : local_(local), blocks_(cache_bytes) {}
+  ObjectStorage(Storage& local, int64_t cache_bytes, KeyLender lender)
+      : local_(local), lender_(std::move(lender)), blocks_(cache_bytes) {}
 
   std::shared_ptr<arrow::io::RandomAccessFile> Open(const std::string& path) override {
     if (!IsObjectUrl(path)) return local_.Open(path);
@@ -163,16 +164,17 @@ class ObjectStorage final : public Storage {
   Object Locate(const std::string& url) {
     const Scheme& scheme = *SchemeOf(url);
     const std::string root = url.substr(0, url.find('/', scheme.prefix.size()));
+    const std::pair access(root, lender_ ? lender_(url) : LentKeys());
     const std::lock_guard lock(stores_mutex_);
-    if (!stores_.contains(root)) stores_.emplace(root, OpenStore(scheme, root));
-    return {stores_.at(root), url, KeyOfPath(url.substr(root.size()))};
+    if (!stores_.contains(access)) stores_.emplace(access, OpenStore(scheme, root, access.second));
+    return {stores_.at(access), url, KeyOfPath(url.substr(root.size()))};
   }
 
-  Store OpenStore(const Scheme& scheme, const std::string& root) try {
+  Store OpenStore(const Scheme& scheme, const std::string& root, const LentKeys& lent) try {
     const std::string authority = root.substr(scheme.prefix.size());
     if (authority.empty()) throw Error(kInvalidUrl, "it names no bucket");
     if (!plugin_) plugin_ = LoadPlugin();
-    return scheme.open(*plugin_, authority);
+    return scheme.open(*plugin_, authority, lent);
   } catch (...) {
     const Error error = CurrentError().While("cannot use " + root);
     throw error.help().empty() ? error.Help(std::string(kStoreHelp)) : error;
@@ -217,9 +219,10 @@ class ObjectStorage final : public Storage {
   }
 
   Storage& local_;
+  const KeyLender lender_;
   std::mutex stores_mutex_;
   std::unique_ptr<Plugin> plugin_;
-  std::map<std::string, Store> stores_;  // By the URL of their root.
+  std::map<std::pair<std::string, LentKeys>, Store> stores_;  // By the URL of their root, and their keys.
   std::mutex probed_mutex_;
   std::set<const Store*> probed_;
   std::mutex versions_mutex_;
@@ -229,8 +232,8 @@ class ObjectStorage final : public Storage {
 
 }  // namespace
 
-std::unique_ptr<Storage> WithObjectStores(Storage& local, int64_t cache_bytes) {
-  return std::make_unique<ObjectStorage>(local, cache_bytes);
+std::unique_ptr<Storage> WithObjectStores(Storage& local, int64_t cache_bytes, KeyLender lender) {
+  return std::make_unique<ObjectStorage>(local, cache_bytes, std::move(lender));
 }
 
 bool IsObjectUrl(std::string_view path) { return SchemeOf(path) != nullptr; }

@@ -31,7 +31,10 @@ class ArrowPlugin final : public Plugin {
 
   FileSystem OpenS3(const S3Settings& settings) override {
     ARROW_RETURN_NOT_OK(StartS3());
-    fs::S3Options options = fs::S3Options::Defaults();
+    const auto& [access_key, secret_key, session_token] = settings.keys;
+    fs::S3Options options = access_key.empty()
+                                ? fs::S3Options::Defaults()
+                                : fs::S3Options::FromAccessKey(access_key, secret_key, session_token);
     options.scheme = settings.endpoint.scheme;
     options.endpoint_override = settings.endpoint.host;
     options.region = settings.region;
@@ -62,8 +65,12 @@ class ArrowPlugin final : public Plugin {
     return fs::AzureFileSystem::Make(options);
   }
 
-  FileSystem OpenGcs(const Endpoint& emulator) override {
-    fs::GcsOptions options = emulator.host.empty() ? fs::GcsOptions::Defaults() : fs::GcsOptions::Anonymous();
+  FileSystem OpenGcs(const Endpoint& emulator, const std::string& token) override {
+    const auto until =
+        std::chrono::system_clock::now() + std::chrono::hours(24);  // The caller renews it in time.
+    fs::GcsOptions options = !token.empty()          ? fs::GcsOptions::FromAccessToken(token, until)
+                             : emulator.host.empty() ? fs::GcsOptions::Defaults()
+                                                     : fs::GcsOptions::Anonymous();
     options.scheme = emulator.scheme;
     options.endpoint_override = emulator.host;
     options.retry_limit_seconds = 15;

@@ -15,16 +15,17 @@ struct Endpoint {
   std::string host;  // It may end in a port.
 };
 
-struct S3Settings {
-  Endpoint endpoint;
-  std::string region;
-  bool bucket_in_host = false;
-};
-
 struct AwsKeys {
   std::string access_key;  // Empty if there are no credentials.
   std::string secret_key;
   std::string session_token;
+};
+
+struct S3Settings {
+  Endpoint endpoint;
+  std::string region;
+  bool bucket_in_host = false;
+  AwsKeys keys;  // Without them, the SDK looks for its own.
 };
 
 // If there is neither a key nor a SAS token, Azure's SDK looks for an identity by itself.
@@ -47,8 +48,8 @@ class Plugin {
   // Returns the keys that the SDK would use now. They can change, as it renews temporary ones.
   virtual AwsKeys KeysOf(const arrow::fs::FileSystem& s3) const = 0;
   virtual FileSystem OpenAzure(const AzureSettings& settings) = 0;
-  // Opens Google Cloud Storage. If `emulator` has a host, it opens that instead, without credentials.
-  virtual FileSystem OpenGcs(const Endpoint& emulator) = 0;
+  // Opens Google Cloud Storage. If `emulator` has a host, it opens that instead. `token` may be empty.
+  virtual FileSystem OpenGcs(const Endpoint& emulator, const std::string& token) = 0;
 };
 
 extern "C" Plugin* MakeLakefoldPlugin();

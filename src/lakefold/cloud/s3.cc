@@ -26,8 +26,9 @@ std::string S3BucketUrl(const S3Settings& settings, const std::string& bucket) {
 
 }  // namespace
 
-Store OpenS3Store(Plugin& plugin, const std::string& authority) {
-  const S3Settings settings = S3SettingsFor(plugin, authority);
+Store OpenS3Store(Plugin& plugin, const std::string& authority, const LentKeys& lent) {
+  S3Settings settings = S3SettingsFor(plugin, authority);
+  settings.keys = {lent.access_key, lent.secret_key, lent.token};
   const auto files = Unwrap(plugin.OpenS3(settings));
   const auto sign = [&plugin, files, settings, authority](const std::string& key, HttpRequest request) {
     request.url = fmt::format("{}/{}", S3BucketUrl(settings, authority), PercentEncode(key, "/"));

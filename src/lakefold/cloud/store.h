@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "lakefold/base/io/http.h"
+#include "lakefold/cloud/object_storage.h"
 #include "lakefold/cloud/plugin.h"
 
 namespace lakefold::cloud {
@@ -21,10 +22,11 @@ struct Store {
   bool hides_folders = false;
 };
 
-// These open a store, with settings from the environment. `authority` is between a URL's `://` and its path.
-Store OpenS3Store(Plugin& plugin, const std::string& authority);
-Store OpenAzureStore(Plugin& plugin, const std::string& authority);
-Store OpenGcsStore(Plugin& plugin, const std::string& authority);
+// These open a store, with settings from the environment, and its keys too unless some are `lent`.
+// `authority` is between a URL's `://` and its path.
+Store OpenS3Store(Plugin& plugin, const std::string& authority, const LentKeys& lent);
+Store OpenAzureStore(Plugin& plugin, const std::string& authority, const LentKeys& lent);
+Store OpenGcsStore(Plugin& plugin, const std::string& authority, const LentKeys& lent);
 
 // Returns the first of these environment variables that is not empty, or else empty text.
 std::string FirstVariable(std::initializer_list<const char*> names);

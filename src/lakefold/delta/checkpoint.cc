@@ -45,10 +45,12 @@ arrow::FieldVector ActionFields(bool for_reading) {
                field("sizeInBytes", small), field("cardinality", number)});
   const auto file = [&](arrow::FieldVector own) {
     own.insert(own.begin(), {field("path", text), field("partitionValues", map), field("size", number),
-                             field("dataChange", flag), field("deletionVector", vector)});
+                             field("dataChange", flag), field("deletionVector", vector),
+                             field("baseRowId", number), field("defaultRowCommitVersion", number)});
     return struct_(own);
   };
-  arrow::FieldVector add = {field("modificationTime", number), field("stats", text), field("tags", map)};
+  arrow::FieldVector add = {field("modificationTime", number), field("stats", text), field("tags", map),
+                            field("clusteringProvider", text)};
   if (for_reading) add.push_back(field("stats_parsed", struct_({field("numRecords", number)})));
   arrow::FieldVector fields = {
       field("protocol", struct_({field("minReaderVersion", small), field("minWriterVersion", small),

@@ -7,6 +7,8 @@
 #include "lakefold/base/uuid.h"
 #include "lakefold/delta/checkpoint.h"
 #include "lakefold/delta/protocol/errors.h"
+#include "lakefold/delta/protocol/features.h"
+#include "lakefold/delta/row_tracking.h"
 
 namespace lakefold::delta {
 namespace {
@@ -37,6 +39,7 @@ void Complete(const Context& context, const std::optional<Snapshot>& snapshot, c
               Actions& actions) {
   if (!snapshot || snapshot->config().protocol() != config.protocol()) actions.protocol = config.protocol();
   if (!snapshot || snapshot->config().metadata() != config.metadata()) actions.metadata = config.metadata();
+  if (snapshot) AssignRowIds(*snapshot, config, actions);
   CommitInfo& info = actions.info;
   Require(!info.operation.empty(), "a commit names its operation");
   info.engine = "lakefold";
@@ -53,10 +56,10 @@ void Complete(const Context& context, const std::optional<Snapshot>& snapshot, c
 }
 
 // Returns false if writing the checkpoint or expiring the log failed. The log is then merely slower to read.
-bool CheckpointIfDue(const Snapshot& snapshot) {
+bool CheckpointIfDue(const Snapshot& snapshot, bool has_lost_feature) {
   try {
     const int64_t interval = snapshot.config().checkpoint_interval();
-    if (snapshot.version() == 0 || snapshot.version() % interval != 0) return true;
+    if (!has_lost_feature && (snapshot.version() == 0 || snapshot.version() % interval != 0)) return true;
     WriteCheckpoint(snapshot);
     if (snapshot.version() / interval % kCheckpointsPerExpiry == 0) ExpireLog(snapshot);
     return true;
@@ -82,12 +85,16 @@ bool TryCommit(const Context& context, const std::string& root, std::optional<Sn
     snapshot = Snapshot::Load(context, root);
     return false;
   }
+  // A checkpoint spares a reader that lacks a dropped feature the commits that used it.
+  const bool has_lost_feature =
+      snapshot && actions.protocol &&
+      !std::ranges::includes(FeaturesOf(*actions.protocol), FeaturesOf(snapshot->config().protocol()));
   if (snapshot) {
     snapshot->Advance(actions);
   } else {
     snapshot.emplace(context, root, 0, actions);
   }
-  CheckpointIfDue(*snapshot);
+  CheckpointIfDue(*snapshot, has_lost_feature);
   return true;
 }
 

@@ -18,6 +18,7 @@
 #include "lakefold/delta/protocol/partition.h"
 #include "lakefold/delta/protocol/paths.h"
 #include "lakefold/delta/protocol/schema.h"
+#include "lakefold/delta/shredded_variants.h"
 
 namespace lakefold::delta {
 namespace {
@@ -85,6 +86,7 @@ struct FileReader::Layout {
   SchemaPtr physical;  // The wanted columns as files name them, without kRowPositionColumn.
   SchemaPtr logical;   // The same columns as the table names them.
   SchemaPtr output;
+  bool has_variants = ContainsVariant(*arrow::struct_(physical->fields()));
 };
 
 // Holds what the pieces of one file share.
@@ -117,7 +119,8 @@ class FileReader::OpenFile {
   // Turns stored rows, which start at position `first` of the file, into the selected rows of the table.
   BatchPtr Finish(const BatchPtr& stored, int64_t first) {
     const int64_t count = stored->num_rows();
-    arrow::ArrayVector columns = Rename(Conform(stored, layout_->physical), layout_->logical)->columns();
+    arrow::ArrayVector columns =
+        Rename(Conform(WithVariantsWhole(stored), layout_->physical), layout_->logical)->columns();
     for (size_t column = 0; column < columns.size(); ++column) {
       const FieldPtr& field = layout_->physical->field(column);
       if (const auto value = partition_.find(field->name()); value != partition_.end()) {
@@ -130,6 +133,13 @@ class FileReader::OpenFile {
   }
 
  private:
+  BatchPtr WithVariantsWhole(const BatchPtr& stored) const {
+    if (!layout_->has_variants || stored->num_columns() == 0) return stored;
+    const ArrayPtr whole =
+        Unshredded(Unwrap(stored->ToStructArray()), arrow::struct_(layout_->physical->fields()));
+    return Unwrap(arrow::RecordBatch::FromStructArray(whole));
+  }
+
   const RowSet& Listed() {
     const std::lock_guard lock(mutex_);
     if (!listed_) listed_ = rows_.listed();

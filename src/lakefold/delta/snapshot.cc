@@ -8,6 +8,7 @@
 
 #include "lakefold/delta/checkpoint.h"
 #include "lakefold/delta/protocol/errors.h"
+#include "lakefold/delta/protocol/features.h"
 #include "lakefold/delta/protocol/paths.h"
 
 namespace lakefold::delta {
@@ -164,6 +165,13 @@ std::vector<RemoveFile> Snapshot::ReadTombstones() const {
 }
 
 void Snapshot::Apply(const Actions& actions) {
+  const auto& shows_commits = context_->shows_catalogs_commits;
+  if (config_.protocol().reader_features.contains(kCatalogManaged) &&
+      !(shows_commits && shows_commits(root_)))
+    throw Error(kUnsupportedFeature,
+                fmt::format("{} has the feature `{}`, so its log may lack its newest commits", root_,
+                            kCatalogManaged))
+        .Help("read it by its name, with --external-catalog unity=URL");
   ApplyFileActions(actions, files_);
   for (const Txn& txn : actions.txns) txns_[txn.app_id] = txn;
   for (const DomainMetadata& domain : actions.domains) {

@@ -90,7 +90,7 @@ class FileReader {
           .Help("write CREATE STREAMING TABLE or CREATE MATERIALIZED VIEW, or run this with `lakefold sql`");
     }
     Dataset dataset{.names = names_, .syntax = syntax, .text = Text(), .is_ansi = IsAnsi(parameters_)};
-    InheritProtection(dataset);
+    InheritProperties(dataset);
     CheckSupported(dataset.syntax);
     dataset.name = (dataset.is_temporary_view() ? project_.defaults : names_)
                        .Qualify(syntax.name.parts, syntax.name.span);
@@ -140,11 +140,19 @@ class FileReader {
     return text;
   }
 
-  // A setting of kResetAllowed becomes a property of each table that does not have that property itself.
-  void InheritProtection(Dataset& dataset) const {
-    const auto set = parameters_.find(std::string(kResetAllowed));
-    if (set != parameters_.end() && !dataset.is_view() && !dataset.Property(set->first))
-      dataset.syntax.properties.push_back({set->first, set->second});
+  // These settings become properties of each table that does not have the property itself.
+  void InheritProperties(Dataset& dataset) const {
+    constexpr std::string_view kSparksDefault =
+        "spark.databricks.delta.properties.defaults.universalFormat.enabledFormats";
+    const bool is_outbox = dataset.name.table.ends_with(kOutboxSuffix);
+    for (const auto& [setting, property] : {std::pair(kResetAllowed, kResetAllowed),
+                                            std::pair(delta::kUniversalFormats, delta::kUniversalFormats),
+                                            std::pair(kSparksDefault, delta::kUniversalFormats)}) {
+      const auto set = parameters_.find(std::string(setting));
+      if (set != parameters_.end() && !dataset.is_view() && !dataset.Property(property) &&
+          (!is_outbox || property == kResetAllowed))
+        dataset.syntax.properties.push_back({std::string(property), set->second});
+    }
   }
 
   int64_t TriggerInterval(const Dataset& dataset) const {

@@ -48,7 +48,7 @@ struct SetFormat {
   KeyedColumns columns;
   std::vector<int> keys;   // The keys' positions in `columns.folded`.
   bool is_public = false;  // Whether other engines read the files, and so want statistics.
-  // Fetching a record decompresses its pages, which LZ4 does three times as fast as Snappy or Zstandard.
+  // Fetching a record decompresses its pages, which LZ4 does fastest. Not all other engines read it.
   arrow::Compression::type codec = arrow::Compression::LZ4;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "lakefold/catalog/cut_record.h"
+#include "lakefold/catalog/publishing.h"
 #include "lakefold/catalog/slot_note.h"
 #include "lakefold/connect/functions/table_functions.h"
 #include "lakefold/connect/postgres/postgres_source.h"
@@ -37,6 +38,7 @@ bool MoveMirroredTable(const Workspace& workspace, IdlePositions& idle, const Ta
   const bool has_moved = workspace.storage().MoveFolder(catalog.EntryOf(from), catalog.EntryOf(to));
   WithdrawFromSlots(workspace, has_moved ? from : to);
   cuts.Write({{(has_moved ? from : to).ToString(), std::nullopt}});
+  if (has_moved) Unpublish(workspace, from, catalog.TablePath(from));
   return has_moved;
 }
 

@@ -14,6 +14,7 @@
 #include "lakefold/catalog/cut_record.h"
 #include "lakefold/catalog/errors.h"
 #include "lakefold/catalog/event_log.h"
+#include "lakefold/catalog/publishing.h"
 #include "lakefold/connect/delta/lost_versions.h"
 #include "lakefold/connect/delta/table_options.h"
 #include "lakefold/connect/delta/table_source.h"
@@ -214,6 +215,9 @@ std::optional<LostInput> InputOpener::FindLost(const Input& input, const PastRea
 }
 
 std::string InputOpener::PathOf(const Input& input) const {
+  if (input.name && !input.dataset) {
+    if (std::optional<std::string> path = FindTableToRead(workspace_, *input.name)) return std::move(*path);
+  }
   return input.name ? workspace_.catalog.TablePath(*input.name)
                     : workspace_.LocalPath(input.path, input.reference.span);
 }

@@ -6,6 +6,7 @@
 
 #include "lakefold/base/uuid.h"
 #include "lakefold/catalog/errors.h"
+#include "lakefold/external/external_catalogs.h"
 #include "lakefold/graph/definitions.h"
 #include "lakefold/run/mirror_upkeep.h"
 #include "lakefold/run/round.h"
@@ -139,6 +140,8 @@ class Run {
                 std::exchange(broken_, std::nullopt).value_or(BrokenRound()));
     broken_ = round.Run();
     has_failed_ = round.has_failed();
+    if (ExternalCatalogs* const external = update_.workspace.external)
+      std::ranges::for_each(external->TakeFaults(), std::bind_front(&Listener::Warn, &listener_));
   }
 
   // Returns false if the cut record could not be reached. Every table that is not down is then due again.

@@ -14,6 +14,7 @@
 #include "lakefold/catalog/originals.h"
 #include "lakefold/delta/history.h"
 #include "lakefold/delta/protocol/errors.h"
+#include "lakefold/delta/protocol/properties.h"
 #include "lakefold/query/table_definition.h"
 #include "lakefold/sql/references.h"
 #include "lakefold/statements/statements.h"
@@ -21,7 +22,9 @@
 #include "lakefold/table/errors.h"
 #include "lakefold/table/properties.h"
 #include "lakefold/write/repair/alter_columns.h"
+#include "lakefold/write/repair/drop_feature.h"
 #include "lakefold/write/repair/restore.h"
+#include "lakefold/write/slices/rewriting.h"
 
 namespace lakefold {
 namespace {
@@ -85,8 +88,9 @@ void UnsetProperties(const sql::AlterTable& alter, delta::StringMap& properties)
     if (ToLower(unset.key).starts_with("delta.columnmapping."))
       throw Error(kCannotAlter, "the table's files depend on its column mapping").At(unset.span);
     if (std::erase_if(properties,
-                      [&](const auto& property) { return EqualsIgnoreCase(property.first, unset.key); }) ==
-            0 &&
+                      [&](const auto& property) {
+                        return EqualsIgnoreCase(property.first, delta::StoredKey(unset.key));
+                      }) == 0 &&
         !alter.if_exists)
       throw Error(delta::kInvalidProperty, fmt::format("the table has no property {}", unset.key))
           .At(unset.span);
@@ -124,7 +128,7 @@ PreparedWrite PrepareMetadataChange(const TableState& table, const sql::AlterTab
   }
   spec.schema = arrow::schema(columns);
   const delta::TableConfig current(write.config().protocol(), std::move(metadata));
-  write.Reconfigure(delta::Configure(&current, spec, write.context().now_ms()));
+  ReconfigureWithFiles(write, delta::Configure(&current, spec, write.context().now_ms()));
   delta::ChosenCodec(write.config());
   return write;
 }
@@ -132,8 +136,9 @@ PreparedWrite PrepareMetadataChange(const TableState& table, const sql::AlterTab
 }  // namespace
 
 void Execute(StatementSession& session, const sql::AlterTable& alter) {
-  const std::unique_ptr<Table> table = session.OpenToWrite(alter.table);
+  const std::shared_ptr<Table> table = session.OpenToWrite(alter.table);
   RepeatUntilWon(*table, [&](Turn& turn) {
+    if (alter.dropped_feature) return turn.Commit(PrepareDropFeature(*table, alter.dropped_feature->text));
     const ColumnChanges changes = ChangesOf(*table, alter);
     if (table->manifest().kind == StoredKind::kMaterializedView &&
         (!changes.empty() || !alter.added_columns.empty())) {
@@ -146,7 +151,7 @@ void Execute(StatementSession& session, const sql::AlterTable& alter) {
 }
 
 void Execute(StatementSession& session, const sql::Restore& restore) {
-  const std::unique_ptr<Table> table = session.OpenToWrite(restore.table);
+  const std::shared_ptr<Table> table = session.OpenToWrite(restore.table);
   const sql::TableReference earlier =
       sql::TableReferences(*restore.earlier, session.workspace.context.now_us()).front();
   const int64_t version = earlier.version

@@ -5,6 +5,7 @@
 #include "lakefold/catalog/errors.h"
 #include "lakefold/catalog/event_log.h"
 #include "lakefold/catalog/originals.h"
+#include "lakefold/catalog/publishing.h"
 #include "lakefold/catalog/slot_note.h"
 #include "lakefold/graph/definitions.h"
 #include "lakefold/mirror/stored_mirror.h"
@@ -88,6 +89,7 @@ void CreateTable(StatementSession& session, const sql::CreateDataset& create, co
   }
   if (!table.snapshot() || create.or_replace || create.query) FillTable(session, create, table);
   workspace.catalog.SetLocation(name, table.definition().path);
+  if (const auto fault = Publish(workspace, name, *table.snapshot())) session.output.warning(*fault);
 }
 
 void CreateTableAtPath(StatementSession& session, const sql::CreateDataset& create) {
@@ -177,7 +179,9 @@ void Execute(StatementSession& session, const sql::Drop& drop) {
     StoreBatchEvents(workspace, name);
     WithdrawFromSlots(workspace, name);
   }
+  const std::string path = workspace.catalog.TablePath(name);
   workspace.catalog.Drop(name);
+  if (!is_view) Unpublish(workspace, name, path);
 }
 
 // A table whose log is damaged tells nothing of its properties, and dropping it is the way to be rid of it.

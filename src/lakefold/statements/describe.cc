@@ -10,6 +10,7 @@
 #include "lakefold/base/types.h"
 #include "lakefold/catalog/errors.h"
 #include "lakefold/delta/history.h"
+#include "lakefold/delta/known_readers.h"
 #include "lakefold/graph/definitions.h"
 #include "lakefold/sql/syntax/parse.h"
 #include "lakefold/statements/statements.h"
@@ -41,6 +42,7 @@ std::string LocationOf(const delta::Snapshot& table) { return WholePath(table.ro
 // Returns the properties as Spark shows them, with the protocol's versions and features.
 delta::StringMap ShownProperties(const delta::TableConfig& config) {
   delta::StringMap properties = config.metadata().configuration;
+  if (config.wants_iceberg()) properties[std::string(delta::kUniversalFormats)] = "iceberg";
   properties["delta.minReaderVersion"] = std::to_string(config.protocol().min_reader_version);
   properties["delta.minWriterVersion"] = std::to_string(config.protocol().min_writer_version);
   for (const std::string& feature : config.protocol().writer_features)
@@ -107,13 +109,14 @@ void DescribeDetail(const StatementSession& session, const delta::Snapshot& tabl
   session.Print(
       R"(format STRING, id STRING, name STRING, description STRING, location STRING, createdAt TIMESTAMP,
                    lastModified TIMESTAMP, partitionColumns ARRAY<STRING>, numFiles BIGINT, sizeInBytes BIGINT,
-                   properties MAP<STRING, STRING>, minReaderVersion INT, minWriterVersion INT, tableFeatures ARRAY<STRING>)",
+                   properties MAP<STRING, STRING>, minReaderVersion INT, minWriterVersion INT, tableFeatures ARRAY<STRING>,
+                   unreadableBy MAP<STRING, STRING>)",
       Rows::array(
           {{"delta", metadata.id, name, TextOrNull(metadata.description), LocationOf(table),
             metadata.created_ms ? Rows(*metadata.created_ms * 1000) : Rows(),
             last.empty() ? Rows() : Rows(last.front().timestamp_ms * 1000), metadata.partition_columns,
             table.files().size(), size_bytes, MapValue(metadata.configuration), protocol.min_reader_version,
-            protocol.min_writer_version, protocol.writer_features}}));
+            protocol.min_writer_version, protocol.writer_features, MapValue(delta::ReadersShutOut(table))}}));
 }
 
 void DescribeHistory(const StatementSession& session, const delta::Snapshot& table,

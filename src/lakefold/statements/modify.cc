@@ -97,7 +97,7 @@ void PrintCounts(const StatementSession& session, Verb verb, const EditCounts& c
 
 // The inputs are opened within the turn, so a statement that reads its own table sees the rows that it edits.
 void Execute(StatementSession& session, const sql::Modify& modify) {
-  const std::unique_ptr<Table> table = session.OpenToWrite(modify.table);
+  const std::shared_ptr<Table> table = session.OpenToWrite(modify.table);
   if (modify.overwrite || (modify.verb == Verb::kDelete && !modify.condition))
     RefuseIfProtected(*table, "emptied");
   std::optional<StatementInputs> inputs;
@@ -138,7 +138,7 @@ void Execute(StatementSession& session, const sql::Modify& modify) {
 }
 
 void Execute(StatementSession& session, const sql::Optimize& optimize) {
-  const std::unique_ptr<Table> table = session.OpenToWrite(optimize.table);
+  const std::shared_ptr<Table> table = session.OpenToWrite(optimize.table);
   MergePartialSums(session.workspace, *table);
   const OptimizeResult result = Optimize(*table);
   session.Print(
@@ -147,7 +147,7 @@ void Execute(StatementSession& session, const sql::Optimize& optimize) {
 }
 
 void Execute(StatementSession& session, const sql::Vacuum& vacuum) {
-  const std::unique_ptr<Table> table = session.OpenToWrite(vacuum.table);
+  const std::shared_ptr<Table> table = session.OpenToWrite(vacuum.table);
   delta::VacuumOptions options{.dry_run = vacuum.dry_run};
   if (vacuum.retain_hours)
     options.retain_ms = static_cast<int64_t>(std::min(*vacuum.retain_hours, kMaxRetainHours) * 3'600'000);

@@ -8,8 +8,10 @@
 #include "lakefold/catalog/errors.h"
 #include "lakefold/catalog/json_rows.h"
 #include "lakefold/catalog/originals.h"
+#include "lakefold/catalog/publishing.h"
 #include "lakefold/catalog/spark_settings.h"
 #include "lakefold/graph/definitions.h"
+#include "lakefold/graph/sink_definition.h"
 #include "lakefold/sql/syntax/parse.h"
 #include "lakefold/statements/statements.h"
 
@@ -70,9 +72,10 @@ TableDefinition StatementSession::Locate(const sql::Name& name) const {
 }
 
 // A table that is given by its path is written whoever keeps it.
-std::unique_ptr<Table> StatementSession::OpenToWrite(const sql::Name& name) const {
-  auto table = std::make_unique<Table>(workspace.context, Locate(name));
+std::shared_ptr<Table> StatementSession::OpenToWrite(const sql::Name& name) {
+  auto table = std::make_shared<Table>(workspace.context, Locate(name));
   if (!IsPath(name)) CheckStatementMayWrite(workspace, Qualify(name), *table);
+  written.emplace_back(IsPath(name) ? std::nullopt : std::optional(Qualify(name)), table);
   return table;
 }
 
@@ -116,6 +119,11 @@ void RunStatements(Workspace& workspace, const std::vector<sql::Statement>& stat
     std::ranges::for_each(statement.warnings, output.warning);
     try {
       std::visit([&](const auto& node) { Execute(session, node); }, statement.node);
+      for (const auto& [name, table] : std::exchange(session.written, {})) {
+        const bool is_shown = table->snapshot() && !(name && name->table.ends_with(kOutboxSuffix));
+        if (const auto fault = is_shown ? Publish(workspace, name, *table->snapshot()) : std::nullopt)
+          output.warning(*fault);
+      }
     } catch (const Error& error) {
       throw error.span().file ? error : error.At(statement.span, error.label());
     }

@@ -18,6 +18,8 @@ struct StatementSession {
   Namespace names;
   const StatementOutput& output;
   Configuration settings;
+  // The tables that the present statement may have changed, to be published after it.
+  std::vector<std::pair<std::optional<TableName>, std::shared_ptr<Table>>> written;
 
   TableName Qualify(const sql::Name& name) const { return names.Qualify(name.parts, name.span); }
   // Returns what Delta's settings txnAppId and txnVersion ask for: a write with it is made only once.
@@ -27,7 +29,7 @@ struct StatementSession {
   // Returns the name and path of a table that exists, given by either.
   TableDefinition Locate(const sql::Name& name) const;
   // Opens a table for a statement that writes to it. Throws if this warehouse is a copy that shares it.
-  std::unique_ptr<Table> OpenToWrite(const sql::Name& name) const;
+  std::shared_ptr<Table> OpenToWrite(const sql::Name& name);
   // Prints rows as RowsFromJson() takes them.
   void Print(std::string_view columns, const nlohmann::json& rows) const;
 };

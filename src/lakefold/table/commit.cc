@@ -8,6 +8,7 @@
 #include "lakefold/delta/commit.h"
 #include "lakefold/delta/history.h"
 #include "lakefold/delta/scan.h"
+#include "lakefold/iceberg/follow.h"
 #include "lakefold/table/change_files.h"
 
 namespace lakefold {
@@ -21,6 +22,26 @@ void DescribeReplacement(const delta::Snapshot* old, PreparedWrite& write) {
   WriteChangeFiles(write, delta::Scan(*old), kDeleteChange);
   WriteChangeFiles(write, delta::ScanFiles(write.context(), write.root(), write.config(), write.files),
                    kInsertChange);
+}
+
+// The commit stands whatever happens here. Its run or statement tries again when it ends, and reports a
+// failure.
+void UpdateIceberg(const delta::Snapshot& table, bool had_iceberg) try {
+  if (table.config().wants_iceberg()) {
+    iceberg::Follow(table);
+  } else if (had_iceberg) {
+    iceberg::RemoveMetadata(*table.context().storage, table.root());
+  }
+} catch (const Error& error) {
+  if (error.code() == kInternal) throw;
+}
+
+// Only another version's files can come back with its configuration.
+void CheckFilesSuit(const delta::Snapshot& table, const PreparedWrite& write, const delta::Actions& actions) {
+  if (table.config() == write.config() || actions.info.operation == delta::kRestoreOperation) return;
+  Require(
+      !delta::NeedsNewFiles(table.config(), write.config()) || actions.removes.size() == table.files().size(),
+      "a commit leaves no file that its columns have outgrown");
 }
 
 }  // namespace
@@ -72,6 +93,8 @@ bool Turn::Commit(PreparedWrite write) {
     return true;
   }
   actions.info = Describe(write);
+  if (table_.snapshot()) CheckFilesSuit(*table_.snapshot(), write, actions);
+  const bool had_iceberg = table_.snapshot() && table_.snapshot()->config().wants_iceberg();
 
   std::vector<std::string> staged = write.HandOver();
   if (!delta::TryCommit(table_.context(), write.root(), table_.snapshot_, write.config(),
@@ -83,6 +106,7 @@ bool Turn::Commit(PreparedWrite write) {
   table_.manifest_ = std::move(manifest);
   table_.problem_.reset();
   table_.is_being_refreshed_ = false;
+  UpdateIceberg(*table_.snapshot(), had_iceberg);
   return true;
 }
 

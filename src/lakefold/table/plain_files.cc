@@ -49,17 +49,6 @@ Piece FilteredPiece(const PreparedWrite& write, uint32_t file, const SchemaPtr& 
                  });
 }
 
-// Replaces the files `old` with new ones that hold `rows`, at the list position of the first old file.
-void Rewrite(PreparedWrite& write, const std::vector<delta::AddFile>& old, const Stream& rows) {
-  const auto written = delta::WriteRows(write.context(), write.root(), write.config(), rows);
-  std::set<std::string_view> paths;
-  for (const delta::AddFile& file : old) paths.insert(file.path);
-  auto& files = write.files;
-  files.insert(std::ranges::find(files, old.front().path, &delta::AddFile::path), written.begin(),
-               written.end());
-  std::erase_if(files, [&](const delta::AddFile& file) { return paths.contains(file.path); });
-}
-
 // Returns the stretches of one partition's files that are small or have deleted rows, and so worth merging.
 std::vector<std::vector<delta::AddFile>> FullMerges(const std::vector<delta::AddFile>& files) {
   std::vector<std::vector<delta::AddFile>> merges(1);
@@ -125,6 +114,16 @@ std::vector<delta::AddFile> WritePlainFiles(const PreparedWrite& write, const St
   return delta::WriteRows(write.context(), write.root(), write.config(), checked);
 }
 
+void RewritePlain(PreparedWrite& write, const std::vector<delta::AddFile>& old, const Stream& rows) {
+  const auto written = delta::WriteRows(write.context(), write.root(), write.config(), rows);
+  std::set<std::string_view> paths;
+  for (const delta::AddFile& file : old) paths.insert(file.path);
+  auto& files = write.files;
+  files.insert(std::ranges::find(files, old.front().path, &delta::AddFile::path), written.begin(),
+               written.end());
+  std::erase_if(files, [&](const delta::AddFile& file) { return paths.contains(file.path); });
+}
+
 void RemoveRows(PreparedWrite& write, const RowsByFile& rows) {
   const bool allows_vectors = write.config().IsEnabled(delta::kEnableDeletionVectors);
   RowsByFile marked;
@@ -139,7 +138,7 @@ void RemoveRows(PreparedWrite& write, const RowsByFile& rows) {
   }
   AddToDeletionVectors(*write.context().storage, write.root(), marked,
                        [&](uint32_t position) -> auto& { return write.files[position]; });
-  for (const auto& [file, remaining] : rewrites) Rewrite(write, {file}, remaining());
+  for (const auto& [file, remaining] : rewrites) RewritePlain(write, {file}, remaining());
 }
 
 void CompactPlainFiles(PreparedWrite& write, bool fully) {
@@ -147,7 +146,7 @@ void CompactPlainFiles(PreparedWrite& write, bool fully) {
   for (const delta::AddFile& file : write.files) partitions[file.partition_values].push_back(file);
   for (const auto& [values, files] : partitions) {
     for (const auto& merge : fully ? FullMerges(files) : DueMerges(files)) {
-      Rewrite(write, merge, delta::ScanFiles(write.context(), write.root(), write.config(), merge));
+      RewritePlain(write, merge, delta::ScanFiles(write.context(), write.root(), write.config(), merge));
     }
   }
 }

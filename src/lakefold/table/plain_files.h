@@ -21,6 +21,9 @@ Stream ScanRows(const PreparedWrite& write, const RowsByFile& rows, const std::v
 // Writes `rows`, matched by name, and adds their number to `count`. The caller adds the files to the table.
 std::vector<delta::AddFile> WritePlainFiles(const PreparedWrite& write, const Stream& rows, int64_t& count);
 
+// Replaces the files `old` with new ones that hold `rows`, at the list position of the first old file.
+void RewritePlain(PreparedWrite& write, const std::vector<delta::AddFile>& old, const Stream& rows);
+
 // Removes `rows` with deletion vectors if the table allows those, and otherwise by rewriting their files.
 void RemoveRows(PreparedWrite& write, const RowsByFile& rows);
 

@@ -6,8 +6,10 @@
 #include <fmt/core.h>
 
 #include "lakefold/base/field_index.h"
+#include "lakefold/base/leaves.h"
 #include "lakefold/base/text.h"
 #include "lakefold/base/types.h"
+#include "lakefold/base/variant.h"
 #include "lakefold/delta/snapshot.h"
 #include "lakefold/table/errors.h"
 #include "lakefold/table/former_columns.h"
@@ -58,6 +60,17 @@ arrow::FieldVector DeclaredColumns(const TableState& table, const arrow::FieldVe
   return fields;
 }
 
+arrow::FieldVector WithTypedItems(arrow::FieldVector fields) {
+  const auto typed = [](const TypePtr& leaf) { return leaf->id() == arrow::Type::NA ? arrow::utf8() : leaf; };
+  for (FieldPtr& field : fields) {
+    const TypePtr& type = field->type();
+    if (type->num_fields() == 0 || ContainsVariant(*type)) continue;
+    field = field->WithType(type->id() == arrow::Type::STRUCT ? arrow::struct_(WithTypedItems(type->fields()))
+                                                              : ChangeLeafTypes(type, typed));
+  }
+  return fields;
+}
+
 arrow::FieldVector EvolveColumns(const TableState& table, const arrow::FieldVector& incoming) {
   const bool declared = table.definition().declared_schema != nullptr;
   arrow::FieldVector fields = table.schema() ? table.schema()->fields() : arrow::FieldVector();
@@ -84,7 +97,7 @@ arrow::FieldVector EvolveColumns(const TableState& table, const arrow::FieldVect
     if (!declared && field->metadata()) stored = stored->WithMergedMetadata(field->metadata());
     stored = (declared ? field->WithName(stored->name()) : stored)->WithType(wider);
   }
-  return fields;
+  return WithTypedItems(std::move(fields));
 }
 
 void CheckNotNull(const arrow::RecordBatch& rows, const arrow::Schema& schema,

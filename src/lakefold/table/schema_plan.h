@@ -10,6 +10,9 @@ namespace lakefold {
 // returns the columns of `incoming`.
 arrow::FieldVector DeclaredColumns(const TableState& table, const arrow::FieldVector& incoming);
 
+// Delta forbids void inside an array or a map, as in `array()`, so it becomes STRING there.
+arrow::FieldVector WithTypedItems(arrow::FieldVector fields);
+
 // Returns the columns of `table` once it takes `incoming`: stored ones stay, widened if need be, and new ones
 // follow. A declared schema alone decides what is new or wider. Throws if a type changes otherwise.
 arrow::FieldVector EvolveColumns(const TableState& table, const arrow::FieldVector& incoming);

@@ -70,7 +70,7 @@ void WriteDifference(PreparedWrite& write, const Stream& rows, fold::Counts& cou
 
 SchemaPtr PlanReplacement(const TableState& table, const SchemaPtr& incoming) {
   CheckKind(table, StoredKind::kMaterializedView);
-  return arrow::schema(DeclaredColumns(table, incoming->fields()));
+  return arrow::schema(WithTypedItems(DeclaredColumns(table, incoming->fields())));
 }
 
 PreparedWrite PrepareReplacement(const TableState& table, const Stream& rows) {

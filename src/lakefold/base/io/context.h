@@ -35,6 +35,8 @@ struct Context {
   std::string spill_folder;  // A folder on the local disk, which is made when it is first needed.
 
   std::shared_ptr<ThreadPool> pool;  // The pool has `threads` threads. It is null if there is only one.
+  // Whether `storage` shows the commits that a catalog holds for the table in a folder. It may be null.
+  std::function<bool(const std::string& root)> shows_catalogs_commits;
 
   int64_t now_ms() const { return now_us() / 1000; }
   // Sets `threads` and `pool`.

@@ -62,9 +62,9 @@ class HttpExchange {
     Set(CURLOPT_PROTOCOLS_STR, "http,https");
     Set(CURLOPT_USERAGENT, "lakefold");
     Set(CURLOPT_NOSIGNAL, 1L);
-    Set(CURLOPT_CONNECTTIMEOUT, 20L);
+    Set(CURLOPT_CONNECTTIMEOUT, std::min(20L, request_.stall_seconds));
     Set(CURLOPT_LOW_SPEED_LIMIT, 1L);
-    Set(CURLOPT_LOW_SPEED_TIME, 60L);
+    Set(CURLOPT_LOW_SPEED_TIME, request_.stall_seconds);
     if (!TrustedCertificatesFile().empty()) Set(CURLOPT_CAINFO, TrustedCertificatesFile().c_str());
   }
 

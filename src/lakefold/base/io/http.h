@@ -25,6 +25,7 @@ struct HttpRequest {
   std::string_view body;
   std::optional<AwsSigner> s3_signer;
   int64_t max_reply_bytes = int64_t{1} << 30;  // A longer reply throws kLimitExceeded.
+  int64_t stall_seconds = 60;
 };
 
 struct HttpResponse {
@@ -38,7 +39,7 @@ struct HttpResponse {
 };
 
 // Returns the reply, whatever its status. Only a GET follows redirects. Throws kIoError if the reply does not
-// come, is cut off or stalls for a minute, in which case the server may have acted all the same.
+// come, is cut off or stalls for `stall_seconds`, in which case the server may have acted all the same.
 HttpResponse SendHttp(const HttpRequest& request);
 
 // Sends a request that is safe to repeat. After kIoError or a passing fault, it tries up to four more times

@@ -35,10 +35,17 @@ Json FileJson(const FileAction& file, bool data_change, const std::optional<Dele
   return object;
 }
 
+void SetRowIds(Json& object, const std::optional<RowIds>& ids) {
+  if (!ids) return;
+  object["baseRowId"] = ids->base;
+  object["defaultRowCommitVersion"] = ids->commit_version;
+}
+
 Json RemoveJson(const RemoveFile& file) {
   Json object = FileJson(file, file.data_change, file.deletion_vector);
   object["deletionTimestamp"] = file.deleted_ms;
   object["extendedFileMetadata"] = file.size_bytes > 0;
+  SetRowIds(object, file.row_ids);
   return object;
 }
 
@@ -76,13 +83,14 @@ Json InfoJson(const CommitInfo& info) {
                  {"txnId", info.txn_id}};
   SetIfPresent(object, "timestamp", info.timestamp_ms);
   SetIfPresent(object, "inCommitTimestamp", info.in_commit_timestamp_ms);
+  SetIfFilled(object, "tags", info.tags);
   return object;
 }
 
 }  // namespace
 
 RemoveFile Removal(const AddFile& file, int64_t now_ms, bool data_change) {
-  return {static_cast<const FileAction&>(file), now_ms, data_change, file.deletion_vector};
+  return {static_cast<const FileAction&>(file), now_ms, data_change, file.deletion_vector, file.row_ids};
 }
 
 void to_json(Json& json, const AddFile& file) {
@@ -90,6 +98,8 @@ void to_json(Json& json, const AddFile& file) {
   json["modificationTime"] = file.modified_ms;
   SetIfFilled(json, "stats", file.stats);
   SetIfFilled(json, "tags", file.tags);
+  SetRowIds(json, file.row_ids);
+  SetIfFilled(json, "clusteringProvider", file.clustering_provider);
 }
 
 void from_json(const Json& json, AddFile& file) {

@@ -34,6 +34,12 @@ struct FileAction {
   int64_t size_bytes = 0;
 };
 
+// In a table with row tracking, the rows of a file have ids that count on from the base.
+struct RowIds {
+  int64_t base = 0;
+  int64_t commit_version = 0;
+};
+
 struct AddFile : FileAction {
   int64_t modified_ms = 0;
   bool data_change = true;
@@ -41,6 +47,8 @@ struct AddFile : FileAction {
   std::optional<int64_t> num_records;  // From `stats`. Includes the deleted rows.
   StringMap tags;
   std::optional<DeletionVector> deletion_vector;
+  std::optional<RowIds> row_ids;
+  std::string clustering_provider;  // Another engine has clustered the file, if this is not empty.
 
   int64_t num_deleted() const { return deletion_vector ? deletion_vector->cardinality : 0; }
 };
@@ -49,6 +57,7 @@ struct RemoveFile : FileAction {
   int64_t deleted_ms = 0;
   bool data_change = true;
   std::optional<DeletionVector> deletion_vector;
+  std::optional<RowIds> row_ids;
 };
 
 struct CdcFile : FileAction {};
@@ -80,7 +89,7 @@ struct Txn {
   std::optional<int64_t> last_updated_ms;  // Without it, the action never expires.
 };
 
-// lakefold makes no domain metadata of its own, and only carries over that of other writers.
+// lakefold writes only the domain of row tracking, and carries over those of other writers.
 struct DomainMetadata {
   std::string domain;
   std::string configuration;
@@ -91,11 +100,12 @@ struct CommitInfo {
   std::string operation;  // As in "MERGE", "OPTIMIZE" or "RESTORE".
   StringMap parameters;
   StringMap metrics;
-  // TryCommit() sets the four fields below.
+  // TryCommit() sets the fields below.
   std::string engine;
   std::string txn_id;
   std::optional<int64_t> timestamp_ms;
   std::optional<int64_t> in_commit_timestamp_ms;
+  StringMap tags;
 };
 
 // Holds the content of one commit or checkpoint.

@@ -23,11 +23,6 @@ using Json = nlohmann::json;
 constexpr const char* kMaxColumnIdProperty = "delta.columnMapping.maxColumnId";
 constexpr const char* kTypeChangesKey = "delta.typeChanges";
 
-bool NeedsMapping(const FieldPtr& field) {
-  return field->name().find_first_of(" ,;{}()=\n\t") != std::string::npos ||
-         std::ranges::any_of(field->type()->fields(), NeedsMapping);
-}
-
 // Returns the member `key` of `object`, or JSON's null if it has none or is not an object.
 const Json& MemberOf(const Json& object, const std::string& key) {
   static const Json none;
@@ -48,6 +43,8 @@ std::map<std::string, const Json*> StoredFields(const Json& stored_struct) {
 struct SchemaWriter {
   bool keeps_rows;
   bool mapped;
+  bool widens_in_place;  // Whether a widening is recorded, so that the files can stay.
+  bool for_iceberg;
   int64_t max_column_id;
   std::set<std::string> features;
 
@@ -78,16 +75,30 @@ struct SchemaWriter {
     }
     Json changes = Json::array();
     const Json type = TypeJson(field.type(), MemberOf(stored, "type"), "", changes);
-    if (keeps_rows) {
+    if (keeps_rows && widens_in_place) {
       for (const Json& change : changes) metadata[kTypeChangesKey].push_back(change);
-      if (!changes.empty()) features.insert("typeWidening");
-    } else if (type != MemberOf(stored, "type")) {
+    } else if (for_iceberg || (!keeps_rows && (!widens_in_place || !changes.empty()))) {
       metadata.erase(kTypeChangesKey);
     }
+    if (metadata.contains(kTypeChangesKey)) features.insert("typeWidening");
+    if (mapped && for_iceberg) NumberParts(type, metadata[kPhysicalNameKey], metadata);
+    if (!mapped)
+      std::erase_if(metadata.get_ref<Json::object_t&>(),
+                    [](const auto& entry) { return !IsLogicalMetadata(entry.first); });
     return {{"name", keeps_rows && !stored.is_null() ? stored["name"] : Json(field.name())},
             {"type", type},
             {"nullable", field.nullable() || !top_level},
             {"metadata", metadata}};
+  }
+
+  // Iceberg's readers need an id on each part of a list or a map, where Delta's need none.
+  void NumberParts(const Json& type, const std::string& path, Json& metadata) {
+    for (const std::string step : {"element", "key", "value"}) {
+      if (!type.contains(step + "Type")) continue;
+      Json& id = metadata[kNestedIdsKey][path + '.' + step];
+      if (id.is_null()) id = ++max_column_id;
+      NumberParts(type[step + "Type"], path + '.' + step, metadata);
+    }
   }
 
   // Replaces the metadata that users declare.
@@ -130,6 +141,9 @@ struct SchemaWriter {
     Json name = PrimitiveName(type);
     if (name == "timestamp_ntz") features.insert("timestampNtz");
     if (name == "variant") features.insert("variantType");
+    if (name == "variant" && for_iceberg)
+      throw Error(kInvalidSchema, "a table with Iceberg metadata cannot have a VARIANT column")
+          .Help(fmt::format("store it as text with to_json, or give the table '{}' = ''", kUniversalFormats));
     if (stored.is_string() && stored != name && stored != "void") {
       changes.push_back({{"fromType", stored}, {"toType", name}});
       if (!path.empty()) changes.back()["fieldPath"] = path;
@@ -152,11 +166,10 @@ void CheckEvolution(const arrow::Schema& stored, const arrow::Schema& wanted) {
   }
 }
 
-void SetColumnMapping(const TableConfig* current, const arrow::Schema& schema, StringMap& properties) {
+void CheckColumnMapping(const TableConfig* current, const StringMap& properties) {
   const std::string key(kColumnMappingMode);
   const std::string before = current ? current->column_mapping() : "none";
-  std::string mode = properties.contains(key) ? ToLower(properties[key]) : "none";
-  if (mode == "none" && std::ranges::any_of(schema.fields(), NeedsMapping)) properties[key] = mode = "name";
+  const std::string mode = properties.contains(key) ? ToLower(properties.at(key)) : "none";
   if (current && mode != before && (before != "none" || mode != "name")) {
     throw Error(kInvalidProperty, fmt::format("{} cannot change from {} to {}", key, before, mode));
   }
@@ -166,7 +179,13 @@ void SetColumnMapping(const TableConfig* current, const arrow::Schema& schema, S
 std::set<std::string> SetSchema(const arrow::Schema& schema, bool keeps_rows, Metadata& metadata) {
   StringMap& properties = metadata.configuration;
   const auto mode = properties.find(std::string(kColumnMappingMode));
-  SchemaWriter writer{keeps_rows, mode != properties.end() && !EqualsIgnoreCase(mode->second, "none")};
+  const auto has = [&](std::string_view key, std::string_view value) {
+    const auto found = properties.find(std::string(key));
+    return found != properties.end() && EqualsIgnoreCase(found->second, value);
+  };
+  const bool for_iceberg = has(kStoredUniversalFormats, "iceberg");
+  SchemaWriter writer{keeps_rows, mode != properties.end() && !EqualsIgnoreCase(mode->second, "none"),
+                      has(kEnableTypeWidening, "true") && !for_iceberg, for_iceberg};
   if (writer.mapped) writer.max_column_id = ParseInteger(properties[kMaxColumnIdProperty]).value_or(0);
 
   const Json stored = metadata.schema_json.empty() ? Json() : Json::parse(metadata.schema_json);
@@ -175,10 +194,6 @@ std::set<std::string> SetSchema(const arrow::Schema& schema, bool keeps_rows, Me
   if (writer.mapped) {
     properties[kMaxColumnIdProperty] = std::to_string(writer.max_column_id);
     writer.features.insert("columnMapping");
-  }
-  if (writer.features.contains("typeWidening") &&
-      properties.emplace(kEnableTypeWidening, "true").first->second == "false") {
-    throw Error(kInvalidSchema, fmt::format("a column has to widen, but {} is false", kEnableTypeWidening));
   }
   return writer.features;
 }
@@ -209,6 +224,22 @@ void SetPartitioning(const TableSpec& spec, bool keeps_rows, Metadata& metadata)
   }
 }
 
+// Whether values that files hold as `before` have a wider type in `after`. Files have void only inside lists
+// and maps.
+bool HasWidened(const arrow::DataType& before, const arrow::DataType& after, bool is_item = false) {
+  if (before.num_fields() == 0) return (is_item || before.id() != arrow::Type::NA) && !before.Equals(after);
+  const FieldIndex names(after.fields());
+  return std::ranges::any_of(before.fields(), [&](const FieldPtr& field) {
+    const auto index = names.Find(field->name());
+    return index && HasWidened(*field->type(), *after.field(*index)->type(),
+                               is_item || before.id() != arrow::Type::STRUCT);
+  });
+}
+
+bool HasTypeChanges(const TableConfig& config) {
+  return config.metadata().schema_json.find(fmt::format(R"("{}":)", kTypeChangesKey)) != std::string::npos;
+}
+
 }  // namespace
 
 TableConfig Configure(const TableConfig* current, const TableSpec& spec, int64_t now_ms, bool replaces_rows) {
@@ -220,7 +251,7 @@ TableConfig Configure(const TableConfig* current, const TableSpec& spec, int64_t
       current ? current->metadata() : Metadata{.id = Uuid::Random().ToString(), .created_ms = now_ms};
   if (!spec.comment.empty()) metadata.description = spec.comment;
   SetProperties(spec.properties, metadata.configuration);
-  SetColumnMapping(current, *spec.schema, metadata.configuration);
+  CheckColumnMapping(current, metadata.configuration);
   std::set<std::string> features = SetSchema(*spec.schema, keeps_rows, metadata);
   SetPartitioning(spec, keeps_rows, metadata);
   features.merge(FeaturesOfProperties(metadata.configuration));
@@ -237,12 +268,6 @@ TableConfig Configure(const TableConfig* current, const TableSpec& spec, int64_t
 }
 
 TableConfig WithColumnRenamed(const TableConfig& current, const std::string& from, const std::string& to) {
-  if (current.column_mapping() == "none" && NeedsMapping(arrow::field(to, arrow::null()))) {
-    throw Error(kInvalidSchema,
-                fmt::format("the name `{}` needs column mapping, which some readers lack", to))
-        .Help(fmt::format("choose a plainer name, or first set the table property {} to name",
-                          kColumnMappingMode));
-  }
   Metadata metadata = current.metadata();
   Json schema = Json::parse(metadata.schema_json);
   for (Json& field : schema.at("fields")) {
@@ -252,6 +277,47 @@ TableConfig WithColumnRenamed(const TableConfig& current, const std::string& fro
   std::ranges::replace_if(
       metadata.partition_columns, [&](const std::string& name) { return EqualsIgnoreCase(name, from); }, to);
   return {current.protocol(), std::move(metadata)};
+}
+
+bool NeedsNewFiles(const TableConfig& before, const TableConfig& after) {
+  const auto is_mapped = [](const TableConfig& config) { return config.column_mapping() != "none"; };
+  const auto has_all_ids = [&](const TableConfig& config) {
+    return is_mapped(config) && config.wants_iceberg();
+  };
+  if ((has_all_ids(after) && !has_all_ids(before)) || (is_mapped(before) && !is_mapped(after))) return true;
+  if (before.metadata().schema_json == after.metadata().schema_json) return false;
+  if (HasTypeChanges(before) && !HasTypeChanges(after)) return true;
+  return (!after.IsEnabled(kEnableTypeWidening) || after.wants_iceberg()) &&
+         HasWidened(*arrow::struct_(before.schema()->fields()), *arrow::struct_(after.schema()->fields()));
+}
+
+TableConfig WithoutFeature(const TableConfig& current, std::string_view feature) {
+  Metadata metadata = current.metadata();
+  StringMap& properties = metadata.configuration;
+  static const std::multimap<std::string_view, std::string_view> prefixes = {
+      {"columnMapping", "delta.columnMapping."},  {"inCommitTimestamp", "delta.inCommitTimestampEnablement"},
+      {"rowTracking", "delta.enableRowTracking"}, {"rowTracking", "delta.rowTracking"},
+      {"v2Checkpoint", "delta.checkpointPolicy"}, {"variantShredding", "delta.enableVariantShredding"}};
+  for (auto [prefix, end] = prefixes.equal_range(feature); prefix != end; ++prefix)
+    std::erase_if(properties, [&, start = prefix->second](const auto& property) {
+      return property.first.starts_with(start);
+    });
+  if (const std::string key(PropertyOfFeature(feature)); !key.empty()) properties[key] = "false";
+  const bool rewrites = feature == "typeWidening" || feature == "columnMapping";
+  const std::set<std::string> needed = SetSchema(*current.schema(), !rewrites, metadata);
+
+  std::set<std::string> kept = FeaturesOf(current.protocol());
+  kept.erase(std::string(feature));
+  kept.erase(fmt::format("{}-preview", feature));
+  const Protocol protocol = WithFeatures(nullptr, kept);
+  const bool serves_others =
+      feature == "domainMetadata" && (kept.contains("rowTracking") || kept.contains("clustering"));
+  if (needed.contains(std::string(feature)) || serves_others || HasFeature(protocol, feature))
+    throw Error(
+        kUnsupportedFeature,
+        fmt::format("the feature `{}` cannot be dropped, as the table's columns or other features need it",
+                    feature));
+  return {protocol, std::move(metadata)};
 }
 
 }  // namespace lakefold::delta

@@ -33,6 +33,7 @@ constexpr auto kFeatures = std::to_array<Feature>({
     {"clustering", 1, kListedWriter},
     {"domainMetadata", 1, kListedWriter},
     {"inCommitTimestamp", 1, kListedWriter},
+    {"rowTracking", 1, kListedWriter},
     {"deletionVectors", kListedReader, kListedWriter},
     {"timestampNtz", kListedReader, kListedWriter},
     {"typeWidening", kListedReader, kListedWriter},
@@ -77,7 +78,9 @@ Protocol Listed(const Protocol* protocol, const std::set<std::string>& more) {
 }  // namespace
 
 void CheckReaderFeatures(const Protocol& protocol) {
-  CheckFeatures("reader", protocol.min_reader_version, kListedReader, protocol.reader_features);
+  std::set<std::string> features = protocol.reader_features;
+  features.erase(kCatalogManaged);
+  CheckFeatures("reader", protocol.min_reader_version, kListedReader, features);
 }
 
 void CheckWriterFeatures(const Protocol& protocol) {
@@ -104,6 +107,14 @@ Protocol WithFeatures(const Protocol* current, const std::set<std::string>& feat
     protocol.min_writer_version = std::max(protocol.min_writer_version, feature->writer_version);
   }
   return protocol.min_writer_version < kListedWriter ? protocol : Listed(current, features);
+}
+
+std::set<std::string> FeaturesOf(const Protocol& protocol) {
+  std::set<std::string> features;
+  for (const Feature& feature : kFeatures) {
+    if (HasFeature(protocol, feature.name)) features.emplace(feature.name);
+  }
+  return features;
 }
 
 }  // namespace lakefold::delta

@@ -83,12 +83,20 @@ std::optional<DeletionVector> ParseVector(const Fields& file) {
                         fields.Required<int64_t>("cardinality")};
 }
 
+std::optional<RowIds> ParseRowIds(const Fields& file) {
+  const std::optional<int64_t> base = file.Optional<int64_t>("baseRowId");
+  if (!base) return std::nullopt;
+  return RowIds{*base, file.Optional<int64_t>("defaultRowCommitVersion").value_or(0)};
+}
+
 AddFile ParseAdd(const Fields& fields) {
   AddFile file{ParseFile(fields)};
   file.modified_ms = fields.Optional<int64_t>("modificationTime").value_or(0);
   file.data_change = fields.Optional<bool>("dataChange").value_or(true);
   file.tags = fields.Map("tags");
   file.deletion_vector = ParseVector(fields);
+  file.row_ids = ParseRowIds(fields);
+  file.clustering_provider = fields.TextOrEmpty("clusteringProvider");
   file.stats = fields.TextOrEmpty("stats");
   if (const auto parsed = fields.Optional<dom::object>("stats_parsed"); parsed && file.stats.empty()) {
     file.stats = simdjson::minify(*parsed);
@@ -99,7 +107,7 @@ AddFile ParseAdd(const Fields& fields) {
 
 RemoveFile ParseRemove(const Fields& fields) {
   return {ParseFile(fields), fields.Optional<int64_t>("deletionTimestamp").value_or(0),
-          fields.Optional<bool>("dataChange").value_or(true), ParseVector(fields)};
+          fields.Optional<bool>("dataChange").value_or(true), ParseVector(fields), ParseRowIds(fields)};
 }
 
 Metadata ParseMetadata(const Fields& fields) {
@@ -126,7 +134,8 @@ CommitInfo ParseInfo(const Fields& fields) {
           fields.TextOrEmpty("engineInfo"),
           fields.TextOrEmpty("txnId"),
           fields.Optional<int64_t>("timestamp"),
-          fields.Optional<int64_t>("inCommitTimestamp")};
+          fields.Optional<int64_t>("inCommitTimestamp"),
+          fields.Map("tags")};
 }
 
 void ParseAction(std::string_view kind, const Fields& fields, Actions& actions) {

@@ -13,7 +13,7 @@
 namespace lakefold::delta {
 namespace {
 
-enum class ValueKind { kBoolean, kCount, kInterval, kMappingMode, kCodec };
+enum class ValueKind { kBoolean, kCount, kInterval, kMappingMode, kCodec, kFormats };
 
 struct KnownProperty {
   std::string_view key;
@@ -33,6 +33,7 @@ constexpr auto kKnownProperties = std::to_array<KnownProperty>({
     {kLogRetention, ValueKind::kInterval},
     {kColumnMappingMode, ValueKind::kMappingMode},
     {kCodecProperty, ValueKind::kCodec},
+    {kStoredUniversalFormats, ValueKind::kFormats},
 });
 
 // Properties with these lower-case prefixes are dropped: without their features, engines refuse the table.
@@ -45,6 +46,7 @@ constexpr auto kParquetCodecs = std::to_array<std::string_view>(
     {"brotli", "gzip", "lz4", "lz4_raw", "lzo", "none", "snappy", "uncompressed", "zstd"});
 
 const KnownProperty* FindProperty(std::string_view key) {
+  if (EqualsIgnoreCase(key, kUniversalFormats)) key = kStoredUniversalFormats;
   const auto* found = std::ranges::find_if(
       kKnownProperties, [&](const KnownProperty& known) { return EqualsIgnoreCase(known.key, key); });
   return found == kKnownProperties.end() ? nullptr : found;
@@ -69,6 +71,9 @@ std::string CheckedValue(const KnownProperty& property, const std::string& writt
       break;
     case ValueKind::kMappingMode:
       expect(value == "none" || value == "name" || value == "id", "none, name or id");
+      break;
+    case ValueKind::kFormats:
+      expect(value == "iceberg" || value.empty(), "iceberg or empty");
       break;
     case ValueKind::kCodec:
       expect(std::ranges::count(kParquetCodecs, value) > 0, "a codec of Parquet's, such as snappy or zstd");
@@ -109,6 +114,16 @@ void SetProperties(const StringMap& wanted, StringMap& properties) {
 std::string_view FeatureOfProperty(std::string_view key) {
   const KnownProperty* known = FindProperty(key);
   return known ? known->feature : "";
+}
+
+std::string StoredKey(const std::string& key) {
+  const KnownProperty* known = FindProperty(key);
+  return known ? std::string(known->key) : key;
+}
+
+std::string_view PropertyOfFeature(std::string_view feature) {
+  const auto* found = std::ranges::find(kKnownProperties, feature, &KnownProperty::feature);
+  return found == kKnownProperties.end() ? "" : found->key;
 }
 
 std::set<std::string> FeaturesOfProperties(const StringMap& properties) {

@@ -16,6 +16,12 @@ void SetProperties(const StringMap& wanted, StringMap& properties);
 // Returns the table feature that a boolean property needs, or empty text if it needs none.
 std::string_view FeatureOfProperty(std::string_view key);
 
+// Returns the key under which a table stores the property.
+std::string StoredKey(const std::string& key);
+
+// Returns the boolean property that switches a feature on, or empty text if there is none.
+std::string_view PropertyOfFeature(std::string_view feature);
+
 // Returns the table features needed by those of `properties` that are true.
 std::set<std::string> FeaturesOfProperties(const StringMap& properties);
 

@@ -48,13 +48,30 @@ Json MetadataOf(const Json& field) {
 
 TypePtr ParseType(const Json& type, Naming naming, int depth);
 
+FieldPtr WithId(const FieldPtr& field, const Json& id) {
+  return field->WithMetadata(arrow::key_value_metadata({std::string(kFieldIdKey)}, {id.dump()}));
+}
+
+TypePtr WithNestedIds(const TypePtr& type, const std::string& path, const Json& ids) {
+  const auto numbered = [&](const FieldPtr& part, const std::string& step) {
+    const FieldPtr inner = part->WithType(WithNestedIds(part->type(), path + step, ids));
+    return ids.contains(path + step) ? WithId(inner, ids[path + step]) : inner;
+  };
+  if (type->id() == arrow::Type::LIST) return arrow::list(numbered(type->field(0), ".element"));
+  if (type->id() != arrow::Type::MAP) return type;
+  const auto& map = static_cast<const arrow::MapType&>(*type);
+  return std::make_shared<arrow::MapType>(numbered(map.key_field(), ".key"),
+                                          numbered(map.item_field(), ".value"));
+}
+
 FieldPtr ParseField(const Json& field, Naming naming, int depth) {
   const TypePtr type = ParseType(field.at("type"), naming, depth);
   if (naming != Naming::kMapped) return arrow::field(field.at("name"), type);
   const Json& metadata = field.at("metadata");
-  return arrow::field(
-      metadata.at(kPhysicalNameKey), type,
-      arrow::key_value_metadata({std::string(kFieldIdKey)}, {metadata.at(kColumnIdKey).dump()}));
+  const std::string name = metadata.at(kPhysicalNameKey);
+  const TypePtr numbered =
+      metadata.contains(kNestedIdsKey) ? WithNestedIds(type, name, metadata[kNestedIdsKey]) : type;
+  return WithId(arrow::field(name, numbered), metadata.at(kColumnIdKey));
 }
 
 TypePtr ParseType(const Json& type, Naming naming, int depth) {

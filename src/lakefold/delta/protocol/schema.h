@@ -11,6 +11,9 @@ namespace lakefold::delta {
 // These keys of field metadata describe column mapping. Only this layer sees them.
 inline constexpr std::string_view kColumnIdKey = "delta.columnMapping.id";
 inline constexpr std::string_view kPhysicalNameKey = "delta.columnMapping.physicalName";
+// This maps the lists' elements and the maps' parts within a field to their ids, by paths such as
+// `name.element`.
+inline constexpr std::string_view kNestedIdsKey = "delta.columnMapping.nested.ids";
 // Arrow keeps a Parquet field's id under this key.
 inline constexpr std::string_view kFieldIdKey = "PARQUET:field_id";
 

@@ -26,6 +26,10 @@ inline constexpr std::string_view kDeletedFileRetention = "delta.deletedFileRete
 inline constexpr std::string_view kEnableLogCleanup = "delta.enableExpiredLogCleanup";
 inline constexpr std::string_view kCodecProperty = "delta.parquet.compression.codec";
 inline constexpr std::string_view kLogRetention = "delta.logRetentionDuration";
+// Users write the first, and the table stores the second. Spark refuses to commit to a table that has the
+// first without a feature which would shut out other engines.
+inline constexpr std::string_view kUniversalFormats = "delta.universalFormat.enabledFormats";
+inline constexpr std::string_view kStoredUniversalFormats = "lakefold.universalFormat.enabledFormats";
 
 // These are keys of a column's field metadata. The writer's caller evaluates the expressions, as Spark SQL.
 inline constexpr std::string_view kCommentKey = "comment";
@@ -66,6 +70,7 @@ class TableConfig {
   int64_t deleted_file_retention_ms() const;
   int64_t log_retention_ms() const;
   bool expires_log() const;
+  bool wants_iceberg() const { return Property(kStoredUniversalFormats) == "iceberg"; }
 
   bool operator==(const TableConfig& other) const {
     return protocol_ == other.protocol_ && metadata_ == other.metadata_;
@@ -90,10 +95,19 @@ struct TableSpec {
 };
 
 // Returns the configuration that meets `spec` with the lowest protocol. It equals `current`, which is null
-// for a new table, if nothing has to change. The schema may add columns and widen types, by WiderType(). If
-// `replaces_rows`, the commit removes every file, so the schema and partitioning may change freely.
+// for a new table, if nothing has to change. The schema may add columns and widen types, by WiderType(),
+// after which the caller must ask NeedsNewFiles(). If `replaces_rows`, the commit removes every file, so the
+// schema and partitioning may change freely.
 TableConfig Configure(const TableConfig* current, const TableSpec& spec, int64_t now_ms,
                       bool replaces_rows = false);
+
+// Whether the files that were written under `before` must be written anew by the commit that brings `after`.
+bool NeedsNewFiles(const TableConfig& before, const TableConfig& after);
+
+// Returns the configuration in which `feature` is switched off, and the protocol no longer has it. The commit
+// that brings it must leave no file that uses the feature. Throws kUnsupportedFeature if a column still needs
+// it.
+TableConfig WithoutFeature(const TableConfig& current, std::string_view feature);
 
 // Gives a column another name. Without column mapping, the table's files must then be written anew.
 TableConfig WithColumnRenamed(const TableConfig& current, const std::string& from, const std::string& to);

@@ -9,6 +9,7 @@
 #include "lakefold/base/text.h"
 #include "lakefold/catalog/credentials.h"
 #include "lakefold/catalog/errors.h"
+#include "lakefold/delta/protocol/table_config.h"
 #include "lakefold/graph/project/file_search.h"
 #include "lakefold/graph/project/notebook.h"
 #include "lakefold/graph/project/settings.h"
@@ -125,6 +126,16 @@ std::optional<std::string> FindSpec(Storage& storage) {
   }
 }
 
+Configuration NearestExternalCatalogs(Storage& storage, const ProjectOptions& options) {
+  Configuration urls = options.external_catalogs;
+  try {
+    if (const std::optional<std::string> spec = FindSpec(storage))
+      urls.merge(ReadSettings(storage, *spec, options).external_catalogs);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a statement does not depend on the project.
+  }
+  return urls;
+}
+
 Project LoadProject(Storage& storage, const ProjectOptions& options) {
   const std::optional<std::string> spec = ChooseSpec(storage, options);
   const Settings settings = spec ? ReadSettings(storage, *spec, options) : Settings{};
@@ -136,6 +147,10 @@ Project LoadProject(Storage& storage, const ProjectOptions& options) {
   project.configuration = options.configuration;
   project.configuration.insert(settings.configuration.begin(), settings.configuration.end());
   for (const auto& [key, value] : project.configuration) KeepCredentials(key, value);
+  project.external_catalogs = options.external_catalogs;
+  project.external_catalogs.insert(settings.external_catalogs.begin(), settings.external_catalogs.end());
+  if (!project.external_catalogs["iceberg"].empty())
+    project.configuration.emplace(delta::kUniversalFormats, "iceberg");
   project.continuous = settings.continuous;
   for (const auto& [flow, condition] : options.replace_where)
     project.replace_where[ToLower(flow)] = condition;

@@ -27,7 +27,8 @@ struct ProjectOptions {
   std::string bundle_pipeline;
   std::string bundle_target;
   Configuration bundle_variables;
-  Configuration replace_where;  // By a flow's name, the condition that takes the place of its own.
+  Configuration replace_where;      // By a flow's name, the condition that takes the place of its own.
+  Configuration external_catalogs;  // Their URLs, by kind.
   Mounts mounts;
 };
 
@@ -47,11 +48,15 @@ struct Project {
   std::vector<PythonFile> python_files;
   std::vector<std::string> python_roots;  // Folders from which the user's modules are imported.
   Configuration replace_where;            // By a flow's name in lower case.
+  Configuration external_catalogs;
   std::vector<Error> warnings;
 };
 
 // Reads the given files and folders; without any, those that the spec file lists. Throws kInvalidProject.
 Project LoadProject(Storage& storage, const ProjectOptions& options);
+
+// Returns the external catalogs of `options`, and those of the nearest spec file if that can be read.
+Configuration NearestExternalCatalogs(Storage& storage, const ProjectOptions& options);
 
 // Finds the spark-pipeline.yml or databricks.yml in the current folder, or else in the nearest above it.
 std::optional<std::string> FindSpec(Storage& storage);

@@ -200,6 +200,8 @@ Settings SettingsOf(const Document& pipeline, const Document& bundle, const Proj
   for (const auto& [key, value] : Member(pipeline, "configuration").items()) {
     if (!options.configuration.contains(key)) settings.configuration[key] = SettingText(value, bundle);
   }
+  for (const auto& [kind, url] : Member(pipeline, "external_catalogs").items())
+    settings.external_catalogs[kind] = SettingText(url, bundle);
   for (const Document& cluster : Member(pipeline, "clusters")) {
     if (first_of(cluster, {"label"}) == "maintenance") continue;
     for (const auto& [key, value] : Member(cluster, "spark_conf").items()) {

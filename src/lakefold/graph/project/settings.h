@@ -13,6 +13,7 @@ struct Settings {
   std::string catalog;
   std::string schema;
   Configuration configuration;
+  Configuration external_catalogs;
   bool continuous = false;
   std::string root;                    // The folder of the user's Python modules, if it is given.
   std::vector<std::string> libraries;  // Files, folders and globs.

@@ -14,6 +14,7 @@
 #include "lakefold/base/variant.h"
 #include "lakefold/catalog/credentials.h"
 #include "lakefold/catalog/errors.h"
+#include "lakefold/catalog/publishing.h"
 #include "lakefold/catalog/spark_settings.h"
 #include "lakefold/formats/inference.h"
 #include "lakefold/hosts/python/columns.h"
@@ -255,8 +256,10 @@ Message Guest::HasTable(const Message& request) {
   const TableName name = NamesIn(request).Qualify(written.parts, written.span);
   const Dataset* dataset = drafts_.Outline().Find(written, name);
   const Catalog& catalog = workspace_.catalog;
-  return {{{"exists", (dataset && dataset->is_view()) || catalog.HasTable(name) || catalog.FindView(name) ||
-                          workspace_.unwritten_tables.contains(WholePath(catalog.TablePath(name)))}}};
+  return {
+      {{"exists", (dataset && dataset->is_view()) || catalog.FindView(name) ||
+                      (dataset ? catalog.HasTable(name) : FindTableToRead(workspace_, name).has_value()) ||
+                      workspace_.unwritten_tables.contains(WholePath(catalog.TablePath(name)))}}};
 }
 
 Message Guest::HasPath(const Message& request) {

@@ -73,7 +73,10 @@ Shareable FindShareable(const FlowTask& task, const Sources& sources, const sql:
   if (main.size() != 1) return {.obstacle = "it does not have just one source"};
   for (const Input* input : task.flow.source.Leaves()) {
     const SourceBatch* batch = input == main.front() ? sources.BatchOf(*input) : nullptr;
-    if (input == main.front() ? batch && batch->share_out : IsInStorage(*input)) continue;
+    // Tasks cannot ask an external catalog.
+    const bool is_external =
+        input->name && !input->dataset && !task.update.workspace.catalog.HasTable(*input->name);
+    if (!is_external && (input == main.front() ? batch && batch->share_out : IsInStorage(*input))) continue;
     return {.obstacle = fmt::format("tasks cannot share out {}", input->Label(task.flow.names))};
   }
   if (HasSetOperation(task.flow.source)) return {.obstacle = "it has a set operation"};

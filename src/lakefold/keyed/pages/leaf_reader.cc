@@ -12,6 +12,7 @@
 
 #include "lakefold/base/arrow.h"
 #include "lakefold/keyed/pages/run_decoder.h"
+#include "lakefold/keyed/pages/snappy_page.h"
 
 namespace lakefold {
 namespace {
@@ -27,8 +28,10 @@ std::string_view BytesOf(const parquet::Page& page) {
 // Moves through the data pages of one column chunk, keeping or passing over rows.
 class PageCursor {
  public:
-  explicit PageCursor(LeafValues& leaf)
+  // With `unpacks_snappy`, the pages come as they are stored.
+  PageCursor(LeafValues& leaf, bool unpacks_snappy)
       : leaf_(leaf),
+        unpacks_snappy_(unpacks_snappy),
         type_(leaf.column->physical_type()),
         width_(type_ == parquet::Type::FIXED_LEN_BYTE_ARRAY ? leaf.column->type_length()
                                                             : parquet::GetTypeByteSize(type_)),
@@ -36,6 +39,10 @@ class PageCursor {
 
   void SetDictionary(const parquet::DictionaryPage& page) {
     dictionary_bytes_ = BytesOf(page);
+    if (unpacks_snappy_) {
+      snappy_.Start(BytesOf(page));
+      dictionary_bytes_ = snappy_.Prefix(std::string_view::npos);
+    }
     std::string_view rest = dictionary_bytes_;
     for (int32_t i = 0; i < page.num_values(); ++i) {
       dictionary_.push_back(type_ == parquet::Type::BYTE_ARRAY ? ConsumeSized(rest) : Consume(rest, width_));
@@ -46,6 +53,8 @@ class PageCursor {
   void Start(const parquet::DataPage& page, int64_t rows) {
     CheckFile(page.num_values() >= rows, "a Parquet page lacks rows");
     values_ = BytesOf(page);
+    if (unpacks_snappy_) snappy_.Start(std::exchange(values_, {}));
+    if (unpacks_snappy_) values_ = snappy_.Prefix(IsPlainText(page) ? 0 : std::string_view::npos);
     entry_ = 0;
     bit_ = 0;
     repetitions_.clear();
@@ -74,7 +83,7 @@ class PageCursor {
       indices_.Skip(count);
     } else if (type_ == parquet::Type::BYTE_ARRAY) {
       std::string_view rest = values_;
-      for (int64_t i = 0; i < count; ++i) ConsumeSized(rest);
+      for (int64_t i = 0; i < count; ++i) NextSized(rest);
       values_ = rest;
     } else if (type_ == parquet::Type::BOOLEAN) {
       bit_ += count;
@@ -97,7 +106,7 @@ class PageCursor {
         while (times-- > 0) Append(dictionary_.at(index));
       });
     } else if (type_ == parquet::Type::BYTE_ARRAY) {
-      for (int64_t i = 0; i < count; ++i) Append(ConsumeSized(values_));
+      for (int64_t i = 0; i < count; ++i) Append(NextSized(values_));
     } else if (type_ == parquet::Type::BOOLEAN) {
       for (const int64_t end = bit_ + count; bit_ < end; ++bit_) {
         Check(leaf_.bytes.Append(1, static_cast<uint8_t>((values_.at(bit_ / 8) >> (bit_ % 8)) & 1)));
@@ -108,8 +117,36 @@ class PageCursor {
   }
 
  private:
+  // Such a page is unpacked only as far as it is read. Others are small.
+  bool IsPlainText(const parquet::DataPage& page) const {
+    return type_ == parquet::Type::BYTE_ARRAY && page.encoding() == parquet::Encoding::PLAIN;
+  }
+
+  // Does what ConsumeSized() does to `rest`, which ends where the unpacked part of the page does.
+  std::string_view NextSized(std::string_view& rest) {
+    uint32_t size = 0;
+    if (rest.size() < sizeof size) [[unlikely]]
+      rest = Extended(rest, sizeof size);
+    std::memcpy(&size, rest.data(), sizeof size);
+    if (rest.size() - sizeof size < size) [[unlikely]]
+      rest = Extended(rest, sizeof size + size);
+    const std::string_view value(rest.data() + sizeof size, size);
+    rest.remove_prefix(sizeof size + size);
+    return value;
+  }
+
+  [[gnu::noinline]] std::string_view Extended(std::string_view rest, size_t bytes) {
+    constexpr size_t kBytesAhead = 2 << 10;
+    if (unpacks_snappy_) {
+      const size_t read = snappy_.Prefix(0).size() - rest.size();
+      rest = snappy_.Prefix(read + bytes + kBytesAhead).substr(read);
+    }
+    CheckFile(rest.size() >= bytes, "a Parquet page ends too soon");
+    return rest;
+  }
+
   RunDecoder Levels(unsigned max_level) {
-    return {ConsumeSized(values_), static_cast<int>(std::bit_width(max_level))};
+    return {NextSized(values_), static_cast<int>(std::bit_width(max_level))};
   }
 
   // Each value depends on all before it, so the first `most` are decoded and then read as plain ones.
@@ -156,6 +193,8 @@ class PageCursor {
   }
 
   LeafValues& leaf_;
+  const bool unpacks_snappy_;
+  SnappyPage snappy_;
   const parquet::Type::type type_;
   const size_t width_;
   const uint32_t max_definition_;
@@ -173,7 +212,7 @@ class PageCursor {
   int64_t bit_ = 0;  // For booleans, the position of the next bit in `values_`.
 };
 
-// Parquet's own reader parses and decompresses the pages, as if they were a whole chunk.
+// Parquet's own reader parses the pages, as if they were a whole chunk, and decompresses all but Snappy's.
 std::unique_ptr<parquet::PageReader> OpenPages(arrow::io::RandomAccessFile& file, const ChunkPlan& plan,
                                                const parquet::ColumnDescriptor& column) {
   int64_t size = 0;
@@ -185,8 +224,10 @@ std::unique_ptr<parquet::PageReader> OpenPages(arrow::io::RandomAccessFile& file
   CheckFile(filled == size, "the Parquet file ends too soon");
   parquet::ReaderProperties properties;
   properties.set_page_checksum_verification(true);
-  return parquet::PageReader::Open(std::make_shared<arrow::io::BufferReader>(pages), plan.value_count,
-                                   plan.codec, properties, column);
+  return parquet::PageReader::Open(
+      std::make_shared<arrow::io::BufferReader>(pages), plan.value_count,
+      plan.codec == arrow::Compression::SNAPPY ? arrow::Compression::UNCOMPRESSED : plan.codec, properties,
+      column);
 }
 
 template <typename Page>
@@ -244,7 +285,7 @@ ChunkPlan::ChunkPlan(arrow::io::RandomAccessFile& file, const parquet::ColumnChu
 
 void ReadLeaf(arrow::io::RandomAccessFile& file, const ChunkPlan& plan, LeafValues& leaf) {
   const auto reader = OpenPages(file, plan, *leaf.column);
-  PageCursor cursor(leaf);
+  PageCursor cursor(leaf, plan.codec == arrow::Compression::SNAPPY);
   if (plan.has_dictionary) {
     cursor.SetDictionary(*NextPage<parquet::DictionaryPage>(*reader, parquet::PageType::DICTIONARY_PAGE));
   }

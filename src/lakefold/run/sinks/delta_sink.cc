@@ -4,12 +4,14 @@
 #include "lakefold/base/types.h"
 #include "lakefold/catalog/errors.h"
 #include "lakefold/catalog/originals.h"
+#include "lakefold/catalog/publishing.h"
 #include "lakefold/delta/scan.h"
 #include "lakefold/run/sinks/sink.h"
 #include "lakefold/table/commit.h"
 #include "lakefold/table/errors.h"
 #include "lakefold/write/append.h"
 #include "lakefold/write/cdc/thread_executor.h"
+#include "lakefold/write/slices/rewriting.h"
 #include "lakefold/write/upkeep/maintenance.h"
 
 namespace lakefold {
@@ -50,13 +52,17 @@ class DeltaSink final : public Sink {
     if (name_) CheckStatementMayWrite(workspace_, *name_, table);
     RepeatUntilWon(table, [&](Turn& turn) {
       if (HasApplied(table, txn)) return true;
-      PreparedWrite write = PrepareDelivery(table, Fitted(table, delta::Scan(*outbox.snapshot())));
-      write.txn = txn;
-      if (!turn.Commit(std::move(write))) return false;
+      const Stream rows = Fitted(table, delta::Scan(*outbox.snapshot()));
+      WriteChain chain = PrepareWidening(table, table.manifest().kind, PlanAppend(table, rows.schema));
+      chain.Add(PrepareDelivery(chain.Result(), rows));
+      chain.last().txn = txn;
+      if (!turn.Commit(std::move(chain))) return false;
       ThreadExecutor executor;
       if (const std::optional<Error> fault = TidyUp(turn, executor)) warnings.push_back(fault->message());
       return true;
     });
+    if (const std::optional<Error> fault = Publish(workspace_, name_, *table.snapshot()))
+      warnings.push_back(fault->message());
   }
 
  private:

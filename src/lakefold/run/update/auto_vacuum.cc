@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "lakefold/catalog/originals.h"
+#include "lakefold/catalog/publishing.h"
 #include "lakefold/connect/delta/table_source.h"
 #include "lakefold/delta/history.h"
 #include "lakefold/write/upkeep/vacuum.h"
@@ -121,6 +122,9 @@ void VacuumWhereDue(Update& update, std::span<const Dataset* const> tables) {
       if (!IsVacuumDue(table)) continue;
       if (!flows) flows = UnfinishedFlows(workspace);
       VacuumAndNote(table, *flows);
+      if (const auto fault =
+              dataset->sink ? std::nullopt : Publish(workspace, dataset->name, *table.snapshot()))
+        update.listener.Warn(*fault);
     } catch (...) {
       const Error error = CurrentError();
       if (error.code() == kInternal) throw;

@@ -30,6 +30,7 @@
 #include "lakefold/write/cdc/thread_executor.h"
 #include "lakefold/write/repair/take_back.h"
 #include "lakefold/write/replace_rows.h"
+#include "lakefold/write/slices/rewriting.h"
 #include "lakefold/write/upkeep/maintenance.h"
 
 namespace lakefold {
@@ -275,10 +276,12 @@ WriteChain FlowBatch::Prepare(const TableState& table, const Stream& rows, PartE
   if (version_.value) return PrepareSnapshot(table, *cdc_, rows, version_, executor);
   if (cdc_) return PrepareChanges(table, *cdc_, rows, executor);
   if (task_.dataset.sink) return {table, PrepareOutbox(table, rows)};
-  if (task_.flow.replacing)
-    return {table, PrepareReplacing(table, rows, *task_.flow.replacing, binder_.evaluator())};
-  return {table, ReplacesRows(kind_) ? PrepareReplacement(table, rows)
-                                     : PrepareAppend(table, rows, StoredKind::kAppend)};
+  if (ReplacesRows(kind_) && !task_.flow.replacing) return {table, PrepareReplacement(table, rows)};
+  WriteChain chain = PrepareWidening(table, StoredKind::kAppend, PlanAppend(table, rows.schema));
+  chain.Add(task_.flow.replacing
+                ? PrepareReplacing(chain.Result(), rows, *task_.flow.replacing, binder_.evaluator())
+                : PrepareAppend(chain.Result(), rows, StoredKind::kAppend));
+  return chain;
 }
 
 // Under --adopt the user has put the table right, so a record that cannot be taken back is passed over.

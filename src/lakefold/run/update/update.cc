@@ -8,8 +8,10 @@
 #include "lakefold/base/types.h"
 #include "lakefold/catalog/cut_record.h"
 #include "lakefold/catalog/errors.h"
+#include "lakefold/catalog/publishing.h"
 #include "lakefold/connect/errors.h"
 #include "lakefold/delta/protocol/errors.h"
+#include "lakefold/delta/protocol/properties.h"
 #include "lakefold/graph/cdc_checks.h"
 #include "lakefold/graph/flow_checks.h"
 #include "lakefold/query/binder.h"
@@ -26,6 +28,7 @@
 #include "lakefold/table/commit.h"
 #include "lakefold/table/properties.h"
 #include "lakefold/write/append.h"
+#include "lakefold/write/slices/rewriting.h"
 
 namespace lakefold {
 namespace {
@@ -87,6 +90,7 @@ class TableUpdate {
     if (dataset_.syntax.location)
       update_.workspace.catalog.SetLocation(dataset_.name, table_.definition().path);
     const int64_t version = Version();
+    if (!report_.full_refresh) StoreFormats();
     report_.full_refresh ? RunAsOneCommit() : RunFlows();
     StoreProtection();
     if (report_.batches > 0 || !report_.repairs.empty() ||
@@ -158,6 +162,25 @@ class TableUpdate {
     for (const Acknowledgement& acknowledge : std::exchange(acknowledgements, {})) {
       for (const Error& fault : acknowledge()) update_.listener.Warn(fault);
     }
+  }
+
+  // Iceberg metadata must not wait for the next batch, and may need new files before it.
+  void StoreFormats() {
+    delta::StringMap wanted;
+    delta::SetProperties(table_.definition().properties, wanted);
+    const auto formats = wanted.find(std::string(delta::kStoredUniversalFormats));
+    if (!table_.schema() || (formats == wanted.end() && !table_.snapshot()->config().wants_iceberg())) return;
+    const auto configured = [&] {
+      const delta::TableConfig& stored = table_.snapshot()->config();
+      return delta::Configure(&stored, {stored.schema(), "", wanted, stored.metadata().partition_columns},
+                              update_.now_us() / 1000);
+    };
+    if (configured() == table_.snapshot()->config()) return;
+    RepeatUntilWon(table_, [&](Turn& turn) {
+      PreparedWrite write(table_, "SET TBLPROPERTIES");
+      ReconfigureWithFiles(write, configured());
+      return turn.Commit(std::move(write));
+    });
   }
 
   // Statements go by the stored property, which must not wait for the next batch.
@@ -270,8 +293,12 @@ void UpdateTable(Update& update, InputOpener& opener, const Dataset& dataset, Pa
   for (const std::string& warning :
        state.sink ? std::exchange(state.sink->warnings, {}) : std::vector<std::string>())
     update.listener.Warn(Error(kIgnored, warning).At(dataset.span()));
+  if (report.errors.empty()) claim.Settle(*table);
+  if (table->snapshot() && !update.dry_run && !dataset.sink) {
+    if (const auto fault = Publish(update.workspace, dataset.name, *table->snapshot()))
+      update.listener.Warn(*fault);
+  }
   if (!report.errors.empty()) return;
-  claim.Settle(*table);
   state.may_need_vacuum = !update.dry_run && IsVacuumDue(*table);
   if (update.continuous && table->schema()) state.table.Keep(std::move(table));
 }

@@ -25,6 +25,10 @@ AlterTable Parser::ReadAlterTable() {
   } else if (Accept("DROP COLUMN") || Accept("DROP COLUMNS")) {
     alter.if_exists = Accept("IF EXISTS");
     alter.dropped_columns = bracketed_or_not([&] { return ReadAlteredColumn(); });
+  } else if (Accept("DROP FEATURE")) {
+    const size_t start = position();
+    alter.dropped_feature = IsString() ? Identifier{ExpectString(), SpanFrom(start)} : ExpectIdentifier();
+    if (Is("TRUNCATE HISTORY")) Refuse("DROP FEATURE with TRUNCATE HISTORY, which it does not need,");
   } else if (Accept("ADD COLUMN") || Accept("ADD COLUMNS")) {
     alter.added_columns = bracketed_or_not([&] { return ReadColumnDefinition(); });
   } else if (AcceptAny("ALTER CHANGE")) {

@@ -202,6 +202,7 @@ struct AlterTable {
   std::vector<ColumnDefinition> added_columns;
   std::vector<Identifier> dropped_columns;
   std::optional<std::pair<Identifier, Identifier>> renamed_column;
+  std::optional<Identifier> dropped_feature;
 };
 
 // RESTORE TABLE.

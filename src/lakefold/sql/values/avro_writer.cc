@@ -5,40 +5,16 @@
 #include <algorithm>
 #include <bit>
 
+#include "lakefold/base/avro/encode.h"
 #include "lakefold/base/text.h"
 #include "lakefold/sql/values/errors.h"
 
 namespace lakefold::sql {
 namespace {
 
+using avro::AppendCounted;
+using avro::AppendZigZag;
 using avro::TypeKind;
-
-void AppendZigZag(int64_t number, std::string& bytes) {
-  uint64_t bits = static_cast<uint64_t>(number) << 1 ^ static_cast<uint64_t>(number >> 63);
-  for (; bits >= 0x80; bits >>= 7) bytes += static_cast<char>(bits | 0x80);
-  bytes += static_cast<char>(bits);
-}
-
-void AppendCounted(std::string_view text, std::string& bytes) {
-  AppendZigZag(std::ssize(text), bytes);
-  bytes += text;
-}
-
-template <typename Float>
-void AppendIeee(Float number, std::string& bytes) {
-  const auto bits = std::bit_cast<std::array<char, sizeof number>>(number);
-  bytes.append(bits.data(), bits.size());
-}
-
-// Returns a decimal's digits as a big-endian number of at least `size` bytes.
-std::string TwosComplement(Int128 number, size_t size) {
-  std::string bytes;
-  do {
-    bytes.insert(0, 1, static_cast<char>(number & 0xFF));
-    number >>= 8;
-  } while (bytes.size() < size || number != ((bytes.front() & 0x80) != 0 ? -1 : 0));
-  return bytes;
-}
 
 bool Suits(const Type& type, const avro::Node& node) {
   switch (node.kind) {
@@ -107,7 +83,7 @@ void AppendItems(const Value& value, const Type& type, const avro::Node& node, s
 
 void AppendBytes(const Value& value, const Type& type, const avro::Node& node, std::string& bytes) {
   const std::string own =
-      type.is(Kind::kDecimal) ? TwosComplement(value.number(), node.fixed_bytes) : value.text();
+      type.is(Kind::kDecimal) ? avro::TwosComplement(value.number(), node.fixed_bytes) : value.text();
   if (node.kind != TypeKind::kFixed) return AppendCounted(own, bytes);
   if (own.size() != node.fixed_bytes) CannotHold(node, CountOf(std::ssize(own), "byte"));
   bytes += own;
@@ -141,9 +117,9 @@ void AppendAvro(const Value& value, const Type& type, const avro::Node& schema, 
     case TypeKind::kLong:
       return AppendZigZag(AvroNumber(value, type, schema), bytes);
     case TypeKind::kFloat:
-      return AppendIeee(static_cast<float>(value.real()), bytes);
+      return avro::AppendLittleEndian(static_cast<float>(value.real()), bytes);
     case TypeKind::kDouble:
-      return AppendIeee(value.real(), bytes);
+      return avro::AppendLittleEndian(value.real(), bytes);
     case TypeKind::kEnum: {
       const auto symbol = std::ranges::find(schema.symbols, value.text());
       if (symbol == schema.symbols.end()) CannotHold(schema, fmt::format("'{}'", value.text()));

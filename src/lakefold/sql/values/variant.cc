@@ -19,13 +19,8 @@
 namespace lakefold::sql {
 namespace {
 
-void AppendLittleEndian(Int128 number, size_t size, std::string& bytes) {
-  for (; size > 0; --size, number >>= 8) bytes += static_cast<char>(number & 0xFF);
-}
-
-size_t BytesFor(size_t number) { return std::max<size_t>((std::bit_width(number) + 7) / 8, 1); }
-
-char HeaderOf(variant::Form form, size_t detail) { return static_cast<char>(detail << 2 | form); }
+using variant::AppendNumber;
+using variant::HeaderOf;
 
 // Returns the type of a number of a normalised variant, which has an exponent only if it is a double.
 Type TypeOfNumber(const std::string& text) {
@@ -44,17 +39,17 @@ std::string EncodedNumber(const std::string& text) {
   const Value value = CastOrThrow(text, Kind::kString, type);
   std::string bytes;
   if (type.is(Kind::kDouble)) {
-    AppendLittleEndian(std::bit_cast<int64_t>(value.real()), 8,
-                       bytes += HeaderOf(variant::kPrimitive, variant::kDouble));
+    AppendNumber(std::bit_cast<int64_t>(value.real()), 8,
+                 bytes += HeaderOf(variant::kPrimitive, variant::kDouble));
   } else if (type.is(Kind::kDecimal)) {
     const size_t step = type.precision() <= 9 ? 0 : type.precision() <= 18 ? 1 : 2;
     bytes = {HeaderOf(variant::kPrimitive, variant::kDecimal4 + step), static_cast<char>(type.scale())};
-    AppendLittleEndian(value.number(), size_t{4} << step, bytes);
+    AppendNumber(value.number(), size_t{4} << step, bytes);
   } else {
     size_t step = 0;
     while (!Fits(value.number(), static_cast<Kind>(static_cast<size_t>(Kind::kTinyint) + step))) ++step;
-    AppendLittleEndian(value.number(), size_t{1} << step,
-                       bytes += HeaderOf(variant::kPrimitive, variant::kInt8 + step));
+    AppendNumber(value.number(), size_t{1} << step,
+                 bytes += HeaderOf(variant::kPrimitive, variant::kInt8 + step));
   }
   return bytes;
 }
@@ -63,7 +58,7 @@ std::string EncodedString(const std::string& text) {
   constexpr size_t kMostShortBytes = 63;
   if (text.size() <= kMostShortBytes) return HeaderOf(variant::kShortString, text.size()) + text;
   std::string bytes{HeaderOf(variant::kPrimitive, variant::kString)};
-  AppendLittleEndian(text.size(), 4, bytes);
+  AppendNumber(text.size(), 4, bytes);
   return bytes + text;
 }
 
@@ -80,11 +75,11 @@ class VariantEncoder {
   }
 
   std::string Metadata() const {
-    const size_t size = BytesFor(std::max(keys_.size(), key_ends_.size()));
+    const size_t size = variant::BytesFor(std::max(keys_.size(), key_ends_.size()));
     std::string bytes{static_cast<char>((size - 1) << 6 | 1)};
-    AppendLittleEndian(key_ends_.size(), size, bytes);
-    AppendLittleEndian(0, size, bytes);
-    for (const size_t end : key_ends_) AppendLittleEndian(end, size, bytes);
+    AppendNumber(key_ends_.size(), size, bytes);
+    AppendNumber(0, size, bytes);
+    for (const size_t end : key_ends_) AppendNumber(end, size, bytes);
     return bytes + keys_;
   }
 
@@ -97,23 +92,13 @@ class VariantEncoder {
 
   std::string EncodeItems(const Json& json) {
     const bool is_object = json.is(Json::Form::kObject);
-    std::vector<size_t> ids;
-    std::vector<size_t> offsets{0};
-    std::string items;
+    std::vector<uint64_t> ids;
+    std::vector<std::string> values;
     for (const Json& item : json.items) {
       if (is_object) ids.push_back(IdOf(item.key));
-      offsets.push_back((items += Encode(item)).size());
+      values.push_back(Encode(item));
     }
-    const size_t is_large = json.items.size() > 255 ? 1 : 0;
-    const size_t id_size = BytesFor(ids_.size());
-    const size_t offset_size = BytesFor(items.size());
-    std::string bytes{is_object
-                          ? HeaderOf(variant::kObject, is_large << 4 | (id_size - 1) << 2 | (offset_size - 1))
-                          : HeaderOf(variant::kArray, is_large << 2 | (offset_size - 1))};
-    AppendLittleEndian(json.items.size(), is_large != 0 ? 4 : 1, bytes);
-    for (const size_t id : ids) AppendLittleEndian(id, id_size, bytes);
-    for (const size_t offset : offsets) AppendLittleEndian(offset, offset_size, bytes);
-    return bytes + items;
+    return variant::Container(is_object ? variant::kObject : variant::kArray, ids, values);
   }
 
   std::map<std::string, size_t> ids_;

@@ -14,6 +14,7 @@
 #include "lakefold/base/types.h"
 #include "lakefold/catalog/errors.h"
 #include "lakefold/catalog/originals.h"
+#include "lakefold/catalog/publishing.h"
 #include "lakefold/connect/errors.h"
 #include "lakefold/graph/sink_definition.h"
 #include "lakefold/query/flow_lineage.h"
@@ -142,6 +143,9 @@ class Eraser {
     if (!keys.empty() && !NoteSink(table)) report_.tables.push_back({name, rows});
     MergePartialSums(workspace_, table);
     VacuumOnceRead(stored);
+    if (const auto fault =
+            table.manifest().outbox ? std::nullopt : Publish(workspace_, stored.name, *table.snapshot()))
+      report_.warnings.push_back(*fault);
     if (RetainsLookedUpRows(table.manifest())) {
       doubts_.push_back(
           Error(kErasureIncomplete,

@@ -27,7 +27,10 @@ WriteChain PrepareCdcBatch(const TableState& table, CdcBatch& batch, const Strea
   const SliceWork work = batch.Work(layout, whole);
 
   WriteChain chain(table);
-  if ((sorted->has_records() || work.reach != Reach::kSortedKeys) && OrderAllFiles(ordering))
+  const bool has_widened =
+      table.schema() && delta::NeedsNewFiles(table.snapshot()->config(), ordering.config());
+  if (has_widened) ordering.manifest.cdc->row_files.clear();
+  if ((has_widened || sorted->has_records() || work.reach != Reach::kSortedKeys) && OrderAllFiles(ordering))
     chain.Add(std::move(ordering));
 
   PreparedWrite write = BeginFlow(chain.Result(), batch);

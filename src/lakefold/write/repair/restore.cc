@@ -10,6 +10,7 @@
 #include "lakefold/base/types.h"
 #include "lakefold/delta/change_feed.h"
 #include "lakefold/delta/protocol/deletion_vector.h"
+#include "lakefold/delta/protocol/features.h"
 #include "lakefold/delta/protocol/paths.h"
 #include "lakefold/table/errors.h"
 #include "lakefold/table/properties.h"
@@ -77,7 +78,12 @@ delta::TableConfig RestoredConfig(const TableState& table, const TableState& ear
         key == delta::kEnableInCommitTimestamps || key == "delta.columnMapping.maxColumnId")
       metadata.configuration[key] = value;
   }
-  return {table.snapshot()->config().protocol(), std::move(metadata)};
+  const delta::TableConfig& present = table.snapshot()->config();
+  const delta::TableConfig& restored = earlier.snapshot()->config();
+  if (restored.column_mapping() != "none" && present.column_mapping() == "none")
+    throw CannotRestore(earlier, "its column mapping has been dropped since");
+  return {delta::WithFeatures(&present.protocol(), delta::FeaturesOf(restored.protocol())),
+          std::move(metadata)};
 }
 
 // Returns the names that the earlier version's columns have now, where those differ.

@@ -36,7 +36,7 @@ CdcFiles::CdcFiles(PreparedWrite& write)
   const CdcState& state = *write.manifest.cdc;
   sets.rows.format = {
       write.root(), {layout_.rows(), config.schema(), config.physical_schema()}, layout_.key_columns(), true};
-  sets.rows.format.codec = delta::ChosenCodec(config).value_or(sets.rows.format.codec);
+  sets.rows.format.codec = delta::ChosenCodec(config).value_or(arrow::Compression::SNAPPY);
   for (const delta::AddFile& file : write.files) {
     const auto order = state.row_files.find(file.path);
     sets.rows.files.push_back(

@@ -6,10 +6,12 @@
 #include <set>
 
 #include "lakefold/base/error.h"
+#include "lakefold/delta/known_readers.h"
 #include "lakefold/delta/snapshot.h"
 #include "lakefold/table/plain_files.h"
 #include "lakefold/write/cdc/thread_executor.h"
 #include "lakefold/write/slices/compaction.h"
+#include "lakefold/write/slices/rewriting.h"
 
 namespace lakefold {
 namespace {
@@ -36,6 +38,11 @@ WriteChain PrepareCompaction(const TableState& table, PartExecutor& executor, bo
     if (OrderAllFiles(*write)) end_step();
     if (SweepHiddenEvents(*write, fully)) end_step();
     CompactKeyedFiles(*write, executor, fully);
+  }
+  if (fully && delta::ChosenCodec(write->config()) != arrow::Compression::LZ4) {
+    RewriteFiles(*write, write->config(), [&](const delta::AddFile& file) {
+      return delta::HasLz4(write->context(), write->root(), file);
+    });
   }
   chain.Add(std::move(*write));
   return chain;

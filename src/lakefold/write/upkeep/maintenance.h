@@ -21,7 +21,7 @@ struct OptimizeResult {
 };
 
 // Does OPTIMIZE for a table that exists: merges small files, and rewrites every data and state file that
-// still holds deleted records.
+// still holds deleted records. It also rewrites data files in LZ4, unless the table asks for that codec.
 OptimizeResult Optimize(Table& table);
 
 }  // namespace lakefold

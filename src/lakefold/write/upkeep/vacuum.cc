@@ -7,6 +7,7 @@
 #include "lakefold/delta/commit.h"
 #include "lakefold/delta/history.h"
 #include "lakefold/delta/protocol/errors.h"
+#include "lakefold/iceberg/follow.h"
 #include "lakefold/table/commit.h"
 #include "lakefold/write/slices/compaction.h"
 
@@ -101,13 +102,21 @@ std::vector<std::string> ExpiredState(const TableState& table, const delta::Vacu
 // Without a lock, a file that no commit names may belong to a write in progress. But a writer that loses its
 // race writes all its files anew. So once the version after the listing is our own empty commit, the *fence*,
 // no commit can name a listed file.
-std::vector<std::string> VacuumTable(Table& table, const delta::VacuumOptions& options,
+std::vector<std::string> VacuumTable(Table& table, const delta::VacuumOptions& wanted,
                                      const std::function<void()>& check) {
   constexpr int kRemovalsAtOnce = 16;
   std::vector<std::string> paths;
+  std::vector<std::string> of_iceberg;
   RepeatUntilWon(table, [&](Turn& turn) {
     const delta::Snapshot& snapshot = *table.snapshot();
     if (check) check();
+    delta::VacuumOptions options = wanted;
+    options.as_of_ms = wanted.as_of_ms.value_or(table.context().now_ms());
+    const int64_t retain_ms = options.retain_ms.value_or(snapshot.config().deleted_file_retention_ms());
+    const int64_t cutoff_ms =
+        retain_ms == 0 ? std::numeric_limits<int64_t>::max() : *options.as_of_ms - retain_ms;
+    std::ranges::move(iceberg::ExpireSnapshots(snapshot, cutoff_ms, options.dry_run),
+                      std::back_inserter(of_iceberg));
     paths = ExpiredState(table, options);
     const size_t state_files = paths.size();
     std::ranges::move(delta::Vacuum(snapshot, {options.retain_ms, options.dry_run || !turn.has_lock(),
@@ -121,6 +130,7 @@ std::vector<std::string> VacuumTable(Table& table, const delta::VacuumOptions& o
     if (!turn.has_lock() && options.expires_log) delta::ExpireLog(snapshot);
     return true;
   });
+  std::ranges::move(of_iceberg, std::back_inserter(paths));
   return paths;
 }
 

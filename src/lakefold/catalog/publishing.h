@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+
+#include "lakefold/catalog/workspace.h"
+#include "lakefold/delta/snapshot.h"
+
+namespace lakefold {
+
+// Brings the table's Iceberg metadata up to date, if it has any, and has the external catalogs follow in
+// their own time. A table that was given by its path has no `name`. Returns a failure as a warning, since the
+// rows stand.
+[[nodiscard]] std::optional<Error> Publish(const Workspace& workspace, const std::optional<TableName>& name,
+                                           const delta::Snapshot& table);
+
+// Has the external catalogs forget the table that was at `path`.
+void Unpublish(const Workspace& workspace, const TableName& name, const std::string& path);
+
+// Returns where a table is that a query reads and no dataset defines: in the warehouse, or else in Unity
+// Catalog.
+std::optional<std::string> FindTableToRead(const Workspace& workspace, const TableName& name);
+
+}  // namespace lakefold
