@@ -17,13 +17,14 @@ TOTALS = "SELECT count(h.id) AS n, sum(length(h.name)) AS letters FROM"
 HOLDS = "h.__START_AT <= {0} AND (h.__END_AT IS NULL OR {0} < h.__END_AT)"
 # Each case has lakefold's query and DuckDB's.
 CASES = {
-    "as_of a history of 5M events": (
+    "as_of a history of 2M events": (
         f"{TOTALS} as_of(t, 2500000) h",
         f"{TOTALS} {{}} h WHERE {HOLDS.format(2500000)}",
     ),
     "1M facts joined to their versions": (
         f"{TOTALS} {FACTS} LEFT JOIN LATERAL as_of(t, f.moment) h ON h.id = f.key",
-        f"{TOTALS} {FACTS} LEFT JOIN {{}} h ON h.id = f.key AND {HOLDS.format('f.moment')}",
+        # An inner join gives the same totals. As a left join, DuckDB would try every pair of rows.
+        f"{TOTALS} {FACTS} JOIN {{}} h ON h.id = f.key AND {HOLDS.format('f.moment')}",
     ),
 }
 
