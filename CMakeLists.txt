@@ -36,14 +36,15 @@ function(lakefold_layer name)
   target_link_libraries(lakefold_${name} PUBLIC ${ARGN})
 endfunction()
 
-lakefold_layer(base Arrow::arrow_shared Parquet::parquet_shared "${CURL_LIBRARY}" "${EXPAT_LIBRARY}" fmt::fmt nlohmann_json::nlohmann_json Threads::Threads "${XXHASH_LIBRARY}")
-lakefold_layer(cloud lakefold_base OpenSSL::Crypto ${CMAKE_DL_LIBS})
+lakefold_layer(base Arrow::arrow_shared Parquet::parquet_shared ${CMAKE_DL_LIBS} "${EXPAT_LIBRARY}" fmt::fmt nlohmann_json::nlohmann_json Threads::Threads "${XXHASH_LIBRARY}")
+lakefold_layer(cloud lakefold_base)
 lakefold_layer(fold lakefold_base)
-lakefold_layer(delta lakefold_base ICU::i18n ICU::uc "${ROARING_LIBRARY}" simdjson::simdjson ZLIB::ZLIB)
-lakefold_layer(sql lakefold_base duckdb ICU::i18n ICU::uc OpenSSL::Crypto "${PCRE2_LIBRARY}" ZLIB::ZLIB)
-lakefold_layer(formats lakefold_delta lakefold_sql "${ARCHIVE_LIBRARY}")
+lakefold_layer(delta lakefold_base "${DEFLATE_LIBRARY}" ICU::i18n ICU::uc "${ROARING_LIBRARY}" simdjson::simdjson)
+lakefold_layer(sql lakefold_base "${DEFLATE_LIBRARY}" ICU::i18n ICU::uc "${PCRE2_LIBRARY}")
+target_include_directories(lakefold_sql SYSTEM PUBLIC "${LAKEFOLD_DEPS}/include")
+lakefold_layer(formats lakefold_delta lakefold_sql)
 lakefold_layer(changes lakefold_formats)
-lakefold_layer(connect lakefold_changes "${MARIADB_LIBRARY}" "${ODBC_LIBRARY}" "${PQ_LIBRARY}" "${RDKAFKA_LIBRARY}")
+lakefold_layer(connect lakefold_changes)
 set_source_files_properties(src/lakefold/connect/postgres/connection.cc PROPERTIES
   INCLUDE_DIRECTORIES "${PQ_INCLUDE_DIR}" SKIP_UNITY_BUILD_INCLUSION ON)
 set_source_files_properties(src/lakefold/connect/mysql/connection.cc PROPERTIES
@@ -78,9 +79,17 @@ set_target_properties(lakefold_stores PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY bundled BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN")
 install(TARGETS lakefold_stores DESTINATION lib/lakefold)
 
+# This is never loaded. It depends on the libraries that are loaded at their first use, so that packaging finds them.
+file(CONFIGURE OUTPUT late.cc CONTENT "")
+add_library(lakefold_late MODULE "${PROJECT_BINARY_DIR}/late.cc")
+target_link_libraries(lakefold_late PRIVATE -Wl,--no-as-needed ${LATE_LIBRARIES})
+set_target_properties(lakefold_late PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY bundled BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN" UNITY_BUILD OFF EXPORT_COMPILE_COMMANDS OFF)
+install(TARGETS lakefold_late DESTINATION lib/lakefold)
+
 add_executable(lakefold src/lakefold/cli/main.cc)
 target_link_libraries(lakefold PRIVATE lakefold_cli)
-add_dependencies(lakefold lakefold_stores)
+add_dependencies(lakefold lakefold_late lakefold_stores)
 set_source_files_properties(src/lakefold/base/release.cc PROPERTIES COMPILE_DEFINITIONS LAKEFOLD_VERSION="${PROJECT_VERSION}")
 # One search path serves both places. CMake pads one that it will rewrite with empty entries, and the loader
 # takes those for the working directory.

@@ -8,8 +8,8 @@ TESTS ?= ON
 APT ?= ON
 
 SYSTEM_PACKAGES := ca-certificates cmake g++ ninja-build python3-venv libarchive-dev libcli11-dev \
-	libcurl4-openssl-dev libexpat1-dev libfmt-dev libicu-dev libmariadb-dev libpcre2-dev libroaring-dev libsimdjson-dev \
-	libssl-dev libpq-dev librdkafka-dev libxxhash-dev libyaml-cpp-dev nlohmann-json3-dev unixodbc-dev zlib1g-dev
+	libcurl4-openssl-dev libdeflate-dev libexpat1-dev libfmt-dev libicu-dev libmariadb-dev libpcre2-dev libroaring-dev libsimdjson-dev \
+	libssl-dev libpq-dev librdkafka-dev libxxhash-dev libyaml-cpp-dev nlohmann-json3-dev unixodbc-dev
 # npm fetches DuckDB. Debian's package would clash with a Node.js that was installed in another way.
 SYSTEM_PACKAGES += $(if $(shell command -v npm),,npm)
 ifeq ($(TESTS),ON)
@@ -209,7 +209,13 @@ format: $(DEPS)/lint.installed
 	$(BIN)/ruff check --fix --quiet
 	$(BIN)/ruff format --quiet
 
-bench: $(DEPS)/mysql/bin/mysqld
+# Each peer has a release of DuckDB of its own.
+$(DEPS)/peers/%/installed: requirements/peer-%.txt | $(DEPS)/system.installed
+	$(BIN)/pip install --quiet --upgrade --target $(@D) --requirement $<
+	@touch $@
+
+bench: export LAKEFOLD_DEPS := $(DEPS)
+bench: $(DEPS)/mysql/bin/mysqld $(DEPS)/peers/duckdb/installed $(DEPS)/peers/ducklake/installed
 bench: all $(DEPS)/interop.installed $(DEPS)/delta-jars $(DEPS)/kafka-jars $(DEPS)/postgres.installed
 	PYTHONPATH=python DELTA_JARS=$(DEPS)/delta-jars KAFKA_JARS=$(DEPS)/kafka-jars \
 		$(BIN)/python -m bench $(BUILD)/lakefold $(BUILD)/bench $(BENCH_FLAGS)

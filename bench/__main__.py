@@ -7,9 +7,11 @@ from pathlib import Path
 
 from bench.changes import changes
 from bench.formats import formats
+from bench.freshness import arrivals, transactions
 from bench.growth import growth
 from bench.history import history
 from bench.kafka import kafka
+from bench.lookups import lookups
 from bench.mirrors import idle, mysql, postgres
 from bench.repairs import repairs
 from bench.report import Comparison, chart, table
@@ -21,6 +23,9 @@ from bench.views import views
 
 GROUPS: dict[str, Callable[[Suite], Iterator[Comparison]]] = {
     "peers": Suite.peers,
+    "arrivals": arrivals,
+    "transactions": transactions,
+    "lookups": lookups,
     "modes": Suite.modes,
     "formats": formats,
     "scale": Suite.scale,
@@ -48,10 +53,11 @@ def main() -> None:
     parser.add_argument("scratch", type=Path, help="keeps the generated feeds, and gets chart.svg")
     parser.add_argument("--only", nargs="+", choices=GROUPS, default=list(GROUPS), help="groups of cases")
     parser.add_argument("--cores", type=int, default=2, help="how many cores all engines get")
+    parser.add_argument("--freshness-seconds", type=int, default=120, help="the length of `transactions`")
     arguments = parser.parse_args()
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: arguments.cores])
 
-    suite = Suite(arguments.binary.resolve(), arguments.scratch.resolve())
+    suite = Suite(arguments.binary.resolve(), arguments.scratch.resolve(), arguments.freshness_seconds)
     everything: list[Comparison] = []
     for group in arguments.only:
         comparisons = list(GROUPS[group](suite))

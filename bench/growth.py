@@ -14,7 +14,7 @@ import pyarrow.parquet
 
 from bench.measure import Usage
 from bench.product import measure_run
-from bench.report import MB, REPEATS, Comparison, median
+from bench.report import MB, REPEATS, Comparison, median, verdict
 from bench.suite import Suite, WrongResult
 
 FILES = "STREAM read_files('in', format => '{}')"
@@ -125,7 +125,7 @@ def growth(suite: Suite) -> Iterator[Comparison]:
         yield Comparison(case, median(large[1:]), shape.tenth, median(small[1:]).seconds, shape.most_ratio)
         if shape.deliver is _cell:
             peak, most = max(usage.peak_bytes for usage in large), MOST_MEMORY_PER_CELL_BYTE * CELL_BYTES
-            verdict = "met" if peak <= most else "**missed**"
             suite.notes.append(
-                f"The cell's highest peak of memory, {peak / MB:.0f} MB, under {most / MB:.0f} MB: {verdict}."
+                f"The cell's highest peak of memory, {peak / MB:.0f} MB, under {most / MB:.0f} MB: "
+                f"{verdict(peak <= most)}."
             )

@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from bench.answers import Mode
 from bench.database import connect
 from bench.engine import open_delta
 from bench.measure import Usage
-from bench.product import measure_run
+from bench.product import measure_run, query
 from bench.report import Comparison
 from bench.suite import Suite, WrongResult
 from tests.interop.mysql_server import PROGRAMS, running_mysql
@@ -35,24 +36,42 @@ def _seconds(*command: str | Path) -> float:
     return time.perf_counter() - start
 
 
-class _Mirror:
-    def __init__(self, suite: Suite, call: str) -> None:
-        self.folder = suite.root / "lakefold"
+def _postgres_url(server: Any) -> str:
+    return f"postgresql://{server.user}:{server.password}@{server.host}:{server.port}/postgres"
+
+
+class Mirror:
+    """A project that mirrors the tables of `call` into the schema `s`."""
+
+    def __init__(self, suite: Suite, call: str, mode: Mode = Mode.SCD1) -> None:
+        self.folder, self.mode = suite.root / "mirror", mode
         self.command = [str(suite.binary), "--memory-limit", "1GB"]
         shutil.rmtree(self.folder, ignore_errors=True)
         self.folder.mkdir(parents=True)
         (self.folder / "pipeline.sql").write_text(
-            f"CREATE STREAMING SCHEMA s FLOW AUTO CDC FROM STREAM {call}"
+            f"CREATE STREAMING SCHEMA s FLOW AUTO CDC FROM STREAM {call} STORED AS SCD {mode.value}"
         )
+
+    @classmethod
+    def of_postgres(cls, suite: Suite, server: Any, mode: Mode = Mode.SCD1) -> "Mirror":
+        return cls(suite, f"read_postgres('public.*', connection => '{_postgres_url(server)}')", mode)
+
+    def table(self, name: str) -> Path:
+        return self.folder / "warehouse/main/s" / name
+
+    def sql(self, statement: str) -> str:
+        return query(self.command, self.folder, statement)
 
     def run(self) -> Usage:
         return measure_run(self.command, self.folder)
 
-    def check(self, server: Any, prefix: str = "") -> None:
-        for table in TABLES:
+    def check(self, server: Any, tables: list[str], prefix: str = "") -> None:
+        current = "WHERE __END_AT IS NULL" if self.mode is Mode.SCD2 else ""
+        for table in tables:
             with connect() as connection:
-                scan = open_delta(connection, self.folder / "warehouse/main/s" / table)
-                ours = connection.execute(f"SELECT count(*)::text, sum(amount)::text FROM {scan}").fetchall()
+                scan = open_delta(connection, self.table(table))
+                totals = f"SELECT count(*)::text, sum(amount)::text FROM {scan} {current}"
+                ours = connection.execute(totals).fetchall()
             if ours != server.sql(f"SELECT count(*), sum(amount) FROM {prefix}{table}"):
                 raise WrongResult(f"{table} differs from the server's")
 
@@ -77,12 +96,12 @@ class _Mirror:
 
 def postgres(suite: Suite) -> Iterator[Comparison]:
     with running_postgres() as server:
-        url = f"postgresql://{server.user}:{server.password}@{server.host}:{server.port}/postgres"
+        url = _postgres_url(server)
         numbers = f"(SELECT n, md5(n::text) AS sha FROM generate_series(1, {ROWS}) n) numbers"
         for table in TABLES:
             server.sql(f"CREATE TABLE {table} ({COLUMNS}); INSERT INTO {table} SELECT {CELLS} FROM {numbers}")
         server.sql("VACUUM (FREEZE)")
-        mirror = _Mirror(suite, f"read_postgres('public.*', connection => '{url}')")
+        mirror = Mirror.of_postgres(suite, server)
         dump = _seconds(server.programs / "pg_dump", url)
         yield Comparison("PostgreSQL: copy of 2M rows", mirror.run(), "pg_dump to nowhere", dump, 1.5)
 
@@ -94,7 +113,7 @@ def postgres(suite: Suite) -> Iterator[Comparison]:
         flags = f"--dbname={url} --start --file=/dev/null --fsync-interval=0 {options}"
         log = _seconds(server.programs / "pg_recvlogical", *flags.split())
         yield Comparison("PostgreSQL: 1M updates", mirror.run(), "pg_recvlogical to nowhere", log, 2)
-        mirror.check(server)
+        mirror.check(server, TABLES)
 
 
 def mysql(suite: Suite) -> Iterator[Comparison]:
@@ -113,7 +132,7 @@ def mysql(suite: Suite) -> Iterator[Comparison]:
                 f"SET cte_max_recursion_depth = {ROWS}; INSERT INTO {table} SELECT {CELLS} FROM {numbers}"
             )
             server.sql(f"USE shop; SET sql_log_bin = 0; CREATE TABLE {table} ({COLUMNS}); {filling}")
-        mirror = _Mirror(
+        mirror = Mirror(
             suite, f"read_mysql('shop.*', connection => 'mysql://root@{server.host}:{server.port}')"
         )
         dump = _seconds(PROGRAMS / "mysqldump", *login, "--single-transaction", "shop")
@@ -127,14 +146,13 @@ def mysql(suite: Suite) -> Iterator[Comparison]:
         usage = mirror.run()
         yield Comparison("MySQL: 1M updates", usage, "mysqlbinlog to nowhere", log, 2)
         yield Comparison("MySQL: 1M updates", usage, "mysqlbinlog, decoding the rows", decoded, None)
-        mirror.check(server, "shop.")
+        mirror.check(server, TABLES, "shop.")
 
 
 def idle(suite: Suite) -> Iterator[Comparison]:
     with running_postgres() as server:
-        url = f"postgresql://{server.user}:{server.password}@{server.host}:{server.port}/postgres"
         server.sql("".join(f"CREATE TABLE t{number} ({COLUMNS});" for number in range(IDLE_TABLES)))
-        seconds = _Mirror(suite, f"read_postgres('public.*', connection => '{url}')").idle_cpu_seconds()
+        seconds = Mirror.of_postgres(suite, server).idle_cpu_seconds()
     yield Comparison(
         "CPU of 1,000 idle tables", Usage(seconds, 0, 0), "the time that passed", IDLE_SECONDS, 0.01
     )

@@ -1,8 +1,11 @@
-"""The two usual alternatives. Each step runs in a new process, whose start-up and imports are not timed."""
+"""The usual alternatives. Each step runs in a new process, whose start-up and imports are not timed."""
 
+import json
 import multiprocessing
+import os
+import subprocess
+import sys
 import time
-from abc import abstractmethod
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
@@ -15,10 +18,10 @@ from bench.measure import Usage, counter
 from bench.workload import ROW_GROUP_ROWS
 
 
-class Peer(Engine):
-    @abstractmethod
-    def merge(self, events: str) -> None:
-        """Apply the events of a SQL table expression."""
+class DeltalakeMerge(Engine):
+    """The usual MERGE statements, with the change feed on. They get late events wrong."""
+
+    drops_late_events = True
 
     def apply(self, step: Path) -> Usage:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
@@ -31,12 +34,6 @@ class Peer(Engine):
         return Usage(
             seconds, counter("self", "status", "VmHWM") * 1024, counter("self", "io", "wchar") - written
         )
-
-
-class DeltalakeMerge(Peer):
-    """The usual MERGE statements, with the change feed on. They get late events wrong."""
-
-    drops_late_events = True
 
     def merge(self, events: str) -> None:
         with connect() as connection:
@@ -91,18 +88,33 @@ class DeltalakeMerge(Peer):
         return open_delta(connection, self.folder)
 
 
-class DuckdbSql(Peer):
+class DuckdbSql(Engine):
     """Hand-written SQL in DuckDB's own format. Deletes stay as tombstones, so late events come out right."""
 
-    def merge(self, events: str) -> None:
-        database = self.folder / "table.duckdb"
-        is_scd1 = self.mode is Mode.SCD1
-        if not database.exists():
+    packages = "duckdb"
+
+    def apply(self, step: Path) -> Usage:
+        events, is_scd1 = scan([step]), self.mode is Mode.SCD1
+        if step == self.feed.steps[0]:
             sql = f"CREATE TABLE state AS {(latest if is_scd1 else versions)(self.feed.workload, events)}"
         else:
             sql = self._merge_scd1(events) if is_scd1 else self._merge_scd2(events)
-        with connect(database) as connection:  # Closing checkpoints, and that is timed too.
-            connection.execute(f"BEGIN; {sql}; COMMIT")
+        return self._execute(f"BEGIN; {sql}; COMMIT")
+
+    def _execute(self, sql: str) -> Usage:
+        return self._run_step(str(self.folder / "table.duckdb"), sql)
+
+    def _packages_folder(self) -> Path:
+        return Path(os.environ["LAKEFOLD_DEPS"], "peers", self.packages)
+
+    def _run_step(self, database: str, sql: str) -> Usage:
+        done = subprocess.run(
+            [sys.executable, "-m", "bench.duckdb_step", database, sql],
+            env={**os.environ, "PYTHONPATH": str(self._packages_folder())},
+            check=True,
+            stdout=subprocess.PIPE,
+        )
+        return Usage(**json.loads(done.stdout))
 
     def _same_key(self, left: str, right: str) -> str:
         return " AND ".join(f"{left}.{name} = {right}.{name}" for name in self.feed.workload.key_names)
@@ -136,5 +148,19 @@ class DuckdbSql(Peer):
                 FROM chain WHERE op IS NOT NULL"""
 
     def open(self, connection: Connection) -> str:
-        connection.execute(f"ATTACH {quote(self.folder / 'table.duckdb')} AS peer (READ_ONLY)")
-        return "(FROM peer.state WHERE op <> 'DELETE')"
+        rows = self.folder / "rows.parquet"
+        self._execute(f"COPY (FROM state WHERE op <> 'DELETE') TO {quote(rows)}")
+        return scan([rows])
+
+
+class Ducklake(DuckdbSql):
+    """The same SQL on DuckLake, which keeps open Parquet files as lakefold does."""
+
+    packages = "ducklake"
+
+    def _execute(self, sql: str) -> Usage:
+        [extension] = self._packages_folder().glob("duckdb_extension_ducklake/**/*.duckdb_extension")
+        catalog, data = quote(f"ducklake:{self.folder}/catalog.db"), quote(self.folder / "data")
+        return self._run_step(
+            "", f"LOAD {quote(extension)}; ATTACH {catalog} AS lake (DATA_PATH {data}); USE lake; {sql}"
+        )

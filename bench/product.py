@@ -41,6 +41,12 @@ def measure_first_run(command: list[str], folder: Path) -> Usage:
     return measure_run(command, folder)
 
 
+def query(command: list[str], folder: Path, statement: str) -> str:
+    """Returns the statement's rows as JSON lines."""
+    arguments = [*command, "sql", "--format", "json", statement]
+    return subprocess.run(arguments, cwd=folder, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
 class Lakefold(Engine):
     def __init__(
         self, command: list[str], folder: Path, feed: Feed, mode: Mode, properties: str = ""
@@ -59,18 +65,19 @@ class Lakefold(Engine):
             KEYS ({", ".join(feed.workload.key_names)})
             APPLY AS DELETE WHEN op = 'DELETE' SEQUENCE BY seq {CLAUSES[mode]};""")
 
-    def apply(self, step: Path) -> Usage:
+    def deliver(self, step: Path) -> None:
         for file in self.feed.deliveries(step):
             (self.folder / "in" / file.name).hardlink_to(file)
+
+    def apply(self, step: Path) -> Usage:
+        self.deliver(step)
         return self.run()
 
     def run(self) -> Usage:
         return measure_run(self.command, self.folder, *self.run_flags)
 
     def sql(self, statement: str) -> str:
-        """Returns the statement's rows as JSON."""
-        command = [*self.command, "sql", "--format", "json", statement]
-        return subprocess.run(command, cwd=self.folder, check=True, stdout=subprocess.PIPE, text=True).stdout
+        return query(self.command, self.folder, statement)
 
     def open(self, connection: Connection) -> str:
         return open_delta(connection, self.table)

@@ -27,6 +27,10 @@ def median(usages: Iterable[Usage]) -> Usage:
     return ordered[len(ordered) // 2]
 
 
+def verdict(is_met: bool) -> str:
+    return "met" if is_met else "**missed**"
+
+
 @dataclass(frozen=True)
 class Comparison:
     case: str
@@ -44,7 +48,7 @@ class Comparison:
     def verdict(self) -> str:
         if self.most_ratio is None:
             return ""
-        return f"≤ {self.most_ratio:.3g}: {'met' if self.ratio <= self.most_ratio else '**missed**'}"
+        return f"≤ {self.most_ratio:.3g}: {verdict(self.ratio <= self.most_ratio)}"
 
 
 def _megabytes(size: int, decimals: int) -> str:

@@ -149,7 +149,7 @@ def spark(suite: Suite) -> Iterator[Comparison]:
             merge = SparkMerge(session, suite.root / f"spark/{mode.name}", feed, mode)
             alone, on_spark, theirs = suite.run(product, inside, merge)
             for case, steps, target in (
-                ("Load of 5M events", slice(1), None),
+                ("Load of 5M events", slice(1), 1 / 1.5),
                 ("50,000 events", WARM_BATCHES, 1 / 3),
             ):
                 seconds = average(theirs[steps]).seconds

@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -12,9 +13,9 @@ import deltalake
 from bench.answers import Mode
 from bench.engine import Engine
 from bench.measure import Usage
-from bench.peers import DeltalakeMerge, DuckdbSql
+from bench.peers import DeltalakeMerge, DuckdbSql, Ducklake
 from bench.product import Lakefold
-from bench.report import MB, Comparison, average
+from bench.report import MB, REPEATS, Comparison, average, median, verdict
 from bench.workload import CUSTOMER, Feed, Workload, generate
 
 # Eight large batches, so that one of them compacts.
@@ -45,10 +46,18 @@ class WrongResult(Exception):
     """An engine that should be right is not."""
 
 
+def _deltalake_scan(table: Path) -> Usage:
+    start = time.perf_counter()
+    for _ in deltalake.QueryBuilder().register("t", deltalake.DeltaTable(table)).execute("SELECT * FROM t"):
+        pass
+    return Usage(time.perf_counter() - start, 0, 0)
+
+
 @dataclass
 class Suite:
     binary: Path
     root: Path
+    freshness_seconds: int
     notes: list[str] = field(default_factory=list)
     _main: dict[Mode, list[Usage]] = field(default_factory=dict)
 
@@ -79,21 +88,31 @@ class Suite:
     def peers(self) -> Iterator[Comparison]:
         for mode in TYPES:
             product = self.lakefold(MAIN, mode)
-            ours, duckdb = self.run(product, DuckdbSql(self.root / "duckdb", product.feed, mode))
+            ours, duckdb, ducklake = self.run(
+                product,
+                DuckdbSql(self.root / "duckdb", product.feed, mode),
+                Ducklake(self.root / "ducklake", product.feed, mode),
+            )
             self._main[mode] = ours
-            first_steps = replace(
-                product.feed, steps=product.feed.steps[:4]
-            )  # It is slow, and never compacts.
-            [merge] = self.run(DeltalakeMerge(self.root / "deltalake", first_steps, mode))
-            for case, steps, name, peer, target in (
-                ("Load of 5M events", slice(1), "DuckDB", duckdb, 0.85),
-                ("Load of 5M events", slice(1), "deltalake", merge, None),
-                ("50,000 events", LARGE_BATCHES, "DuckDB", duckdb, 1.25),
-                ("50,000 events", LARGE_BATCHES, "deltalake", merge, 0.1),
-                ("1,000 events", SMALL_BATCHES, "DuckDB", duckdb, 1),
+            # deltalake is slow and never compacts, so it takes only a few batches of each size.
+            few_steps = replace(product.feed, steps=product.feed.steps[:3] + product.feed.steps[-1:])
+            [merge] = self.run(DeltalakeMerge(self.root / "deltalake", few_steps, mode))
+            for case, steps, merge_steps, target in (
+                ("Load of 5M events", slice(1), slice(1), 0.8),
+                ("50,000 events", LARGE_BATCHES, slice(1, 3), 0.5),
+                ("1,000 events", SMALL_BATCHES, slice(3, None), 0.35),
             ):
-                seconds = average(peer[steps]).seconds
-                yield Comparison(f"{case}, {mode.value}", average(ours[steps]), name, seconds, target, True)
+                peers = {
+                    "DuckDB": duckdb[steps],
+                    "DuckLake": ducklake[steps],
+                    "deltalake": merge[merge_steps],
+                }
+                seconds = {name: average(usages).seconds for name, usages in peers.items()}
+                for name in peers:
+                    most_ratio = target if seconds[name] == min(seconds.values()) else None
+                    yield Comparison(
+                        f"{case}, {mode.value}", average(ours[steps]), name, seconds[name], most_ratio, True
+                    )
             yield self._nothing_new(product)
 
     def _nothing_new(self, product: Lakefold) -> Comparison:
@@ -109,21 +128,32 @@ class Suite:
         workload = Workload(40_000_000, 50_000_000, (1_000,) * 5)
         for mode in TYPES:
             main = self.main_run(mode)
-            [(load, *batches)] = self.run(self.lakefold(workload, mode, "--memory-limit", "1GB"))
+            product = self.lakefold(workload, mode, "--memory-limit", "1GB")
+            [(load, *batches)] = self.run(product)
             yield Comparison(
                 f"Load of 50M events in 1 GB, {mode.value}", load, "5M events", main[0].seconds, 15
             )
             small = average(main[SMALL_BATCHES]).seconds
             yield Comparison(
-                f"1,000 events into 40M keys, {mode.value}", average(batches), "4M keys", small, 2
+                f"1,000 events into 40M keys, {mode.value}", average(batches), "4M keys", small, 1.3
             )
-            verdict = "met" if load.peak_bytes < 1300 * MB else "**missed**"
-            self.notes.append(f"Peak memory under 1,300 MB, {mode.value}: {verdict}.")
+            size = sum(file.stat().st_size for file in product.table.rglob("*"))
+            self.notes.append(
+                f"The {mode.value} load wrote {load.written_bytes / size:.2f} times the table's "
+                f"{size / MB:,.0f} MB (at most 2.5: {verdict(load.written_bytes <= 2.5 * size)}), and stayed "
+                f"under 1,300 MB of memory: {verdict(load.peak_bytes < 1300 * MB)}."
+            )
 
     def ageing(self) -> Iterator[Comparison]:
         for mode in TYPES:
             product = self.lakefold(Workload(batches=(1_000,) * 1000), mode)
+            fresh = Lakefold(product.command, self.root / "watching", product.feed, mode)
+            fresh.apply(product.feed.steps[0])
             [usages] = self.run(product)
+            scans = [[_deltalake_scan(engine.table) for engine in (product, fresh)] for _ in range(REPEATS)]
+            aged, loaded = map(median, zip(*scans, strict=True))
+            case = f"deltalake's scan after 1,000 batches, {mode.value}"
+            yield Comparison(case, aged, "after the load", loaded.seconds, 1.5)
             early = average(usages[13:29]).seconds
             yield Comparison(
                 f"Small batches 985-1,000, {mode.value}", average(usages[-16:]), "13-28", early, 1.5
@@ -186,5 +216,5 @@ class Suite:
             yield Comparison(f"{name}: growth", ours[0], "a quarter of the load", small.seconds, 5)
 
     def remove_tables(self) -> None:
-        for name in ("lakefold", "duckdb", "deltalake", "spark"):
+        for name in ("lakefold", "duckdb", "watching", "mirror", "ducklake", "deltalake", "spark"):
             shutil.rmtree(self.root / name, ignore_errors=True)

@@ -32,11 +32,13 @@ if(NOT EXISTS "${LAKEFOLD_DEPS}/lib/libduckdb.so" OR NOT EXISTS "${LAKEFOLD_DEPS
   message(FATAL_ERROR "DuckDB was not found: run `make libraries`")
 endif()
 lakefold_bundle(duckdb "${LAKEFOLD_DEPS}/lib/libduckdb.so")
-target_include_directories(duckdb INTERFACE "${LAKEFOLD_DEPS}/include")
+set(DUCKDB_LIBRARY "${LAKEFOLD_DEPS}/lib/libduckdb.so")
 install(FILES cmake/duckdb-license.txt DESTINATION share/lakefold/licenses RENAME duckdb.txt)
 
 find_library(ARCHIVE_LIBRARY archive REQUIRED)
+find_library(CRYPTO_LIBRARY crypto REQUIRED)
 find_library(CURL_LIBRARY curl REQUIRED)
+find_library(DEFLATE_LIBRARY deflate REQUIRED)
 find_library(EXPAT_LIBRARY expat REQUIRED)
 find_library(MARIADB_LIBRARY mariadb REQUIRED)
 find_path(MARIADB_INCLUDE_DIR mariadb_com.h PATH_SUFFIXES mariadb mysql REQUIRED)
@@ -56,11 +58,17 @@ find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(ICU REQUIRED COMPONENTS i18n uc)
 find_package(nlohmann_json REQUIRED)
-find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(simdjson REQUIRED)
 find_package(Threads REQUIRED)
 find_package(yaml-cpp REQUIRED)
-find_package(ZLIB REQUIRED)
+
+# These are loaded at their first use (base/io/late_library.h), by the names that linking would have recorded.
+foreach(library ARCHIVE CRYPTO CURL DUCKDB MARIADB ODBC PQ RDKAFKA)
+  execute_process(COMMAND "${CMAKE_OBJDUMP}" -p "${${library}_LIBRARY}" OUTPUT_VARIABLE headers COMMAND_ERROR_IS_FATAL ANY)
+  string(REGEX MATCH "SONAME +([^\n]+)" soname "${headers}")
+  add_compile_definitions(LAKEFOLD_${library}_LIBRARY="${CMAKE_MATCH_1}")
+  list(APPEND LATE_LIBRARIES "${${library}_LIBRARY}")
+endforeach()
 
 # Arrow's Parquet library exports a simdjson of another version, whose objects have another layout. The one whose
 # headers we compile with must come first, or the linker takes that one instead.

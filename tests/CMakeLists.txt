@@ -3,6 +3,10 @@ find_package(GTest REQUIRED)
 # Tests take longer to compile than to run.
 set(CMAKE_CXX_FLAGS_RELEASE "-O0 -DNDEBUG")
 
+# The tests find DuckDB where the command does. A sanitizer's own dlopen() would not search a RUNPATH.
+set(CMAKE_BUILD_RPATH "${PROJECT_BINARY_DIR}/bundled")
+add_link_options(LINKER:--disable-new-dtags)
+
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cc)
 add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC "${PROJECT_SOURCE_DIR}")

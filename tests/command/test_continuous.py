@@ -65,11 +65,59 @@ def test_waits_for_its_first_files(lakefold):
     assert run.wait() == 0
 
 
-def test_a_fault_that_will_not_pass_ends_the_run(lakefold, running):
+def test_a_run_ends_when_no_table_can_go_on(lakefold):
+    lakefold.write(
+        "pipeline.sql",
+        "CREATE STREAMING TABLE raw FLOW AUTO CDC FROM STREAM json.`in` KEYS (id) SEQUENCE BY seq",
+    )
+    lakefold.write("in/1.json", [{"id": 1, "seq": 1}])
+    running = lakefold.start("run", "pipeline.sql", "--continuous")
+    read_until(running.stdout, "1 updated")
     lakefold.write("in/2.json", [{"id": 2}])
     assert running.wait() == 1
     assert "NULL_SEQUENCE" in running.stderr.read()
     assert lakefold.rows(STATES) == [("RUNNING",), ("FAILED",)]
+
+
+def test_a_table_that_fails_for_good_does_not_end_the_others(lakefold):
+    sound = "CREATE STREAMING TABLE other AS SELECT * FROM STREAM read_files('more', format => 'json')"
+    lakefold.write("pipeline.sql", PIPELINE + sound)
+    lakefold.write("in/1.json", [{"id": 1, "seq": None}, {"id": 2, "seq": 1}])
+    lakefold.write("more/1.json", [{"id": 1}])
+    run = lakefold.start("run", "pipeline.sql", "--continuous")
+    read_until(run.stderr, "NULL_SEQUENCE")
+    lakefold.write("more/2.json", [{"id": 2}, {"id": 3}])
+    read_until(run.stdout, "2 rows added")
+    assert run.poll() is None
+
+
+def test_steady_input_is_committed_at_most_once_a_second(lakefold):
+    lakefold.write("pipeline.sql", "CREATE STREAMING TABLE t AS SELECT * FROM STREAM json.`in`")
+    lakefold.write("in/0.json", [{"id": 0}])
+    started = time.monotonic()
+    run = lakefold.start("run", "pipeline.sql", "--continuous")
+    read_until(run.stdout, "1 updated")
+    for number in range(1, 100):
+        lakefold.write(f"in/{number}.json", [{"id": number}])
+        time.sleep(0.02)
+    while lakefold.rows("SELECT count(*) FROM t") != [(100,)]:
+        assert run.poll() is None
+    assert lakefold.commits("t") <= 1 + time.monotonic() - started
+
+
+def test_runs_are_merged_while_batches_go_on(lakefold, running):
+    chance = random.Random(2)
+    newest = {1: 1}
+    for seq in range(2, 60):
+        events = {chance.randrange(40): seq for _ in range(8)}
+        lakefold.write(f"in/{seq}.json", [{"id": key, "seq": seq} for key in events])
+        newest |= events
+        read_until(running.stdout, "SCD 1")
+    running.terminate()
+    assert running.wait() == 0
+    assert lakefold.rows("SELECT * FROM users ORDER BY id") == sorted(newest.items())
+    assert lakefold.records("DESCRIBE DETAIL users")[0]["numFiles"] < 20
+    lakefold("check")
 
 
 def test_a_table_has_its_own_interval(lakefold):

@@ -45,7 +45,7 @@ def test_an_installed_folder_runs_after_being_moved(lakefold):
     moved = (lakefold.folder / "installed").rename(lakefold.folder / "moved")
     lakefold.binary = moved / "bin/lakefold"
     libraries = [line.split()[2] for line in output_of("ldd", lakefold.binary).splitlines() if "=>" in line]
-    assert any("libduckdb" in library for library in libraries)
+    assert any("libarrow" in library for library in libraries)
     assert [path for path in libraries if not path.startswith((f"{moved}/", "/lib", "/usr/"))] == []
     output_of(moved / "share/lakefold/examples/demo", lakefold.binary, lakefold.folder)
     check_example(lakefold)

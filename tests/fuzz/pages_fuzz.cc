@@ -1,4 +1,4 @@
-// Writes Parquet files as a target does, and reads random rows of them with the decoder in keyed/pages. A
+// Writes Parquet files as a target does, and reads random rows of them with the decoder in delta/pages. A
 // whole file must give the rows that were written, and a damaged one valid Arrow data or an error. The files
 // have no checksums, so that damage reaches the decoder.
 
@@ -10,8 +10,8 @@
 #include "lakefold/base/json_text.h"
 #include "lakefold/base/types.h"
 #include "lakefold/delta/data_file_writer.h"
+#include "lakefold/delta/pages/sparse_file.h"
 #include "lakefold/keyed/keyed_writer.h"
-#include "lakefold/keyed/pages/sparse_file.h"
 #include "lakefold/sql/syntax/parse.h"
 #include "tests/fuzz/driver.h"
 
@@ -62,14 +62,14 @@ class PageFuzzer {
     const bool is_whole = rounds_++ % kRoundsForOneFile == 0;
     if (is_whole) WriteNewFile();
     storage_->Replace(path_, is_whole ? bytes_ : Damaged());
-    std::vector<RowRange> ranges;
+    std::vector<delta::RowRange> ranges;
     std::vector<int32_t> rows;
     for (int64_t begin = Length() - 1; begin < rows_->num_rows(); begin = ranges.back().end + Length()) {
       ranges.push_back({begin, std::min(begin + Length(), rows_->num_rows())});
       for (int64_t row = begin; row < ranges.back().end; ++row) rows.push_back(static_cast<int32_t>(row));
     }
     try {
-      const BatchPtr read = SparseFile(*storage_, path_).Read(rows_->schema(), ranges);
+      const BatchPtr read = delta::SparseFile(*storage_, path_).Read(rows_->schema(), ranges);
       Require(read->Validate().ok(), "the decoder gives valid Arrow data");
       Require(!is_whole || read->Equals(*Take(rows_, rows)), "the decoder gives the rows that were written");
       for (const ArrayPtr& column : read->columns()) Visit(*column);
@@ -102,7 +102,8 @@ class PageFuzzer {
                                .codec = random_.OneIn(8)   ? arrow::Compression::LZ4
                                         : random_.OneIn(3) ? arrow::Compression::SNAPPY
                                                            : arrow::Compression::UNCOMPRESSED,
-                               .row_group_rows = 50 + 3 * Length()};
+                               .row_group_rows = 50 + 3 * Length(),
+                               .has_restarts = true};
     options.tune = [&](parquet::WriterProperties::Builder& builder) {
       UseKeyedPages(*schema, 10 + Length(), builder);
       builder.disable_page_checksum();

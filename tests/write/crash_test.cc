@@ -58,7 +58,7 @@ std::vector<Error> CatchUp(const Context& context, const Writer& writer, int end
     WriteChain writes = PrepareBatch(table, writer, n, executor);
     writes.last().RecordProgress("f", progress, {std::to_string(n)});
     EXPECT_TRUE(turn.Commit(std::move(writes)));
-    if (const std::optional<Error> warning = TidyUp(turn, executor)) warnings.push_back(*warning);
+    if (const std::optional<Error> warning = TidyUp(turn, &executor)) warnings.push_back(*warning);
   }
   return warnings;
 }

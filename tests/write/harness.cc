@@ -40,7 +40,7 @@ fold::Counts TableHarness::Apply(const CdcFlow& flow, const Stream& events, cons
                               : PrepareChanges(table, flow, events, executor);
   fold::Counts counts = writes.last().counts;
   EXPECT_TRUE(turn.Commit(std::move(writes)));
-  EXPECT_FALSE(counts.events > 0 && TidyUp(turn, executor));
+  EXPECT_FALSE(counts.events > 0 && TidyUp(turn, &executor));
   return counts;
 }
 

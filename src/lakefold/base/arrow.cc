@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <cstring>
 #include <limits>
+#include <unordered_map>
 
 #include "lakefold/base/bitmap.h"
 #include "lakefold/base/error.h"
@@ -98,7 +99,12 @@ ArrayPtr Take(const ArrayPtr& values, std::span<const int32_t> indices) {
 BatchPtr Take(const BatchPtr& batch, std::span<const int32_t> indices) {
   const ArrayPtr index_array = IndexArray(indices);
   arrow::ArrayVector columns;
-  for (const ArrayPtr& column : batch->columns()) columns.push_back(TakeAt(column, index_array, indices));
+  std::unordered_map<const arrow::ArrayData*, ArrayPtr> taken;  // A column that stands twice is copied once.
+  for (const ArrayPtr& column : batch->columns()) {
+    ArrayPtr& values = taken[column->data().get()];
+    if (!values) values = TakeAt(column, index_array, indices);
+    columns.push_back(values);
+  }
   return arrow::RecordBatch::Make(batch->schema(), index_array->length(), std::move(columns));
 }
 

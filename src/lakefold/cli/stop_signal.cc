@@ -36,10 +36,10 @@ void CatchStopSignals() {
   for (const int number : {SIGTERM, SIGINT}) sigaction(number, &action, nullptr);
 }
 
-bool WaitForStopSignal(int64_t timeout_us) {
+bool WaitForStopSignal(int64_t timeout_us, int descriptor) {
   if (timeout_us > 0) {
-    pollfd wanted{stop_pipe[0], POLLIN};
-    poll(&wanted, 1,
+    std::array<pollfd, 2> wanted{{{stop_pipe[0], POLLIN}, {descriptor, POLLIN}}};
+    poll(wanted.data(), wanted.size(),
          static_cast<int>(std::min<int64_t>(timeout_us / 1000 + 1, std::numeric_limits<int>::max())));
   }
   return stop_requested;

@@ -3,7 +3,6 @@
 #include <arrow/buffer.h>
 #include <arrow/filesystem/filesystem.h>
 #include <arrow/io/interfaces.h>
-#include <dlfcn.h>
 #include <fmt/core.h>
 #include <fnmatch.h>
 
@@ -12,6 +11,7 @@
 #include <map>
 #include <set>
 
+#include "lakefold/base/io/late_library.h"
 #include "lakefold/base/uuid.h"
 #include "lakefold/cloud/block_cache.h"
 #include "lakefold/cloud/errors.h"
@@ -38,9 +38,7 @@ const Scheme* SchemeOf(std::string_view path) {
 }
 
 std::unique_ptr<Plugin> LoadPlugin() {
-  void* module = dlopen("liblakefold_stores.so", RTLD_LAZY);
-  void* make = module != nullptr ? dlsym(module, "MakeLakefoldPlugin") : nullptr;
-  if (make == nullptr) throw Error(kUnsupported, fmt::format("object stores cannot be used: {}", dlerror()));
+  void* const make = FindInLibrary("liblakefold_stores.so", "MakeLakefoldPlugin");
   return std::unique_ptr<Plugin>(reinterpret_cast<decltype(&MakeLakefoldPlugin)>(make)());
 }
 

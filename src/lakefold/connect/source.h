@@ -10,6 +10,7 @@
 
 #include "lakefold/base/decoded_changes.h"
 #include "lakefold/base/io/position.h"
+#include "lakefold/base/row_condition.h"
 #include "lakefold/base/stream.h"
 #include "lakefold/changes/keys_by_table.h"
 #include "lakefold/formats/option_reader.h"
@@ -65,7 +66,7 @@ struct LateFile {
 };
 
 // Reads the named columns of a batch, hidden ones too, in that order. Each call gives the same rows again.
-using ColumnReader = std::function<Stream(const std::vector<std::string>& columns)>;
+using ColumnReader = RowOpener<std::vector<std::string>>;
 
 // Says that a batch's rows are to be taken back: each was read from the end of a file that was not whole yet.
 struct TakenBack {

@@ -19,6 +19,7 @@
 #include "lakefold/base/types.h"
 #include "lakefold/base/uuid.h"
 #include "lakefold/base/variant.h"
+#include "lakefold/delta/pages/restarting_file.h"
 #include "lakefold/delta/protocol/paths.h"
 #include "lakefold/delta/protocol/statistics.h"
 #include "lakefold/delta/protocol/table_config.h"
@@ -185,7 +186,9 @@ class DataFileWriter::Impl {
     parquet::WriterProperties::Builder properties;
     properties.compression(options_.codec)->max_row_group_length(options_.row_group_rows);
     properties.enable_store_decimal_as_integer()->disable_dictionary()->enable_page_checksum();
-    if (!options_.statistics) properties.disable_statistics()->disable_write_page_index();
+    if (!options_.statistics)
+      properties.disable_statistics()->disable_write_page_index()->set_size_statistics_level(
+          parquet::SizeStatisticsLevel::None);
     std::shared_ptr<parquet::SchemaDescriptor> columns;
     Check(parquet::arrow::ToParquetSchema(stored_schema_.get(), *properties.build(), &columns));
     for (int leaf = 0; leaf < std::ssize(leaves); ++leaf) {
@@ -198,8 +201,12 @@ class DataFileWriter::Impl {
     if (options_.tune) options_.tune(properties);
     properties_ = properties.build();
     output_ = context_.storage->Create(path_);
-    writer_ = Unwrap(parquet::arrow::FileWriter::Open(*stored_schema_, arrow::default_memory_pool(), output_,
-                                                      properties_));
+    const auto root = std::static_pointer_cast<parquet::schema::GroupNode>(columns->schema_root());
+    Check(parquet::arrow::FileWriter::Make(
+        arrow::default_memory_pool(),
+        options_.has_restarts ? OpenRestartingFile(output_, root, properties_)
+                              : parquet::ParquetFileWriter::Open(output_, root, properties_),
+        stored_schema_, parquet::default_arrow_writer_properties(), &writer_));
   }
 
   void NoteNans(const arrow::ArrayVector& leaves) {

@@ -20,6 +20,7 @@ struct FileOptions {
   bool statistics = true;
   arrow::Compression::type codec = arrow::Compression::SNAPPY;
   int64_t row_group_rows = 1 << 18;
+  bool has_restarts = false;  // See pages/restarts.h. The file must then have a page index.
   // If set, this is called last and may override any Parquet setting.
   std::function<void(parquet::WriterProperties::Builder&)> tune;
 };

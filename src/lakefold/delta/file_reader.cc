@@ -13,12 +13,14 @@
 #include "lakefold/base/field_index.h"
 #include "lakefold/base/types.h"
 #include "lakefold/base/variant.h"
+#include "lakefold/delta/pages/sparse_file.h"
 #include "lakefold/delta/protocol/deletion_vector.h"
 #include "lakefold/delta/protocol/errors.h"
 #include "lakefold/delta/protocol/partition.h"
 #include "lakefold/delta/protocol/paths.h"
 #include "lakefold/delta/protocol/schema.h"
 #include "lakefold/delta/shredded_variants.h"
+#include "lakefold/delta/skipping.h"
 
 namespace lakefold::delta {
 namespace {
@@ -86,6 +88,7 @@ struct FileReader::Layout {
   SchemaPtr physical;  // The wanted columns as files name them, without kRowPositionColumn.
   SchemaPtr logical;   // The same columns as the table names them.
   SchemaPtr output;
+  std::optional<Skipping> skipping;
   bool has_variants = ContainsVariant(*arrow::struct_(physical->fields()));
 };
 
@@ -116,6 +119,42 @@ class FileReader::OpenFile {
     return {indices, arrow::schema(fields)};
   }
 
+  // Reads the row groups [begin, end) whole.
+  static Stream Read(const std::shared_ptr<OpenFile>& open, const ParquetFile& file, int begin, int end) {
+    const auto [fields, named] = open->Project(file);
+    return Transform(file.Read(fields, begin, end), open->layout_->output,
+                     [open, named = named, next = file.FirstRow(begin)](const BatchPtr& batch) mutable {
+                       return open->Finish(Rename(batch, named),
+                                           std::exchange(next, next + batch->num_rows()));
+                     });
+  }
+
+  // Reads what statistics leave in question of one row group. Decoding page by page pays only for a few
+  // pages.
+  static Stream ReadWanted(const std::shared_ptr<OpenFile>& open, const ParquetFile& file, int row_group) {
+    constexpr int64_t kLargestShare = 4;
+    const Layout& layout = *open->layout_;
+    if (!layout.skipping->MayHold(file, row_group)) return StreamOf(layout.output, {});
+    if (!SparseFile::CanRead(*file.metadata())) return Read(open, file, row_group, row_group + 1);
+    const std::vector<RowRange> ranges = layout.skipping->RowsInQuestion(*layout.storage, file, row_group);
+    int64_t rows = 0;
+    for (const RowRange& range : ranges) rows += range.end - range.begin;
+    if (rows * kLargestShare > file.metadata()->RowGroup(row_group)->num_rows())
+      return Read(open, file, row_group, row_group + 1);
+    const auto [fields, named] = open->Project(file);
+    arrow::FieldVector stored;
+    for (const int field : fields) stored.push_back(file.schema()->field(field));
+    const BatchPtr all = Rename(
+        SparseFile(*layout.storage, file.path(), file.metadata()).Read(arrow::schema(stored), ranges), named);
+    std::vector<BatchPtr> batches;
+    int64_t done = 0;
+    for (const auto& [begin, end] : ranges)
+      batches.push_back(
+          open->Finish(all->Slice(std::exchange(done, done + end - begin), end - begin), begin));
+    return StreamOf(layout.output, {Concatenate(layout.output, batches)});
+  }
+
+ private:
   // Turns stored rows, which start at position `first` of the file, into the selected rows of the table.
   BatchPtr Finish(const BatchPtr& stored, int64_t first) {
     const int64_t count = stored->num_rows();
@@ -132,7 +171,6 @@ class FileReader::OpenFile {
     return rows_.listed ? SelectRows(batch, first, Listed(), rows_.keeps_listed) : batch;
   }
 
- private:
   BatchPtr WithVariantsWhole(const BatchPtr& stored) const {
     if (!layout_->has_variants || stored->num_columns() == 0) return stored;
     const ArrayPtr whole =
@@ -170,9 +208,14 @@ FileReader::FileReader(const Context& context, std::string root, const TableConf
   }
   arrow::FieldVector output = logical;
   if (options.positions) output.push_back(arrow::field(std::string(kRowPositionColumn), arrow::int64()));
-  layout_ = std::make_shared<const Layout>(
-      Layout{context.storage, std::move(root), config.column_mapping() == "id", options.positions,
-             arrow::schema(physical), arrow::schema(logical), arrow::schema(output)});
+  layout_ = std::make_shared<const Layout>(Layout{
+      context.storage, std::move(root), config.column_mapping() == "id", options.positions,
+      arrow::schema(physical), arrow::schema(logical), arrow::schema(output),
+      options.wanted.Columns().empty() ? std::nullopt : std::optional(Skipping(config, options.wanted))});
+}
+
+bool FileReader::MayHaveWanted(const AddFile& file) const {
+  return !layout_->skipping || layout_->skipping->MayHold(file);
 }
 
 const SchemaPtr& FileReader::schema() const { return layout_->output; }
@@ -194,13 +237,13 @@ void FileReader::AddPieces(const FileAction& file, RowSelection rows, std::vecto
 
 RowGroupReader FileReader::ReaderOf(const FileAction& file, RowSelection rows) const {
   const auto open = std::make_shared<OpenFile>(layout_, file.partition_values, std::move(rows));
-  return [open, output = layout_->output](const ParquetFile& parquet, int begin, int end) {
-    const auto projection = open->Project(parquet);
-    return Transform(
-        parquet.Read(projection.first, begin, end), output,
-        [open, named = projection.second, next = parquet.FirstRow(begin)](const BatchPtr& batch) mutable {
-          return open->Finish(Rename(batch, named), std::exchange(next, next + batch->num_rows()));
-        });
+  if (!layout_->skipping) return std::bind_front(OpenFile::Read, open);
+  return [open, output = layout_->output](const ParquetFile& file, int next, int end) -> Stream {
+    return {output, [=, rows = StreamOf(output, {})]() mutable {
+              BatchPtr batch = rows.next();
+              while (!batch && next < end) batch = (rows = OpenFile::ReadWanted(open, file, next++)).next();
+              return batch;
+            }};
   };
 }
 

@@ -29,6 +29,9 @@ class FileReader {
 
   const SchemaPtr& schema() const;
 
+  // Returns false if the log shows that the file has none of ScanOptions::wanted.
+  bool MayHaveWanted(const AddFile& file) const;
+
   // Selects the rows that `vector` does not delete.
   RowSelection LiveRows(const std::optional<DeletionVector>& vector) const;
 

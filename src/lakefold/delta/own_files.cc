@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "lakefold/base/absolute_path.h"
+#include "lakefold/base/io/absolute_path.h"
 #include "lakefold/base/error.h"
 #include "lakefold/delta/protocol/deletion_vector.h"
 #include "lakefold/delta/protocol/paths.h"

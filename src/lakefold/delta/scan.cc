@@ -14,7 +14,9 @@ Stream ScanFiles(const Context& context, const std::string& root, const TableCon
                  const std::vector<AddFile>& files, const ScanOptions& options) {
   const FileReader reader(context, root, config, options);
   std::vector<Piece> pieces;
-  for (const AddFile& file : files) reader.AddPieces(file, reader.LiveRows(file.deletion_vector), pieces);
+  for (const AddFile& file : files) {
+    if (reader.MayHaveWanted(file)) reader.AddPieces(file, reader.LiveRows(file.deletion_vector), pieces);
+  }
   return ReadAhead(reader.schema(), std::move(pieces), context.threads);
 }
 

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "lakefold/base/row_condition.h"
 #include "lakefold/base/stream.h"
 #include "lakefold/delta/snapshot.h"
 
@@ -17,6 +18,8 @@ struct ScanOptions {
   std::optional<std::vector<std::string>> columns;
   // Adds a last column, kRowPositionColumn: each row's position in its file, as int64.
   bool positions = false;
+  // ScanFiles() and Scan() may leave out any rows for which this is not true.
+  RowCondition wanted;
 };
 
 // Gives the live rows of one file in the table's schema, read on the thread that pulls them.

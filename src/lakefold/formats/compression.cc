@@ -11,10 +11,33 @@
 
 #include "lakefold/base/arrow.h"
 #include "lakefold/base/error.h"
+#include "lakefold/base/io/late_library.h"
 #include "lakefold/base/text.h"
 
 namespace lakefold {
 namespace {
+
+LAKEFOLD_LATE_FUNCTION(LAKEFOLD_ARCHIVE_LIBRARY, archive_error_string);
+LAKEFOLD_LATE_FUNCTION(LAKEFOLD_ARCHIVE_LIBRARY, archive_filter_code);
+LAKEFOLD_LATE_FUNCTION(LAKEFOLD_ARCHIVE_LIBRARY, archive_filter_count);
+LAKEFOLD_LATE_FUNCTION(LAKEFOLD_ARCHIVE_LIBRARY, archive_format);
+LAKEFOLD_LATE_FUNCTION(LAKEFOLD_ARCHIVE_LIBRARY, archive_read_free);
+LAKEFOLD_LATE_FUNCTION(LAKEFOLD_ARCHIVE_LIBRARY, archive_read_new);
+LAKEFOLD_LATE_FUNCTION(LAKEFOLD_ARCHIVE_LIBRARY, archive_read_next_header);
+LAKEFOLD_LATE_FUNCTION(LAKEFOLD_ARCHIVE_LIBRARY, archive_read_open);
+LAKEFOLD_LATE_FUNCTION(LAKEFOLD_ARCHIVE_LIBRARY, archive_read_support_filter_bzip2);
+LAKEFOLD_LATE_FUNCTION(LAKEFOLD_ARCHIVE_LIBRARY, archive_read_support_filter_gzip);
+LAKEFOLD_LATE_FUNCTION(LAKEFOLD_ARCHIVE_LIBRARY, archive_read_support_filter_lz4);
+LAKEFOLD_LATE_FUNCTION(LAKEFOLD_ARCHIVE_LIBRARY, archive_read_support_filter_xz);
+LAKEFOLD_LATE_FUNCTION(LAKEFOLD_ARCHIVE_LIBRARY, archive_read_support_filter_zstd);
+LAKEFOLD_LATE_FUNCTION(LAKEFOLD_ARCHIVE_LIBRARY, archive_read_support_format_empty);
+LAKEFOLD_LATE_FUNCTION(LAKEFOLD_ARCHIVE_LIBRARY, archive_read_support_format_raw);
+LAKEFOLD_LATE_FUNCTION(LAKEFOLD_ARCHIVE_LIBRARY, archive_read_support_format_zip_streamable);
+// A template's argument cannot carry the attribute by which this function's format is checked.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wignored-attributes"
+LAKEFOLD_LATE_FUNCTION(LAKEFOLD_ARCHIVE_LIBRARY, archive_set_error);
+#pragma GCC diagnostic pop
 
 struct CodecOfFilter {
   int filter;

@@ -16,7 +16,6 @@ namespace lakefold {
 namespace {
 
 constexpr std::string_view kTriggerInterval = "pipelines.trigger.interval";
-constexpr int64_t kDefaultTriggerIntervalUs = 5'000'000;
 
 int64_t ParseTriggerInterval(std::string_view text, const Span& span) {
   if (const std::optional<int64_t> milliseconds = delta::ParseIntervalMs(text)) return *milliseconds * 1000;
@@ -155,11 +154,11 @@ class FileReader {
     }
   }
 
-  int64_t TriggerInterval(const Dataset& dataset) const {
+  std::optional<int64_t> TriggerInterval(const Dataset& dataset) const {
     if (const auto own = dataset.Property(kTriggerInterval))
       return ParseTriggerInterval(*own, dataset.span());
     const auto set = parameters_.find(std::string(kTriggerInterval));
-    return set == parameters_.end() ? kDefaultTriggerIntervalUs : ParseTriggerInterval(set->second, {});
+    return set == parameters_.end() ? std::nullopt : std::optional(ParseTriggerInterval(set->second, {}));
   }
 
   const Project& project_;

@@ -58,7 +58,7 @@ struct Dataset {
   sql::CreateDataset syntax;
   std::string text;         // Its statement, namespace and parameters.
   std::vector<Flow> flows;  // ONCE flows come first. A view has one flow, which is never run.
-  int64_t trigger_interval_us = 0;
+  std::optional<int64_t> trigger_interval_us;  // Without one, a continuous run updates it as input arrives.
   // This is set if its only flow keeps it equal to a table of a database, and in all tables of a mirror.
   std::optional<FollowedTable> followed;
   // The tables of the pipeline that it reads, through views too, and those of the flows that its own depend

@@ -18,16 +18,16 @@ BatchPtr KeyedColumns::FromFile(const BatchPtr& batch) const {
   return Conform(delta::Rename(Conform(batch, physical), logical), folded);
 }
 
-KeyedColumns SetFormat::KeyColumns() const {
-  arrow::FieldVector logical;
-  arrow::FieldVector physical;
-  for (const int key : keys) {
-    const int position = FindField(columns.logical->fields(), columns.folded->field(key)->name()).value();
-    logical.push_back(columns.logical->field(position));
-    physical.push_back(columns.physical->field(position));
+KeyedColumns KeyedColumns::Only(const std::vector<int>& positions) const {
+  arrow::FieldVector in_table;
+  arrow::FieldVector in_files;
+  for (const int position : positions) {
+    const int index = FindField(logical->fields(), folded->field(position)->name()).value();
+    in_table.push_back(logical->field(index));
+    in_files.push_back(physical->field(index));
   }
-  const SchemaPtr schema = arrow::schema(logical);
-  return {schema, schema, arrow::schema(physical)};
+  const SchemaPtr schema = arrow::schema(in_table);
+  return {schema, schema, arrow::schema(in_files)};
 }
 
 KeyIndex KeyIndex::Parse(std::string_view text) {

@@ -34,6 +34,8 @@ struct KeyedColumns {
   BatchPtr ToFile(const BatchPtr& batch) const;
   // `batch` has the columns of a file, perhaps one written under an earlier schema.
   BatchPtr FromFile(const BatchPtr& batch) const;
+  // Describes the columns at these positions of `folded`, in that order.
+  KeyedColumns Only(const std::vector<int>& positions) const;
 
   SchemaPtr folded;    // In the fold's order.
   SchemaPtr logical;   // In the table's order.
@@ -42,8 +44,6 @@ struct KeyedColumns {
 
 // Says how and where one set of records is stored.
 struct SetFormat {
-  KeyedColumns KeyColumns() const;
-
   std::string root;
   KeyedColumns columns;
   std::vector<int> keys;   // The keys' positions in `columns.folded`.
@@ -54,7 +54,6 @@ struct SetFormat {
 
 // Holds the key of every `stride`-th row of a file. It is stored in the file's footer.
 struct KeyIndex {
-  static constexpr std::string_view kFooterKey = "lakefold.keyIndex";
   static KeyIndex Parse(std::string_view text);
   std::string Format() const;
 

@@ -1,19 +1,23 @@
 #include "lakefold/keyed/keyed_reader.h"
 
+#include <arrow/array.h>
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
 
+#include <bit>
 #include <numeric>
 
 #include "lakefold/base/error.h"
+#include "lakefold/delta/pages/sparse_file.h"
 #include "lakefold/delta/parquet_file.h"
 #include "lakefold/delta/protocol/deletion_vector.h"
 #include "lakefold/delta/protocol/paths.h"
 #include "lakefold/fold/order/sort_keys.h"
-#include "lakefold/keyed/pages/sparse_file.h"
 
 namespace lakefold {
 namespace {
+
+using delta::RowRange;
 
 // Keys are decoded and searched in stretches that fit the processor's cache.
 constexpr int64_t kKeysAtOnce = 1 << 15;
@@ -26,30 +30,49 @@ void Extend(std::vector<RowRange>& ranges, RowRange more) {
   }
 }
 
+SchemaPtr WithAddress(const SchemaPtr& schema) {
+  return Unwrap(schema->AddField(schema->num_fields(), AddressField()));
+}
+
 }  // namespace
 
+const FieldPtr& AddressField() {
+  static const FieldPtr field = arrow::field("__lakefold_address", arrow::int64());
+  return field;
+}
+
 Stream LiveRecords(Storage& storage, const SetFormat& format, const delta::AddFile& file,
-                   delta::RowSet left_out) {
+                   delta::RowSet left_out, std::optional<uint32_t> position) {
   const delta::ParquetFile parquet(storage, delta::ResolvePath(format.root, file.path));
   std::vector<int> fields(parquet.schema()->num_fields());
   std::iota(fields.begin(), fields.end(), 0);
   left_out |= delta::ReadDeletionVector(storage, format.root, file.deletion_vector);
-  return Transform(
-      parquet.Read(fields, 0, parquet.row_groups()), format.columns.folded,
-      [&format, deleted = std::move(left_out), position = uint32_t{0}](const BatchPtr& batch) mutable {
-        std::vector<int32_t> live;
-        for (int32_t row = 0; row < batch->num_rows(); ++row) {
-          if (!deleted.Contains(position++)) live.push_back(row);
-        }
-        return format.columns.FromFile(std::ssize(live) == batch->num_rows() ? batch : Take(batch, live));
-      });
+  const auto keep_live = [&format, position, deleted = std::move(left_out),
+                          next = uint32_t{0}](const BatchPtr& batch) mutable {
+    const uint32_t first = std::exchange(next, next + batch->num_rows());
+    std::vector<int32_t> live;
+    for (int32_t row = 0; row < batch->num_rows(); ++row) {
+      if (!deleted.Contains(first + row)) live.push_back(row);
+    }
+    BatchPtr records =
+        format.columns.FromFile(std::ssize(live) == batch->num_rows() ? batch : Take(batch, live));
+    if (!position) return records;
+    std::vector<int64_t> addresses;
+    for (const int32_t row : live)
+      addresses.push_back(std::bit_cast<int64_t>(RowAddress{*position, first + row}));
+    return Unwrap(records->AddColumn(
+        records->num_columns(), AddressField(),
+        std::make_shared<arrow::Int64Array>(live.size(), arrow::Buffer::FromVector(std::move(addresses)))));
+  };
+  return Transform(parquet.Read(fields, 0, parquet.row_groups()),
+                   position ? WithAddress(format.columns.folded) : format.columns.folded, keep_live);
 }
 
 class KeyedReader::OpenFile {
  public:
   OpenFile(Storage& storage, const std::string& path) : file_(storage, path) {}
 
-  KeyIndex Index() const { return KeyIndex::Parse(file_.Footer(KeyIndex::kFooterKey)); }
+  KeyIndex Index() const { return KeyIndex::Parse(file_.Footer(delta::kKeyIndexFooterKey)); }
 
   BatchPtr Read(const KeyedColumns& columns, std::span<const RowRange> ranges) const {
     return columns.FromFile(file_.Read(columns.physical, ranges));
@@ -92,11 +115,11 @@ class KeyedReader::OpenFile {
     return strides;
   }
 
-  SparseFile file_;
+  delta::SparseFile file_;
 };
 
 KeyedReader::KeyedReader(const Context& context, const SetFormat& format, std::span<const KeyedFile> files)
-    : context_(context), format_(format), key_columns_(format.KeyColumns()), files_(files) {}
+    : context_(context), format_(format), key_columns_(format.columns.Only(format.keys)), files_(files) {}
 
 template <typename Action>
 void KeyedReader::WithFile(uint32_t file, Action action) const {
@@ -149,16 +172,16 @@ int64_t KeyedReader::SizeInBytes(std::span<const RowAddress> addresses) const {
   return bytes;
 }
 
-BatchPtr KeyedReader::Read(std::span<const RowAddress> addresses) const {
+BatchPtr KeyedReader::Read(const KeyedColumns& columns, std::span<const RowAddress> addresses) const {
   std::vector<BatchPtr> batches;
   for (auto next = addresses.begin(); next != addresses.end();) {
     const uint32_t file = next->file;
     std::vector<RowRange> ranges;
     for (; next != addresses.end() && next->file == file; ++next)
       Extend(ranges, {next->row, next->row + int64_t{1}});
-    WithFile(file, [&](const OpenFile& open) { batches.push_back(open.Read(format_.columns, ranges)); });
+    WithFile(file, [&](const OpenFile& open) { batches.push_back(open.Read(columns, ranges)); });
   }
-  return Concatenate(format_.columns.folded, batches);
+  return Concatenate(columns.folded, batches);
 }
 
 std::vector<KeySample> KeyedReader::Samples() const {
@@ -174,14 +197,16 @@ std::vector<KeySample> KeyedReader::Samples() const {
   return samples;
 }
 
-Stream KeyedReader::Scan() const {
+Stream KeyedReader::Scan(bool with_addresses) const {
   std::vector<Piece> pieces;
-  for (const KeyedFile& keyed : files_) {
-    pieces.emplace_back([storage = context_.storage, &format = format_, file = keyed.file] {
-      return LiveRecords(*storage, format, file);
+  for (uint32_t position = 0; position < files_.size(); ++position) {
+    pieces.emplace_back([storage = context_.storage, &format = format_, file = files_[position].file,
+                         numbered = with_addresses ? std::optional(position) : std::nullopt] {
+      return LiveRecords(*storage, format, file, {}, numbered);
     });
   }
-  return ReadAhead(format_.columns.folded, std::move(pieces), context_.threads);
+  return ReadAhead(with_addresses ? WithAddress(format_.columns.folded) : format_.columns.folded,
+                   std::move(pieces), context_.threads);
 }
 
 }  // namespace lakefold

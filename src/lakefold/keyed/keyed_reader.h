@@ -20,9 +20,13 @@ struct RowAddress {
   uint32_t row = 0;
 };
 
-// Reads the records of one file that are neither deleted nor `left_out`. `format` must outlive the stream.
+// This column holds the bits of a RowAddress.
+const FieldPtr& AddressField();
+
+// Reads the records of one file that are neither deleted nor `left_out`. `format` must outlive the stream. If
+// the file's `position` is given, AddressField() follows their columns.
 Stream LiveRecords(Storage& storage, const SetFormat& format, const delta::AddFile& file,
-                   delta::RowSet left_out = {});
+                   delta::RowSet left_out = {}, std::optional<uint32_t> position = std::nullopt);
 
 // Finds and reads records in the files of one set. It caches the footers that it reads, so each slice has a
 // reader of its own.
@@ -35,11 +39,15 @@ class KeyedReader {
   std::vector<RowAddress> Find(const KeyRange& range) const;
   // Estimates how much memory the records at `addresses` take.
   int64_t SizeInBytes(std::span<const RowAddress> addresses) const;
-  BatchPtr Read(std::span<const RowAddress> addresses) const;
+  BatchPtr Read(std::span<const RowAddress> addresses) const { return Read(format_.columns, addresses); }
+  // Reads only the columns at these positions of the fold's.
+  BatchPtr Read(std::span<const RowAddress> addresses, const std::vector<int>& columns) const {
+    return Read(format_.columns.Only(columns), addresses);
+  }
 
   std::vector<KeySample> Samples() const;
   // Reads every live record, file by file. Unlike the other methods, it accepts files without a KeyOrder.
-  Stream Scan() const;
+  Stream Scan(bool with_addresses = false) const;
 
  private:
   class OpenFile;
@@ -57,6 +65,7 @@ class KeyedReader {
   };
 
   std::vector<RowAddress> FindIntervals(std::span<const Interval> intervals) const;
+  BatchPtr Read(const KeyedColumns& columns, std::span<const RowAddress> addresses) const;
   template <typename Action>
   void WithFile(uint32_t file, Action action) const;
 

@@ -5,6 +5,7 @@
 
 #include "lakefold/base/batch_sizes.h"
 #include "lakefold/delta/data_file_writer.h"
+#include "lakefold/delta/pages/sparse_file.h"
 #include "lakefold/fold/order/sort_keys.h"
 #include "lakefold/keyed/sizes.h"
 
@@ -16,6 +17,7 @@ void UseKeyedPages(const arrow::Schema& schema, int64_t page_rows,
   builder.data_page_version(parquet::ParquetDataPageVersion::V1)
       ->encoding(parquet::Encoding::PLAIN)
       ->max_rows_per_page(page_rows)
+      ->set_size_statistics_level(parquet::SizeStatisticsLevel::None)
       ->enable_write_page_index();
   std::shared_ptr<parquet::SchemaDescriptor> columns;
   Check(parquet::arrow::ToParquetSchema(&schema, *builder.build(), &columns));
@@ -33,7 +35,8 @@ KeyedWriter::KeyedWriter(const Context& context, const SetFormat& format, int64_
 KeyedWriter::~KeyedWriter() = default;
 
 void KeyedWriter::Open(int64_t row_bytes) {
-  delta::FileOptions options{.number = number_, .statistics = format_.is_public, .codec = format_.codec};
+  delta::FileOptions options{
+      .number = number_, .statistics = format_.is_public, .codec = format_.codec, .has_restarts = true};
   // A row group has a whole number of pages, so that the index's strides and the pages stay aligned.
   options.row_group_rows = index_.stride * (1 + Sizes(context_).slice_bytes / (row_bytes * index_.stride));
   options.tune = [this](parquet::WriterProperties::Builder& builder) {
@@ -66,7 +69,7 @@ std::optional<KeyedFile> KeyedWriter::Close() {
   if (!writer_) return std::nullopt;
   order_.first_key = index_.keys.front();
   order_.row_bytes = 1 + bytes_ / rows_;
-  KeyedFile keyed{writer_->Close({{std::string(KeyIndex::kFooterKey), index_.Format()}}), order_};
+  KeyedFile keyed{writer_->Close({{std::string(delta::kKeyIndexFooterKey), index_.Format()}}), order_};
   keyed.file.num_records = rows_;
   return keyed;
 }

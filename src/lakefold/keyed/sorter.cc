@@ -66,7 +66,7 @@ bool Sorter::FillMemory(const Stream& input) {
 }
 
 void Sorter::Spill() {
-  if (!spill_file_) spill_file_ = std::make_unique<SpillFile>(context_.spill_folder, schema_);
+  if (!spill_file_) spill_file_ = std::make_unique<SpillFile>(context_.spill_folder, schema_, /*packs=*/true);
   const Runs in_memory = Runs(runs_).subspan(spilled_runs_);
   const std::vector<KeyPart> parts = CutIntoParts(SamplesOf(in_memory), sizes_, context_.threads);
   std::vector<std::vector<Block>> blocks(parts.size());

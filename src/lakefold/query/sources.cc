@@ -192,13 +192,13 @@ sql::QueryInput Sources::TableFor(const Input& input, bool gives_rest) const {
   fields.insert(fields.end(), hidden->fields().begin(), hidden->fields().end());
   std::optional<SourceBatch> given = reading.batch;
   if (gives_rest && given && given->taken_back) given->open = given->taken_back->open_rest;
-  const auto open = [fields, batch = std::move(given), span = reading.span(),
-                     watcher = watcher_](const std::vector<int>& positions) {
+  const auto open = [fields, batch = std::move(given), span = reading.span(), watcher = watcher_](
+                        const std::vector<int>& positions, const RowCondition& condition) {
     arrow::FieldVector wanted;
     for (const int position : positions) wanted.push_back(fields[position]);
     const SchemaPtr schema = arrow::schema(wanted);
     if (!batch) return StreamOf(schema, {});
-    const Stream rows = PointingAt(span, [&] { return batch->open(schema->field_names()); });
+    const Stream rows = PointingAt(span, [&] { return batch->open.Where(condition)(schema->field_names()); });
     return Stream{rows.schema, [next = rows.next, fraction_read = batch->fraction_read, span, watcher] {
                     BatchPtr read = PointingAt(span, next);
                     if (read && watcher) watcher(read->num_rows(), fraction_read());

@@ -18,6 +18,7 @@
 namespace lakefold {
 namespace {
 
+constexpr int64_t kLookAnywayUs = 5'000'000;
 constexpr int64_t kFirstBackOffUs = 250'000;
 constexpr int64_t kLongestBackOffUs = 30'000'000;
 // A malformed file may only be half written.
@@ -73,6 +74,8 @@ int64_t SteadyTimeUs() {
       .count();
 }
 
+int64_t Job::interval_us() const { return dataset->trigger_interval_us.value_or(kLookAnywayUs); }
+
 // A skipped table is due as soon as all that it reads is up again.
 bool Job::Schedule(TableReport& report, int64_t round_us, bool retry) {
   is_down = report.outcome == UpdateStatus::kFailed || report.outcome == UpdateStatus::kSkipped;
@@ -81,14 +84,14 @@ bool Job::Schedule(TableReport& report, int64_t round_us, bool retry) {
       (failures == 1 || may_be_in_outage) && std::ranges::count(report.errors, kIoError, &Error::code) > 0;
   full_refresh = full_refresh && is_down && report.batches == 0;
   const bool is_done = dataset->is_view() || report.outcome == UpdateStatus::kSkipped;
-  due_us = is_done ? std::numeric_limits<int64_t>::max() : round_us + dataset->trigger_interval_us;
+  due_us = is_done ? std::numeric_limits<int64_t>::max() : round_us + interval_us();
+  looked_us = round_us;
+  has_committed = report.outcome == UpdateStatus::kUpdated;
+  is_stuck = !dataset->is_mirrored() && !std::ranges::all_of(report.errors, [&](const Error& error) {
+    return MayPass(error, failures);
+  });
   if (report.errors.empty()) return true;
-
-  const bool is_one_of_many = dataset->is_mirrored();
-  if (!retry || !std::ranges::all_of(report.errors, [&](const Error& error) {
-        return is_one_of_many || MayPass(error, failures);
-      }))
-    return false;
+  if (!retry || std::ranges::count(report.errors, kExpectationViolation, &Error::code) > 0) return false;
   report.retry_in_us = std::min(kFirstBackOffUs << std::min(failures - 1, 16), kLongestBackOffUs);
   due_us = SteadyTimeUs() + *report.retry_in_us;
   return true;

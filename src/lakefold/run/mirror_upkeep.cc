@@ -89,8 +89,8 @@ bool MirrorWatch::Look(SourceSurvey& survey, std::span<Job> jobs) {
       seen = {activity, !activity.empty() && activity == seen.activity
                             ? std::min(seen.rounds, kRoundsBeforeQuiet) + 1
                             : 1};
-      if (seen.rounds > kRoundsBeforeQuiet) {
-        for (Job* job : members) job->due_us = now_us + job->dataset->trigger_interval_us;
+      if (seen.rounds > kRoundsBeforeQuiet && std::ranges::none_of(members, &Job::is_compacting)) {
+        for (Job* job : members) job->due_us = now_us + job->interval_us();
         continue;
       }
     }

@@ -164,6 +164,7 @@ void Round::NoteOutcome(size_t job, TableReport report) {
   std::optional<TableReport>& kept = attempts_[job].report;
   if (kept) AddEarlier(*kept, report);
   kept = std::move(report);
+  jobs_[job].is_compacting = update_.StateOf(*jobs_[job].dataset).compactor.is_busy();
   attempts_[job].ends_run =
       !update_.must_restart && !jobs_[job].Schedule(*kept, started_us_, update_.continuous);
 }

@@ -9,6 +9,7 @@
 #include "lakefold/external/external_catalogs.h"
 #include "lakefold/graph/definitions.h"
 #include "lakefold/run/mirror_upkeep.h"
+#include "lakefold/run/pacing.h"
 #include "lakefold/run/round.h"
 #include "lakefold/run/update/errors.h"
 #include "lakefold/run/update/full_refresh.h"
@@ -17,7 +18,7 @@
 namespace lakefold {
 namespace {
 
-constexpr int64_t kShortestPauseUs = 10'000;
+constexpr int64_t kShortestPauseUs = 1'000;
 constexpr int64_t kPauseAfterFaultUs = 1'000'000;
 
 // Lets the threads of a run call a listener one at a time.
@@ -67,7 +68,7 @@ class Run {
                 options.dry_run,
                 options.repeat_once,
                 options.wait_for_stop != nullptr,
-                [&options] { return options.wait_for_stop && options.wait_for_stop(0); },
+                [&options] { return options.wait_for_stop && options.wait_for_stop(0, -1); },
                 options.discard_history,
                 options.adoption,
                 options.repeat_once || options.dry_run ? nullptr : options.column_watch},
@@ -106,15 +107,24 @@ class Run {
   bool Continuously(SourceSurvey& survey) {
     LogUpdate(started_us_, "RUNNING");
     MirrorWatch watch;
-    int64_t pause_us = 0;
-    do {
-      is_outdated_ = pause_us > 0 && watch.Look(survey, jobs_);
+    Pacing pacing(update_.workspace, plan_, jobs_);
+    for (bool is_first = true;; is_first = false) {
+      pacing.NoticeInput();
+      is_outdated_ = !is_first && watch.Look(survey, jobs_);
       if (is_outdated_) break;
-      const bool is_due = pause_us == 0 || NextDueUs() <= SteadyTimeUs();
-      pause_us = !is_due || TryRound() ? std::max(NextDueUs() - SteadyTimeUs(), kShortestPauseUs)
-                                       : kPauseAfterFaultUs;
+      const int64_t started_us = SteadyTimeUs();
+      const bool is_due = is_first || NextDueUs() <= started_us;
+      const bool has_fault = is_due && !TryRound();
+      if (is_due) pacing.EndRound(started_us);
       StoreEvents();
-    } while (!has_failed_ && !broken_ && !options_.wait_for_stop(pause_us));
+      has_failed_ = has_failed_ || IsStuck();
+      if (has_failed_ || broken_) break;
+      const int64_t pause_us =
+          std::max(std::min(NextDueUs(), pacing.next_look_us()) - SteadyTimeUs(), kShortestPauseUs);
+      if (has_fault ? options_.wait_for_stop(kPauseAfterFaultUs, -1)
+                    : options_.wait_for_stop(pause_us, pacing.descriptor()))
+        break;
+    }
     LogUpdate(update_.now_us(), has_failed_ ? "FAILED" : "CANCELED");
     StoreEvents();
     return !has_failed_;
@@ -159,6 +169,14 @@ class Run {
     std::vector<std::string> names;
     for (const Job& job : jobs_) names.push_back(update_.ShortName(*job.dataset));
     update_.listener.RoundStarted(names);
+  }
+
+  // Whether every table has a fault that will not pass, or waits for one that has.
+  bool IsStuck() const {
+    const auto may_go_on = [](const Job& job) {
+      return !job.dataset->is_view() && !job.is_stuck && (!job.is_down || job.failures > 0);
+    };
+    return std::ranges::any_of(jobs_, &Job::is_stuck) && std::ranges::none_of(jobs_, may_go_on);
   }
 
   int64_t NextDueUs() const {

@@ -28,9 +28,9 @@ struct RunOptions {
   std::vector<std::string> resync;  // These tables and mirrors are copied again from their databases.
   Hosts hosts;
   bool lists_all_faults = false;  // A faulty definition then fails only its own dataset. It needs `dry_run`.
-  // If this is set, the run is continuous. It waits up to so many microseconds for a request to stop, and
-  // returns whether there has been one. Any thread may call it.
-  std::function<bool(int64_t)> wait_for_stop;
+  // If this is set, the run is continuous. It waits for a request to stop, for up to `timeout_us` or until
+  // `descriptor` can be read, and returns whether there has been one. Any thread may call it.
+  std::function<bool(int64_t timeout_us, int descriptor)> wait_for_stop;
 
   // RunProject sets these three itself, for a run that may restart.
   bool has_restarted = false;
@@ -44,9 +44,10 @@ enum class Refresh { kNone, kIncremental, kFull };
 Refresh RefreshOf(const Pipeline& pipeline, const Dataset& dataset, const RunOptions& options);
 
 // Reads the definitions, and updates each table after those that it reads; a failure skips only those that
-// read the failed one. A continuous run then updates each at its trigger interval, until it is told to stop
-// or meets a fault that will not pass. If an input gains a column after Python has asked for its columns, the
-// run *restarts*: it reads the definitions again and goes on. Returns false if it ends in failure.
+// read the failed one. A continuous run then updates each as input arrives, or at its trigger interval. It
+// goes on until it is told to stop, a FAIL UPDATE expectation is broken, or no table is left that can go on.
+// If an input gains a column after Python has asked for its columns, the run *restarts*: it reads the
+// definitions again and goes on. Returns false if it ends in failure.
 bool RunProject(Workspace& workspace, const Project& project, const RunOptions& options, Listener& listener);
 
 // Reads the definitions as a dry run does, and shows them to `inspect`.

@@ -45,14 +45,15 @@ struct Subscriber {
 
 // In a continuous run, tables with different trigger intervals are not meant to move together.
 std::vector<std::vector<Subscriber>> FindSharedSources(const Update& update, Datasets datasets) {
-  std::map<std::pair<std::string, int64_t>, std::vector<Subscriber>> by_source;
+  std::map<std::pair<std::string, std::optional<int64_t>>, std::vector<Subscriber>> by_source;
   for (size_t index = 0; index < datasets.size(); ++index) {
     const Dataset& dataset = *datasets[index];
     for (const Flow& flow : dataset.flows) {
       if (dataset.is_view() || flow.is_snapshot()) continue;
       for (const Input* input : flow.source.Leaves()) {
         if (const std::optional<std::string> source = SharedSourceOf(update.workspace, *input))
-          by_source[{*source, update.continuous ? dataset.trigger_interval_us : 0}].push_back({index, input});
+          by_source[{*source, update.continuous ? dataset.trigger_interval_us : std::nullopt}].push_back(
+              {index, input});
       }
     }
   }
@@ -216,6 +217,7 @@ RunPlan::RunPlan(Update& update, Datasets datasets) : group_of(datasets.size()) 
 
   const int64_t limit_bytes = update.workspace.context.memory_limit_bytes;
   table_memory_bytes = limit_bytes - (groups.empty() ? 0 : limit_bytes / ShelfRoom::kMemoryShare);
+  if (update.continuous) table_memory_bytes -= Compactor::kAtOnce * limit_bytes / Compactor::kMemoryShare;
   const bool reads_servers = std::ranges::any_of(datasets, [](const Dataset* dataset) {
     return ReadsAny(*dataset, [](const Input& input) { return input.function != nullptr; });
   });

@@ -123,7 +123,7 @@ void Execute(StatementSession& session, const sql::Modify& modify) {
     const bool changes_rows = writes.last().counts.changed_rows() > 0;
     if (!turn.Commit(std::move(writes))) return false;
     ThreadExecutor executor;
-    if (const std::optional<Error> warning = changes_rows ? TidyUp(turn, executor) : std::nullopt)
+    if (const std::optional<Error> warning = changes_rows ? TidyUp(turn, &executor) : std::nullopt)
       session.output.warning(*warning);
     return true;
   });

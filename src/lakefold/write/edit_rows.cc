@@ -101,13 +101,14 @@ Stream TouchedKeys(const CdcFiles& files, const RowEdits& edits) {
     return Conform(Unwrap(rows->AddColumn(0, flag, all)), schema);
   });
   const Stream removed =
-      ScanRows(files.write(), edits.removed, files.sets.rows.format.KeyColumns().logical->field_names());
+      ScanRows(files.write(), edits.removed,
+               files.sets.rows.format.columns.Only(files.layout().key_columns()).logical->field_names());
   return Chain(added, Conformed(removed, schema));
 }
 
 // Reads the keys from the marks, since every key with a hidden event has one, even if its rows are gone.
 Stream ErasedKeys(const CdcFiles& files, const KeySelector& erased) {
-  const SchemaPtr keys = files.sets.marks.format.KeyColumns().logical;
+  const SchemaPtr keys = files.sets.marks.format.columns.Only(files.layout().mark_key_columns()).logical;
   if (!erased) return StreamOf(keys, {});
   return erased(keys, [&files, keys] {
     return Conformed(files.sets.marks.Reader(files.write().context()).Scan(), keys);

@@ -13,10 +13,23 @@
 #include <thread>
 
 #include "lakefold/base/error.h"
+#include "lakefold/base/io/late_library.h"
 #include "lakefold/base/text.h"
 
 namespace lakefold {
 namespace {
+
+LAKEFOLD_LATE_FUNCTION(LAKEFOLD_CURL_LIBRARY, curl_easy_cleanup);
+LAKEFOLD_LATE_FUNCTION(LAKEFOLD_CURL_LIBRARY, curl_easy_getinfo);
+LAKEFOLD_LATE_FUNCTION(LAKEFOLD_CURL_LIBRARY, curl_easy_init);
+LAKEFOLD_LATE_FUNCTION(LAKEFOLD_CURL_LIBRARY, curl_easy_nextheader);
+LAKEFOLD_LATE_FUNCTION(LAKEFOLD_CURL_LIBRARY, curl_easy_perform);
+LAKEFOLD_LATE_FUNCTION(LAKEFOLD_CURL_LIBRARY, curl_easy_reset);
+LAKEFOLD_LATE_FUNCTION(LAKEFOLD_CURL_LIBRARY, curl_easy_setopt);
+LAKEFOLD_LATE_FUNCTION(LAKEFOLD_CURL_LIBRARY, curl_easy_strerror);
+LAKEFOLD_LATE_FUNCTION(LAKEFOLD_CURL_LIBRARY, curl_global_init);
+LAKEFOLD_LATE_FUNCTION(LAKEFOLD_CURL_LIBRARY, curl_slist_append);
+LAKEFOLD_LATE_FUNCTION(LAKEFOLD_CURL_LIBRARY, curl_slist_free_all);
 
 // libcurl takes its numbers as `long`.
 using CurlNumber = long;  // NOLINT(google-runtime-int)

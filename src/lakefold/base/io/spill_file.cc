@@ -5,6 +5,7 @@
 #include <arrow/ipc/dictionary.h>
 #include <arrow/ipc/reader.h>
 #include <arrow/ipc/writer.h>
+#include <arrow/util/compression.h>
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <unistd.h>
@@ -17,8 +18,8 @@
 
 namespace lakefold {
 
-SpillFile::SpillFile(std::string folder, SchemaPtr schema)
-    : folder_(std::move(folder)), schema_(std::move(schema)) {
+SpillFile::SpillFile(std::string folder, SchemaPtr schema, bool packs)
+    : folder_(std::move(folder)), schema_(std::move(schema)), packs_(packs) {
   std::error_code reported_below;
   std::filesystem::create_directories(folder_, reported_below);
   std::string path = JoinPath(folder_, "spill-XXXXXX");
@@ -40,8 +41,9 @@ void SpillFile::Repeat(int64_t length, Transfer transfer) const {
 }
 
 SpillFile::Location SpillFile::Write(const arrow::RecordBatch& batch) {
-  const BufferPtr bytes =
-      Unwrap(arrow::ipc::SerializeRecordBatch(batch, arrow::ipc::IpcWriteOptions::Defaults()));
+  arrow::ipc::IpcWriteOptions options{.use_threads = false};
+  if (packs_) options.codec = Unwrap(arrow::util::Codec::Create(arrow::Compression::ZSTD, 1));
+  const BufferPtr bytes = Unwrap(arrow::ipc::SerializeRecordBatch(batch, options));
   const Location location{size_.fetch_add(bytes->size()), bytes->size()};
   Repeat(location.length, [&](int64_t done) {
     return pwrite(descriptor_, bytes->data() + done, location.length - done, location.offset + done);
@@ -56,8 +58,7 @@ BatchPtr SpillFile::Read(Location location) const {
   });
   arrow::io::BufferReader input(bytes);
   const arrow::ipc::DictionaryMemo no_dictionaries;
-  return Unwrap(
-      arrow::ipc::ReadRecordBatch(schema_, &no_dictionaries, arrow::ipc::IpcReadOptions::Defaults(), &input));
+  return Unwrap(arrow::ipc::ReadRecordBatch(schema_, &no_dictionaries, {.use_threads = false}, &input));
 }
 
 void SpillFile::WillRead(Location location) const {

@@ -17,7 +17,8 @@ class SpillFile {
     int64_t length = 0;
   };
 
-  SpillFile(std::string folder, SchemaPtr schema);
+  // If it `packs`, the batches are compressed, which suits a file that may outgrow the page cache.
+  SpillFile(std::string folder, SchemaPtr schema, bool packs = false);
   ~SpillFile();
   SpillFile(const SpillFile&) = delete;
   SpillFile& operator=(const SpillFile&) = delete;
@@ -35,6 +36,7 @@ class SpillFile {
 
   std::string folder_;
   SchemaPtr schema_;
+  bool packs_;
   int descriptor_ = -1;
   std::atomic<int64_t> size_ = 0;
 };

@@ -8,6 +8,7 @@
 
 #include "lakefold/connect/database/table_choice.h"
 #include "lakefold/connect/source.h"
+#include "lakefold/connect/waiting_input.h"
 
 namespace lakefold {
 
@@ -64,6 +65,8 @@ class SourceDatabase {
 
   // Returns a text that stays the same for as long as nothing in the database changes.
   virtual std::string Activity() = 0;
+  // Measures the log after `position`. It changes nothing on the server.
+  virtual WaitingInput FindWaiting(const Position& position) = 0;
   // Returns where a stream stands at the end of the cut, if it is sure that its table has no changes until
   // then.
   virtual std::optional<Position> PassIdle(const Position& position, const MirrorCut& cut) = 0;

@@ -254,9 +254,11 @@ class TableSource final : public Source {
     SourceBatch batch;
     const int64_t rows = 1 + delta::LiveRowCount(files);
     const auto rows_read = std::make_shared<std::atomic<int64_t>>();
-    batch.open = [read, rows_read, schema = schema_, table = table_,
-                  stored = config_.schema()](const std::vector<std::string>& columns) {
-      delta::ScanOptions scan{std::vector<std::string>()};
+    batch.open = [read, rows_read, schema = schema_, table = table_, stored = config_.schema(),
+                  may_skip = !is_stream_ && !options_.change_feed](const std::vector<std::string>& columns,
+                                                                   const RowCondition& wanted) {
+      delta::ScanOptions scan{.columns = std::vector<std::string>(),
+                              .wanted = may_skip ? wanted : RowCondition()};
       const FieldIndex names(schema->fields());
       const FieldIndex stored_names(stored->fields());
       arrow::FieldVector fields;

@@ -3,7 +3,7 @@
 #include <arrow/record_batch.h>
 #include <nlohmann/json.hpp>
 
-#include "lakefold/base/absolute_path.h"
+#include "lakefold/base/io/absolute_path.h"
 #include "lakefold/base/io/ipc_text.h"
 #include "lakefold/connect/files/change_files.h"
 #include "lakefold/connect/shares.h"

@@ -18,6 +18,12 @@ namespace {
 
 constexpr const char* kFilesKind = "files";
 
+// An export's name gives its version, so under another name it is another export.
+Moves MovesSince(const nlohmann::json& position, const FileSet& set) {
+  if (set.options->is_series) return Moves::kNone;
+  return position.at("path") == set.listing.base ? Moves::kRenames : Moves::kNewFolder;
+}
+
 // Its position has the `path`, the `columns` that it inferred, whether it `inferred` them all, and the state
 // of any `feed`. A series adds its `newest` export, and whether one had a `success` file.
 class FileStream final : public FileSource {
@@ -82,11 +88,7 @@ class FileStream final : public FileSource {
       set().Table();
     if (!has_new_path && stored.contains("newest")) series_ = {stored["newest"], stored.at("success")};
     if (options_.feed) set().read_files = files_;
-    // An export's name gives its version, so under another name it is another export.
-    unread_.emplace(set(), std::move(seen),
-                    options_.is_series ? Moves::kNone
-                    : has_new_path     ? Moves::kNewFolder
-                                       : Moves::kRenames);
+    unread_.emplace(set(), std::move(seen), MovesSince(stored, set()));
     std::set<std::string_view> unread_paths;
     for (const auto* some : {&files_, &set().being_written}) {
       for (const InputFile& file : *some) unread_paths.insert(file.path);
@@ -200,6 +202,21 @@ class FileStream final : public FileSource {
 std::unique_ptr<Source> OpenFileStream(const Context& context, const FileRead& read,
                                        const StreamStart& start) {
   return std::make_unique<FileStream>(context, read, start);
+}
+
+WaitingInput FindWaitingFiles(const Context& context, const FileRead& read, const StreamStart& start) {
+  FileSet set(context, read, start.reader);
+  if (!set.listing.found) throw Error(kPathNotFound, MissingPath(read));
+  if (start.position) {
+    const UnreadFiles unread(set, start.seen(), MovesSince(ValueOf(*start.position, kFilesKind), set));
+  }
+  WaitingInput waiting;
+  for (const InputFile& file : set.listing.files) {
+    ++waiting.files;
+    waiting.file_bytes += file.size_bytes;
+    waiting.NoteArrival(file.changed_us != 0 ? file.changed_us : file.modified_us);
+  }
+  return waiting;
 }
 
 }  // namespace lakefold

@@ -8,7 +8,7 @@
 #include <span>
 #include <unordered_set>
 
-#include "lakefold/base/absolute_path.h"
+#include "lakefold/base/io/absolute_path.h"
 #include "lakefold/base/text.h"
 #include "lakefold/connect/errors.h"
 #include "lakefold/connect/files/unfinished.h"

@@ -37,7 +37,8 @@ std::string RateLabel(const FunctionCall& /*call*/) { return "rate"; }
 std::span<const TableFunction> TableFunctions() {
   static constexpr TableFunction kFunctions[] = {
       {"read_kafka", "read_kafka(bootstrapServers => 'host:9092', subscribe => 'topic', ...)", 0, 0,
-       KafkaLabel, OpenKafka, FindLostMessages, true, KafkaLabel},
+       KafkaLabel, OpenKafka, FindLostMessages, true, KafkaLabel, false, nullptr, ProbeKafka,
+       FindWaitingMessages},
       {"spark_dataframe", "spark_dataframe(schema [, batch id])", 1, 2, DataFrameLabel, OpenDataFrame,
        LostDataFrames},
       {"read_rate", "read_rate(rowsPerSecond => 10)", 0, 0, RateLabel, OpenRate, NothingLost},

@@ -13,6 +13,7 @@
 #include "lakefold/connect/function_call.h"
 #include "lakefold/connect/lost_input.h"
 #include "lakefold/connect/source.h"
+#include "lakefold/connect/waiting_input.h"
 
 namespace lakefold {
 
@@ -37,6 +38,10 @@ struct TableFunction {
   bool starts_with_copy = false;  // Whether a new stream begins with all the rows that its source has.
   // This is set if the function follows the tables of a database through its log.
   std::unique_ptr<SourceDatabase> (*database)(const Context&, const FunctionCall&) = nullptr;
+  // These two are set if the source is no database, and can tell what has arrived without reading it.
+  ActivityProbe (*probe)(const Context&, const FunctionCall&) = nullptr;
+  WaitingInput (*find_waiting)(const Context&, const FunctionCall&,
+                               const std::optional<Position>& committed) = nullptr;
 };
 
 std::span<const TableFunction> TableFunctions();

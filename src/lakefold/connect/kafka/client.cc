@@ -1,7 +1,6 @@
 #include "lakefold/connect/kafka/client.h"
 
 #include <fmt/core.h>
-#include <librdkafka/rdkafka.h>
 
 #include <algorithm>
 #include <array>
@@ -11,6 +10,7 @@
 
 #include "lakefold/base/text.h"
 #include "lakefold/connect/errors.h"
+#include "lakefold/connect/kafka/functions.h"
 #include "lakefold/formats/errors.h"
 
 namespace lakefold::kafka {

@@ -274,6 +274,36 @@ std::unique_ptr<Source> OpenKafka(const Context& context, const FunctionCall& ca
   return std::make_unique<kafka::KafkaSource>(context, call, start);
 }
 
+ActivityProbe ProbeKafka(const Context& context, const FunctionCall& call) {
+  OptionReader reader(call.options);
+  return [&context, options = kafka::ReadKafkaOptions(reader, *context.storage, call.resolve_path),
+          client = std::shared_ptr<kafka::Client>()]() mutable {
+    if (!client) client = kafka::Topics{context, options.properties}.Connect();
+    return kafka::FormatOffsets(kafka::EndsOf(kafka::HeldRanges(*client, options.subscription)));
+  };
+}
+
+WaitingInput FindWaitingMessages(const Context& context, const FunctionCall& call,
+                                 const std::optional<Position>& committed) {
+  OptionReader reader(call.options);
+  kafka::ReadOptions options = kafka::ReadKafkaOptions(reader, *context.storage, call.resolve_path);
+  kafka::SettleBounds(options, /*is_stream=*/true, kafka::ReadFeedOptions(reader).has_value());
+  const std::shared_ptr<kafka::Client> client = kafka::Topics{context, options.properties}.Connect();
+  const kafka::Backlog backlog =
+      kafka::FindBacklog(*client, options, kafka::HeldRanges(*client, options.subscription),
+                         committed ? std::optional(kafka::OffsetsReached(*committed)) : std::nullopt);
+  WaitingInput waiting;
+  for (const auto& [partition, range] : backlog.unread) {
+    if (range.begin == range.end) continue;
+    kafka::PartitionReader messages(client, partition, range);
+    const std::optional<kafka::Message> first = messages.Next();
+    if (!first) continue;  // The markers of transactions take offsets too.
+    waiting.messages += range.end - first->offset();
+    if (const int64_t time_ms = first->timestamp().time_ms; time_ms >= 0) waiting.NoteArrival(time_ms * 1000);
+  }
+  return waiting;
+}
+
 std::optional<LostInput> FindLostMessages(const Context& context, const FunctionCall& call,
                                           const PastReading& past) {
   OptionReader reader(call.options);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "lakefold/connect/function_call.h"
+#include "lakefold/connect/waiting_input.h"
 
 namespace lakefold {
 
@@ -10,6 +11,11 @@ std::string KafkaLabel(const FunctionCall& call);
 // every partition, and its first batch records those offsets even if it has no rows.
 std::unique_ptr<Source> OpenKafka(const Context& context, const FunctionCall& call,
                                   const std::optional<StreamStart>& start);
+
+// The probe connects at its first call, and keeps that connection. The context must outlive it.
+ActivityProbe ProbeKafka(const Context& context, const FunctionCall& call);
+WaitingInput FindWaitingMessages(const Context& context, const FunctionCall& call,
+                                 const std::optional<Position>& committed);
 
 // Names the messages of `past` that have expired, or that a new stream would start after.
 std::optional<LostInput> FindLostMessages(const Context& context, const FunctionCall& call,

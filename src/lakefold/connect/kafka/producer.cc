@@ -1,10 +1,10 @@
 #include "lakefold/connect/kafka/producer.h"
 
 #include <fmt/core.h>
-#include <librdkafka/rdkafka.h>
 
 #include "lakefold/base/error.h"
 #include "lakefold/connect/errors.h"
+#include "lakefold/connect/kafka/functions.h"
 
 namespace lakefold::kafka {
 namespace {

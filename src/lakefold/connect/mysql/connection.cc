@@ -15,6 +15,7 @@
 #include <mutex>
 
 #include "lakefold/base/arrow.h"
+#include "lakefold/base/io/late_library.h"
 #include "lakefold/base/secrets.h"
 #include "lakefold/base/text.h"
 #include "lakefold/formats/errors.h"
@@ -22,6 +23,25 @@
 
 namespace lakefold::mysql {
 namespace {
+
+LAKEFOLD_LATE_FUNCTION(LAKEFOLD_MARIADB_LIBRARY, mariadb_connection);
+LAKEFOLD_LATE_FUNCTION(LAKEFOLD_MARIADB_LIBRARY, mysql_close);
+LAKEFOLD_LATE_FUNCTION(LAKEFOLD_MARIADB_LIBRARY, mysql_errno);
+LAKEFOLD_LATE_FUNCTION(LAKEFOLD_MARIADB_LIBRARY, mysql_error);
+LAKEFOLD_LATE_FUNCTION(LAKEFOLD_MARIADB_LIBRARY, mysql_fetch_lengths);
+LAKEFOLD_LATE_FUNCTION(LAKEFOLD_MARIADB_LIBRARY, mysql_fetch_row);
+LAKEFOLD_LATE_FUNCTION(LAKEFOLD_MARIADB_LIBRARY, mysql_field_count);
+LAKEFOLD_LATE_FUNCTION(LAKEFOLD_MARIADB_LIBRARY, mysql_free_result);
+LAKEFOLD_LATE_FUNCTION(LAKEFOLD_MARIADB_LIBRARY, mysql_get_server_version);
+LAKEFOLD_LATE_FUNCTION(LAKEFOLD_MARIADB_LIBRARY, mysql_get_socket);
+LAKEFOLD_LATE_FUNCTION(LAKEFOLD_MARIADB_LIBRARY, mysql_get_ssl_cipher);
+LAKEFOLD_LATE_FUNCTION(LAKEFOLD_MARIADB_LIBRARY, mysql_init);
+LAKEFOLD_LATE_FUNCTION(LAKEFOLD_MARIADB_LIBRARY, mysql_net_read_packet);
+LAKEFOLD_LATE_FUNCTION(LAKEFOLD_MARIADB_LIBRARY, mysql_optionsv);
+LAKEFOLD_LATE_FUNCTION(LAKEFOLD_MARIADB_LIBRARY, mysql_real_connect);
+LAKEFOLD_LATE_FUNCTION(LAKEFOLD_MARIADB_LIBRARY, mysql_real_query);
+LAKEFOLD_LATE_FUNCTION(LAKEFOLD_MARIADB_LIBRARY, mysql_server_init);
+LAKEFOLD_LATE_FUNCTION(LAKEFOLD_MARIADB_LIBRARY, mysql_use_result);
 
 // The largest packet is the most that a server allows. A server stops sending after net_write_timeout, which
 // a slow target must not trip.

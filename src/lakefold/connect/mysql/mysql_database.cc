@@ -110,6 +110,18 @@ class MySqlDatabase final : public SourceDatabase {
     return session_.Use([](Connection& session) { return EndOfLog(session).ToString(); });
   }
 
+  WaitingInput FindWaiting(const Position& position) override {
+    const BinlogPlace reached = Bookmark::Of(position).place;
+    WaitingInput waiting;
+    for (const Connection::Row& file :
+         session_.Use([](Connection& session) { return session.Query("SHOW BINARY LOGS"); })) {
+      const uint64_t size = std::stoull(file.at(1));
+      if (BinlogPlace::NumberOf(file[0], size) > reached.number())
+        waiting.log_bytes += static_cast<int64_t>(size - (file[0] == reached.file ? reached.offset : 0));
+    }
+    return waiting;
+  }
+
   std::optional<Position> PassIdle(const Position& position, const MirrorCut& mirror) override {
     Bookmark bookmark = Bookmark::Of(position);
     if (bookmark.needs_copy) return std::nullopt;

@@ -1,12 +1,10 @@
 #pragma once
 
-#include <sql.h>
-#include <sqlext.h>
-
 #include <string>
 #include <string_view>
 
 #include "lakefold/connect/errors.h"
+#include "lakefold/connect/odbc/functions.h"
 
 #undef BOOL  // unixODBC's macro would replace the name of an Arrow type.
 

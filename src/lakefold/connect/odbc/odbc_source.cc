@@ -71,9 +71,9 @@ class OdbcResult {
       : context_(context), connection_(std::in_place, options.settings) {
     const odbc::Handle& statement = statement_.emplace(SQL_HANDLE_STMT, connection_->handle().get());
     std::u16string query = odbc::ToUtf16(options.query);
-    statement.Check(SQLPrepareW(statement.get(), odbc::Wide(query), SQL_NTS));
+    statement.Check(odbc::SQLPrepareW(statement.get(), odbc::Wide(query), SQL_NTS));
     SQLSMALLINT count = 0;
-    statement.Check(SQLNumResultCols(statement.get(), &count));
+    statement.Check(odbc::SQLNumResultCols(statement.get(), &count));
     if (count == 0) throw Error(kInvalidOption, "the query of read_odbc gives no columns");
     for (int number = 1; number <= count; ++number)
       columns_.push_back(odbc::DescribeColumn(statement, number, connection_->dialect()));

@@ -45,6 +45,10 @@ constexpr std::string_view kUnreadPublicationsQuery = R"(
   SELECT pubname FROM pg_publication WHERE pg_has_role(pubowner, 'USAGE') AND NOT pg_is_in_recovery() AND NOT EXISTS (
     SELECT FROM pg_replication_slots WHERE database = current_database() AND plugin = 'pgoutput' AND NOT temporary))";
 
+constexpr std::string_view kHeldLogQuery = R"(
+  SELECT slot_name, coalesce(greatest({} - restart_lsn, 0), 0)::bigint FROM pg_replication_slots
+  WHERE database = current_database() AND NOT temporary)";
+
 class PostgresDatabase final : public SourceDatabase {
  public:
   explicit PostgresDatabase(OptionReader options)
@@ -122,10 +126,23 @@ class PostgresDatabase final : public SourceDatabase {
 
   std::string Activity() override {
     constexpr int kLogBytesToNotice = 24;  // As a power of 2.
-    const CutEnd now = session_.Use([&](Connection& session) {
-      return ServerCut(nullptr, address_, [&]() -> Connection& { return session; }).Present();
-    });
+    const CutEnd now = Present();
     return fmt::format("{} {}", now.transactions, now.lsn >> kLogBytesToNotice);
+  }
+
+  WaitingInput FindWaiting(const Position& position) override {
+    const Offset offset = Offset::Of(position);
+    const CutEnd now = Present();
+    WaitingInput waiting;
+    if (now.transactions != offset.transactions && now.lsn > offset.lsn)
+      waiting.log_bytes = static_cast<int64_t>(now.lsn - offset.lsn);
+    session_.Use([&](Connection& session) {
+      for (const Connection::Row& row : session.Query(fmt::format(kHeldLogQuery, kEndOfLog))) {
+        if (row[0] == offset.slot || IsNamedByLakefold(row[0]))
+          waiting.held_log_bytes[row[0]] = std::stoll(row[1]);
+      }
+    });
+    return waiting;
   }
 
   std::optional<Position> PassIdle(const Position& position, const MirrorCut& mirror) override {
@@ -187,6 +204,12 @@ class PostgresDatabase final : public SourceDatabase {
   }
 
  private:
+  CutEnd Present() {
+    return session_.Use([&](Connection& session) {
+      return ServerCut(nullptr, address_, [&]() -> Connection& { return session; }).Present();
+    });
+  }
+
   Publication PublicationOf(Connection& session, const TableDescription& table) const {
     const std::string name = publication_.value_or(PublicationName(table.name));
     return {session, table, name, IsNamedByLakefold(name)};

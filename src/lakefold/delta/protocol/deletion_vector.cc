@@ -3,7 +3,7 @@
 #include <arrow/buffer.h>
 #include <arrow/io/interfaces.h>
 #include <fmt/core.h>
-#include <zlib.h>
+#include <libdeflate.h>
 
 #include <algorithm>
 
@@ -31,7 +31,7 @@ std::string BigEndian(uint32_t word) {
 }
 
 std::string Framed(std::string_view payload) {
-  const auto checksum = crc32(0, reinterpret_cast<const Bytef*>(payload.data()), payload.size());
+  const auto checksum = libdeflate_crc32(0, payload.data(), payload.size());
   return BigEndian(payload.size()).append(payload).append(BigEndian(checksum));
 }
 

@@ -13,6 +13,7 @@
 #include <cmath>
 
 #include "lakefold/base/json_text.h"
+#include "lakefold/base/leaves.h"
 #include "lakefold/base/time_text.h"
 #include "lakefold/base/variant.h"
 
@@ -121,12 +122,6 @@ Sections LeafSections(const parquet::FileMetaData& footer, int leaf, bool bounde
   std::shared_ptr<arrow::Scalar> max;
   Check(parquet::arrow::StatisticsAsScalars(*total, &min, &max));
   return {BoundJson(*min, false), BoundJson(*max, true), nulls};
-}
-
-int CountLeaves(const arrow::DataType& type) {
-  int leaves = 0;
-  for (const FieldPtr& field : type.fields()) leaves += CountLeaves(*field->type());
-  return std::max(leaves, 1);
 }
 
 // `leaf` is the first Parquet column of `fields`.

@@ -4,7 +4,7 @@
 #include <arrow/io/buffered.h>
 #include <arrow/util/compression.h>
 #include <fmt/core.h>
-#include <zlib.h>
+#include <libdeflate.h>
 
 #include "lakefold/formats/errors.h"
 
@@ -48,7 +48,7 @@ std::string FromSnappy(std::string_view block) {
                    ->Decompress(static_cast<int64_t>(end), bytes, std::ssize(text), output));
   uint32_t crc = 0;
   for (size_t at = end; at < block.size(); ++at) crc = crc << 8 | bytes[at];
-  if (crc != crc32(0, output, text.size())) throw DamagedAvro("has a block with a wrong checksum");
+  if (crc != libdeflate_crc32(0, output, text.size())) throw DamagedAvro("has a block with a wrong checksum");
   return text;
 }
 

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <concepts>
 
-#include "lakefold/base/absolute_path.h"
+#include "lakefold/base/io/absolute_path.h"
 #include "lakefold/base/io/ipc_text.h"
 #include "lakefold/sql/syntax/parse.h"
 

@@ -20,6 +20,7 @@
 #include "lakefold/hosts/spark/shipped_flow.h"
 #include "lakefold/query/auto_cdc.h"
 #include "lakefold/query/binder.h"
+#include <arrow/util/compression.h>
 
 namespace lakefold {
 namespace {
@@ -40,16 +41,18 @@ void WriteTaskFrame(const nlohmann::json& body, std::string_view payload = {}) {
   std::cout.write(reinterpret_cast<const char*>(sizes.data()), sizeof sizes) << text << payload << std::flush;
 }
 
+// Spark copies a block many times on its way, through Python and its disks, so it is packed.
 void WriteBlock(const std::string& first_key, const std::string& last_key, const BatchPtr& rows) {
-  WriteTaskFrame(
-      {{"first", first_key}, {"last", last_key}},
-      std::string_view(*Unwrap(arrow::ipc::SerializeRecordBatch(*rows, arrow::ipc::IpcWriteOptions()))));
+  const arrow::ipc::IpcWriteOptions packed{
+      .codec = Unwrap(arrow::util::Codec::Create(arrow::Compression::ZSTD, 1)), .use_threads = false};
+  WriteTaskFrame({{"first", first_key}, {"last", last_key}},
+                 std::string_view(*Unwrap(arrow::ipc::SerializeRecordBatch(*rows, packed))));
 }
 
 Stream ReadBlocks(const SchemaPtr& schema) {
   return {schema, [schema, input = std::make_shared<arrow::io::StdinStream>()]() -> BatchPtr {
             const std::unique_ptr<arrow::ipc::Message> block = Unwrap(arrow::ipc::ReadMessage(input.get()));
-            return block ? Unwrap(arrow::ipc::ReadRecordBatch(*block, schema, nullptr, {})) : nullptr;
+            return block ? Unwrap(arrow::ipc::ReadRecordBatch(*block, schema, nullptr, {.use_threads = false})) : nullptr;
           }};
 }
 

@@ -58,7 +58,7 @@ class DeltaSink final : public Sink {
       chain.last().txn = txn;
       if (!turn.Commit(std::move(chain))) return false;
       ThreadExecutor executor;
-      if (const std::optional<Error> fault = TidyUp(turn, executor)) warnings.push_back(fault->message());
+      if (const std::optional<Error> fault = TidyUp(turn, &executor)) warnings.push_back(fault->message());
       return true;
     });
     if (const std::optional<Error> fault = Publish(workspace_, name_, *table.snapshot()))

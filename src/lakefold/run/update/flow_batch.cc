@@ -368,7 +368,15 @@ std::optional<FlowProgress> FlowBatch::Commit(FlowProgress next) {
       next = before_;
     }
     if (!turn.Commit(std::move(writes))) return std::nullopt;
-    const std::optional<Error> warning = has_written ? TidyUp(turn, executor) : std::nullopt;
+    // Without deletion vectors, each batch would rewrite the files that are being merged.
+    const bool merges_aside = task_.update.continuous && cdc_ && has_written && !shared &&
+                              !task_.table.is_in_draft() &&
+                              table.snapshot()->config().IsEnabled(delta::kEnableDeletionVectors);
+    const std::optional<Error> warning =
+        has_written ? TidyUp(turn, merges_aside ? nullptr : &executor) : std::nullopt;
+    if (merges_aside)
+      task_.update.StateOf(task_.dataset)
+          .compactor.StartIfDue(table, task_.update.workspace.context, task_.update.compacting);
     if (warning && warning->code() != kStopped) WarnOfAll(task_, {*warning});
   }
   if (shared) WarnOfAll(task_, shared->warnings());

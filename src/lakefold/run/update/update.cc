@@ -294,6 +294,7 @@ void UpdateTable(Update& update, InputOpener& opener, const Dataset& dataset, Pa
        state.sink ? std::exchange(state.sink->warnings, {}) : std::vector<std::string>())
     update.listener.Warn(Error(kIgnored, warning).At(dataset.span()));
   if (report.errors.empty()) claim.Settle(*table);
+  if (const std::optional<Error> fault = state.compactor.CommitIfReady(*table)) update.listener.Warn(*fault);
   if (table->snapshot() && !update.dry_run && !dataset.sink) {
     if (const auto fault = Publish(update.workspace, dataset.name, *table->snapshot()))
       update.listener.Warn(*fault);

@@ -7,6 +7,7 @@
 #include <map>
 #include <string>
 
+#include "lakefold/base/threads/thread_pool.h"
 #include "lakefold/catalog/event_log.h"
 #include "lakefold/graph/pipeline.h"
 #include "lakefold/mirror/followed_source.h"
@@ -21,6 +22,7 @@
 #include "lakefold/run/update/hosts.h"
 #include "lakefold/run/update/kept_table.h"
 #include "lakefold/table/flow_progress.h"
+#include "lakefold/write/upkeep/compactor.h"
 
 namespace lakefold {
 
@@ -41,6 +43,7 @@ struct DatasetState {
   // A full refresh tells its streams of its batches only once it has committed them all.
   std::vector<Acknowledgement> acknowledgements;
   KeptTable table;
+  Compactor compactor;         // Only a continuous run uses it.
   std::shared_ptr<Sink> sink;  // It is opened at the first update of an outbox.
   Recopy recopy =
       Recopy::kWhenNeeded;  // It is reset once the table that the dataset follows has been copied.
@@ -69,6 +72,7 @@ struct Update {
   BatchClock clock{workspace, pipeline};
   IdlePositions idle{workspace};
   SlotLedger slots{workspace, idle};
+  ThreadPool compacting{Compactor::kAtOnce};
   std::map<const Dataset*, DatasetState> states = FirstStates();
 
   DatasetState& StateOf(const Dataset& dataset) { return states.at(&dataset); }

@@ -167,7 +167,7 @@ Typed Scope::BindCondition(const Expr& expr) {
 
 // DuckDB moves and reorders filters. So the conditions that may fail are tried in turn inside one CASE. That
 // is wrapped in a narrowing cast, which DuckDB takes as a sign to leave a filter where it is.
-std::string Scope::BindFilter(const Expr& expr, bool is_join) {
+std::string Scope::BindFilter(const Expr& expr, bool is_join, std::optional<size_t> scan) {
   const std::vector<const Expr*> conjuncts = ConjunctsOf(expr);
   std::vector<std::string> free;
   std::string tried;
@@ -175,6 +175,10 @@ std::string Scope::BindFilter(const Expr& expr, bool is_join) {
   for (const Expr* conjunct : conjuncts) {
     const Typed condition =
         conjuncts.size() == 1 ? BindCondition(*conjunct) : Invoke("and", conjunct->span, {Bind(*conjunct)});
+    if (scan) {
+      Scan& filtered = program().plan().scans[*scan];
+      filtered.table.open = filtered.table.open.Where(program().row_conditions.For(condition.sql, filtered));
+    }
     const bool is_key = is_join && conjunct->kind == ExprKind::kOperator && IsOneOf(conjunct->text, "= <=>");
     guards += fmt::format("WHEN {} IS NOT TRUE THEN 0 ", condition.sql);
     if (condition.fallible && !is_key) {

@@ -112,7 +112,10 @@ Relation OneRow() { return {"SELECT 1"}; }
 
 Relation ScanTable(Program& program, QueryInput table) {
   Scan scan{std::move(table), program.NewName()};
-  Relation relation{.sql = "FROM " + scan.name, .stream = scan.table.stream, .linear = true};
+  Relation relation{.sql = "FROM " + scan.name,
+                    .stream = scan.table.stream,
+                    .linear = true,
+                    .scan = program.plan().scans.size()};
   const arrow::FieldVector& fields = scan.table.schema->fields();
   for (const FieldPtr& field : fields) {
     const bool hidden = relation.columns.size() + scan.table.hidden_columns >= fields.size();
@@ -135,7 +138,10 @@ Relation ScanTable(Program& program, QueryInput table) {
 // A column that is only selected keeps its name in the SQL, so BatchRunner can tell that it is the scan's.
 Relation Project(Program& program, const Relation& input, const Typeds& values, std::string_view clauses,
                  bool grouped) {
-  Relation output{.stream = input.stream, .linear = input.linear && !grouped, .filtered = input.filtered};
+  Relation output{.stream = input.stream,
+                  .linear = input.linear && !grouped,
+                  .filtered = input.filtered,
+                  .scan = input.scan};
   InlinedBytes available;
   for (const Column& column : input.columns) available[column.value.sql] = column.inlined_bytes;
   std::set<std::string> kept;
@@ -187,7 +193,8 @@ Relation Where(Relation input, const std::string& condition) {
 
 void ApplyFilter(Program& program, Scope& scope, Relation& rows, const Expr& condition) {
   if (!rows.riders) {
-    const std::string sql = scope.BindFilter(condition);
+    const std::string sql =
+        scope.BindFilter(condition, /*is_join=*/false, rows.linear ? rows.scan : std::nullopt);
     NoteFilter(program, rows, sql, condition.span);
     rows = Where(std::move(rows), sql);
     return;

@@ -47,6 +47,7 @@ struct Relation {
   bool stream = false;
   bool linear = false;  // The same as Plan::linear.
   bool filtered = false;
+  std::optional<size_t> scan;  // In a linear relation, the position of its scan, unless others read that too.
   Columns left_out;  // Further columns of `sql`, which steps of a pipe dropped or replaced, earliest first.
   std::optional<Riders> riders;  // This is set if the rows are decoded changes.
 };

@@ -30,7 +30,8 @@ class Scope {
   // that.
   Typed BindAsOf(const Expr& expr, const std::optional<Typed>& begin = {});
   // Returns the SQL of a WHERE or an ON, in which DuckDB can still see join keys and simple filters.
-  std::string BindFilter(const Expr& expr, bool is_join = false);
+  // If the filter is applied to the rows of one `scan`, that is told which rows it need not read.
+  std::string BindFilter(const Expr& expr, bool is_join = false, std::optional<size_t> scan = std::nullopt);
   // Like Bind, but also accepts a star, which expands to several values.
   Typeds BindExpanded(const Expr& expr);
   // Binds the call of a generator such as `explode`, and returns the array of structs that become its rows.

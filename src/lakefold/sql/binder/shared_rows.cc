@@ -49,6 +49,7 @@ Relation BindShared(const std::string& key, const Environment& environment,
   if (program.volatile_calls == volatile_before || may_be_correlated) return rows;
   tables.push_back({program.NewName(), rows.sql});
   rows.sql = "FROM " + tables.back().name;
+  rows.scan.reset();
   program.shared_rows[key] = std::make_shared<SharedRows>(SharedRows{rows, tables.size() - 1});
   return rows;
 }

@@ -35,7 +35,7 @@ void StartStatement(Database& database, const Connection& connection, const std:
 
 std::string ExplainPlan(Database& database, const Plan& plan) {
   std::vector<ScanInput> inputs;
-  for (const Scan& scan : plan.scans) inputs.push_back({&scan, nullptr, &database});
+  for (const Scan& scan : plan.scans) inputs.push_back({&scan, {}, &database});
   const Connection connection = database.Connect(plan);
   const std::string sql = "EXPLAIN (FORMAT JSON) " + WholeSql(plan, plan.outputs, inputs);
   Owned<duckdb_prepared_statement, duckdb_destroy_prepare> statement;

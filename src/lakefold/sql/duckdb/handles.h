@@ -1,6 +1,8 @@
 #pragma once
 
-#include <duckdb.h>
+#include <type_traits>
+
+#include "lakefold/sql/duckdb/functions.h"
 
 namespace lakefold::sql {
 
@@ -10,7 +12,13 @@ class Owned {
  public:
   explicit Owned(Handle handle = {}) : handle_(handle) {}
   Owned(Owned&& other) noexcept : handle_(other.handle_) { other.handle_ = {}; }
-  ~Owned() { Destroy(&handle_); }
+  // Without a handle nothing is called, since the first call loads DuckDB.
+  ~Owned() {
+    if constexpr (std::is_pointer_v<Handle>) {
+      if (handle_ == nullptr) return;
+    }
+    Destroy(&handle_);
+  }
 
   Handle get() const { return handle_; }
   Handle* address() { return &handle_; }

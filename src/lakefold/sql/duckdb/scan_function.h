@@ -10,8 +10,6 @@ namespace lakefold::sql {
 
 class Database;
 
-using OpenColumns = decltype(QueryInput::open);
-
 // A ScanInput is a scan within one run of a plan. The SQL holds its address, so it must not move meanwhile.
 struct ScanInput {
   // Returns the scan as a common table expression.

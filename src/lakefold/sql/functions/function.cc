@@ -126,17 +126,26 @@ std::optional<Role> RoleOf(std::string_view name) {
 }
 
 Typed Resolve(Call& call) {
-  const auto& [role, functions] = FindOverloads(call);
+  const auto& overloads = FindOverloads(call);
+  const Role role = overloads.role;
+  const auto& functions = overloads.functions;
   const auto fitting = std::ranges::find_if(
       functions, [&](const Function* f) { return Signature(f->signature).Fits(call.args); });
   const Function& function = fitting == functions.end() ? *functions.back() : **fitting;
   const Signature signature(function.signature);
   const Type result = signature.Coerce(call);
-  if (function.bind != nullptr) return function.bind(call);
-  if (function.apply != nullptr)
-    return call.Apply(result, call.args, function.apply, {signature.sees_nulls()});
-  if (role == Role::kScalar) return Native(result, function.pattern, call.args);
-  return call.Aggregate(result, function.pattern, call.args);
+  const auto make = [&] {
+    if (function.bind != nullptr) return function.bind(call);
+    if (function.apply != nullptr)
+      return call.Apply(result, call.args, function.apply, {signature.sees_nulls()});
+    return role == Role::kScalar ? Native(result, function.pattern, call.args)
+                                 : call.Aggregate(result, function.pattern, call.args);
+  };
+  if (!MayTestColumns(call.name)) return make();
+  const Typeds uncast = call.args;
+  Typed value = make();
+  call.program.row_conditions.Note(call.program, call.name, uncast, value);
+  return value;
 }
 
 std::vector<std::string> FunctionNames() {

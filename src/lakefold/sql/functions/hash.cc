@@ -1,7 +1,7 @@
 #include <fmt/core.h>
+#include <libdeflate.h>
 #include <openssl/evp.h>
 #include <xxhash.h>
-#include <zlib.h>
 
 #include <algorithm>
 #include <array>
@@ -10,6 +10,7 @@
 #include <cstring>
 
 #include "lakefold/base/base64.h"
+#include "lakefold/base/io/late_library.h"
 #include "lakefold/base/text.h"
 #include "lakefold/sql/functions/tables.h"
 #include "lakefold/sql/values/strings.h"
@@ -17,6 +18,15 @@
 // Hashes and encodings.
 namespace lakefold::sql {
 namespace {
+
+LAKEFOLD_LATE_FUNCTION(LAKEFOLD_CRYPTO_LIBRARY, EVP_Digest);
+LAKEFOLD_LATE_FUNCTION(LAKEFOLD_CRYPTO_LIBRARY, EVP_MD_get_size);
+LAKEFOLD_LATE_FUNCTION(LAKEFOLD_CRYPTO_LIBRARY, EVP_md5);
+LAKEFOLD_LATE_FUNCTION(LAKEFOLD_CRYPTO_LIBRARY, EVP_sha1);
+LAKEFOLD_LATE_FUNCTION(LAKEFOLD_CRYPTO_LIBRARY, EVP_sha224);
+LAKEFOLD_LATE_FUNCTION(LAKEFOLD_CRYPTO_LIBRARY, EVP_sha256);
+LAKEFOLD_LATE_FUNCTION(LAKEFOLD_CRYPTO_LIBRARY, EVP_sha384);
+LAKEFOLD_LATE_FUNCTION(LAKEFOLD_CRYPTO_LIBRARY, EVP_sha512);
 
 Value Digest(const Value& bytes, const EVP_MD* algorithm) {
   std::array<unsigned char, EVP_MAX_MD_SIZE> digest{};
@@ -181,9 +191,7 @@ const Function kHashes[] = {
     {"sha sha1", "binary -> string", [](Args a) { return Digest(a[0], EVP_sha1()); }},
     {"sha2", "binary, int -> string", Sha2},
     {"crc32", "binary -> bigint",
-     [](Args a) -> Value {
-       return crc32_z(0, reinterpret_cast<const Bytef*>(a[0].text().data()), a[0].text().size());
-     }},
+     [](Args a) -> Value { return libdeflate_crc32(0, a[0].text().data(), a[0].text().size()); }},
     {"hash xxhash64", "any, any...", RowHash},
     {"base64", "binary -> string", MimeBase64},
     {"unbase64", "string -> binary", [](Args a) { return Required(FromMimeBase64(a[0].text()), "base64"); }},

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "lakefold/sql/functions/row_conditions.h"
 #include "lakefold/sql/plan/plan.h"
 
 namespace lakefold::sql {
@@ -79,6 +80,7 @@ class Program {
   int depth = 0;          // How many queries, views and expressions the binder is now inside.
   int volatile_calls = 0;
   int outer_references = 0;
+  RowConditions row_conditions;
   std::map<std::string, std::shared_ptr<struct SharedRows>> shared_rows;  // BindShared's results, by key.
 
  private:

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "lakefold/base/row_condition.h"
 #include "lakefold/base/stream.h"
 #include "lakefold/sql/plan/change_state.h"
 #include "lakefold/sql/syntax/query.h"
@@ -37,13 +38,15 @@ struct TableReference {
 // Finds what a reference stands for, or throws. It is called each time that a query reads the reference.
 using Resolver = std::function<QueryInput(const TableReference&)>;
 
+// Opens a table's rows, with exactly the columns at these ascending positions of its schema, which may be
+// none. It is called only when the query runs, from any thread, and perhaps more than once or never.
+using OpenColumns = RowOpener<std::vector<int>>;
+
 // What a reference stands for: rows, or a view.
 struct QueryInput {
   SchemaPtr schema;
   int hidden_columns = 0;  // The number of columns at the end, such as `_metadata`, that `*` leaves out.
-  // Opens the rows, with exactly the columns at these ascending positions of `schema`, which may be none. It
-  // is called only when the query runs, from any thread, and perhaps more than once or never.
-  std::function<Stream(const std::vector<int>& columns)> open;
+  OpenColumns open;
   // Whether these rows are a stream's: their order is kept, and CompiledQuery::needs_state is about them.
   bool stream = false;
   std::optional<int64_t> rows;  // An estimate of the number of rows, which decides the order of joins.

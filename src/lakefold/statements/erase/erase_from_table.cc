@@ -159,7 +159,7 @@ int64_t EraseFromTable(Table& table, const std::vector<BatchPtr>& keys, const Ke
     }
     chain.Add(PrepareStateRemoval(chain.Result(), inputs, rows > 0 || is_stale_view, evaluator));
     ThreadExecutor executor;
-    chain.Add(PrepareCompaction(chain.Result(), executor, /*fully=*/true));
+    chain.Add(PrepareCompaction(chain.Result(), &executor, /*fully=*/true));
     return turn.Commit(chain.Merged(delta::kEraseOperation));
   });
   return rows;

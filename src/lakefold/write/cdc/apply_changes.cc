@@ -52,11 +52,17 @@ class EventBatch final : public CdcBatch {
       state.floor_key = truncate->sequence_key;
     }
     const bool renews = !takes_back_ && AddRenewals(state, rules);
-    return {truncates_ || renews ? Reach::kAllKeys : Reach::kSortedKeys, rules,
+    const bool has_snapshots = layout.has_history() && state.snapshot_version;
+    return {truncates_ || renews ? Reach::kAllKeys : Reach::kSortedKeys,
+            rules,
             [this, &layout](const fold::Rules& all_rules, const SliceInput& slice) {
               return fold::Fold(layout, all_rules, slice.stored, intake_->Columns(slice.records));
             },
-            nullptr, layout.has_history() && state.snapshot_version};
+            nullptr,
+            has_snapshots,
+            {},
+            layout.shape().stored_as == fold::StoredAs::kScd2 && !has_snapshots && !takes_back_ &&
+                !state.renewals.places};
   }
 
   void Complete(const CdcFiles& files, const fold::Rules& rules, Sorter& records) override {

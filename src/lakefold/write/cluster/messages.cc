@@ -4,7 +4,7 @@
 #include <arrow/util/string.h>
 #include <nlohmann/json.hpp>
 
-#include "lakefold/base/absolute_path.h"
+#include "lakefold/base/io/absolute_path.h"
 #include "lakefold/base/base64.h"
 #include "lakefold/base/io/ipc_text.h"
 

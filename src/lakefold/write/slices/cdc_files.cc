@@ -1,5 +1,6 @@
 #include "lakefold/write/slices/cdc_files.h"
 
+#include <arrow/array.h>
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
 
@@ -28,6 +29,17 @@ KeyedSet KeyedSet::Only(const std::vector<uint32_t>& positions) const {
   KeyedSet chosen{format};
   for (const uint32_t position : positions) chosen.files.push_back(files.at(position));
   return chosen;
+}
+
+RunOrigins::RunOrigins(const Context& context)
+    : addresses_(std::make_shared<ShelfRoom>(context), arrow::schema({AddressField()})) {}
+
+void RunOrigins::ForEach(size_t file, const std::function<void(RowAddress)>& visit) const {
+  for (const size_t number : batches_[file]) {
+    const arrow::Int64Array addresses(addresses_.Get(number)->column_data(0));
+    for (const int64_t address : std::span(addresses.raw_values(), addresses.length()))
+      visit(std::bit_cast<RowAddress>(address));
+  }
 }
 
 CdcFiles::CdcFiles(PreparedWrite& write)
@@ -77,22 +89,32 @@ void CdcFiles::Remove(KeyedSet& set, const RowsByFile& rows) {
   std::erase_if(set.files, [](const KeyedFile& file) { return file.file.path.empty(); });
 }
 
-std::vector<KeyedFile> CdcFiles::WriteRun(int set_number, const std::vector<uint32_t>& positions) {
+std::vector<KeyedFile> CdcFiles::WriteRun(int set_number, const std::vector<uint32_t>& positions,
+                                          RunOrigins* origins) {
   const KeyedSet set = sets[set_number].Only(positions);
   const Context& context = write_.context();
   const KeyedReader reader = set.Reader(context);
-  const Sorter sorter(context, reader.Scan(), set.format.keys);
+  const Sorter sorter(context, reader.Scan(origins != nullptr), set.format.keys);
   const std::vector<KeyPart> parts = CutIntoParts(sorter.Samples(), Sizes(context), context.threads);
   const int64_t run = NewRun();
   std::vector<std::optional<KeyedFile>> written(parts.size());
+  std::vector<std::vector<size_t>> batches(parts.size());
   context.ParallelFor(parts.size(), [&](size_t part) {
     KeyedWriter writer(context, set.format, run, static_cast<int>(part));
-    for (const KeyRange& range : parts[part]) writer.Write(sorter.ReadSorted(range));
+    for (const KeyRange& range : parts[part]) {
+      const BatchPtr records = sorter.ReadSorted(range);
+      writer.Write(records);
+      if (origins != nullptr)
+        batches[part].push_back(
+            origins->addresses_.Put(Unwrap(records->SelectColumns({records->num_columns() - 1}))));
+    }
     written[part] = writer.Close();
   });
   std::vector<KeyedFile> merged;
-  for (std::optional<KeyedFile>& file : written) {
-    if (file) merged.push_back(std::move(*file));
+  for (size_t part = 0; part < parts.size(); ++part) {
+    if (!written[part]) continue;
+    merged.push_back(std::move(*written[part]));
+    if (origins != nullptr) origins->batches_.push_back(std::move(batches[part]));
   }
   return merged;
 }

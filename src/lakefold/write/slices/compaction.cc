@@ -68,18 +68,21 @@ void PassOthersNumbers(PreparedWrite& write, const std::vector<KeyedFile>& rows)
   while (const BatchPtr batch = numbers.next()) identity->Pass(*batch->column(0));
 }
 
-// Replaces the chosen files with the run that `merge` makes from their positions. Returns false if none is.
-bool MergeChosen(std::vector<KeyedFile>& files, const std::function<bool(const KeyedFile&)>& is_chosen,
-                 const std::function<std::vector<KeyedFile>(const std::vector<uint32_t>&)>& merge) {
+template <typename Predicate>
+std::vector<uint32_t> PositionsWhere(const std::vector<KeyedFile>& files, const Predicate& is_chosen) {
   std::vector<uint32_t> chosen;
   for (uint32_t position = 0; position < files.size(); ++position) {
     if (is_chosen(files[position])) chosen.push_back(position);
   }
-  if (chosen.empty()) return false;
-  std::vector<KeyedFile> merged = merge(chosen);
-  std::erase_if(files, is_chosen);
+  return chosen;
+}
+
+// `positions` must ascend.
+void ReplaceFiles(std::vector<KeyedFile>& files, const std::vector<uint32_t>& positions,
+                  std::vector<KeyedFile> merged) {
+  for (const uint32_t position : positions) files[position] = {};
+  std::erase_if(files, [](const KeyedFile& file) { return file.file.path.empty(); });
   std::ranges::move(merged, std::back_inserter(files));
-  return true;
 }
 
 }  // namespace
@@ -89,28 +92,32 @@ bool OrderAllFiles(PreparedWrite& write) {
   PassOthersNumbers(write, files.sets.rows.files);
   bool merged = false;
   for (int set = 0; set < fold::kSetCount; ++set) {
-    merged |= MergeChosen(
-        files.sets[set].files, [](const KeyedFile& file) { return !file.order; },
-        [&](const std::vector<uint32_t>& chosen) { return files.WriteRun(set, chosen); });
+    const std::vector<uint32_t> chosen =
+        PositionsWhere(files.sets[set].files, [](const KeyedFile& file) { return !file.order; });
+    if (!chosen.empty()) ReplaceFiles(files.sets[set].files, chosen, files.WriteRun(set, chosen));
+    merged = merged || !chosen.empty();
   }
   files.Save();
   return merged;
 }
 
-void CompactKeyedFiles(PreparedWrite& write, PartExecutor& executor, bool fully) {
+std::vector<uint32_t> FilesToMerge(const KeyedSet& set, const Context& context, bool fully) {
   // A few pages of deleted records are not worth a commit.
-  const auto is_mostly_deleted = [few = 4 * Sizes(write.context()).page_rows](const KeyedFile& file) {
+  const auto is_mostly_deleted = [few = 4 * Sizes(context).page_rows](const KeyedFile& file) {
     return file.file.num_deleted() > std::max(file.live_rows(), few);
   };
+  const bool all = fully && !IsTidy(set.files);
+  const std::set<int64_t> due = DueRuns(set.files);
+  return PositionsWhere(set.files, [&](const KeyedFile& file) {
+    return file.order && (all || due.contains(file.order->run) || is_mostly_deleted(file));
+  });
+}
+
+void CompactKeyedFiles(PreparedWrite& write, PartExecutor& executor, bool fully) {
   CdcFiles files(write);
   for (int set = 0; set < fold::kSetCount; ++set) {
-    const bool all = fully && !IsTidy(files.sets[set].files);
-    const std::set<int64_t> due = DueRuns(files.sets[set].files);
-    const auto is_due = [&](const KeyedFile& file) {
-      return file.order && (all || due.contains(file.order->run) || is_mostly_deleted(file));
-    };
-    MergeChosen(files.sets[set].files, is_due,
-                [&](const std::vector<uint32_t>& chosen) { return executor.Merge(files, set, chosen); });
+    const std::vector<uint32_t> chosen = FilesToMerge(files.sets[set], write.context(), fully);
+    if (!chosen.empty()) ReplaceFiles(files.sets[set].files, chosen, executor.Merge(files, set, chosen));
   }
   files.Save();
 }

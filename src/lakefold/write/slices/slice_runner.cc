@@ -14,7 +14,9 @@
 #include "lakefold/table/change_files.h"
 #include "lakefold/table/properties.h"
 #include "lakefold/table/schema_plan.h"
+#include "lakefold/write/slices/cdc_flow.h"
 #include "lakefold/write/slices/cdc_plan.h"
+#include "lakefold/write/slices/near_versions.h"
 
 namespace lakefold {
 namespace {
@@ -50,6 +52,17 @@ class SliceReader {
       bytes += readers_[set].SizeInBytes(input_.addresses[set]);
     }
     return bytes;
+  }
+
+  int64_t found_marks() const { return std::ssize(input_.addresses.marks); }
+
+  // Does what Read() does for the events of one key, but leaves out the versions that they cannot change.
+  SliceInput ReadNear(const fold::Layout& layout, const BatchPtr& events) && {
+    const BatchPtr ends = NarrowToNearVersions(
+        layout, readers_, events->GetColumnByName(std::string(kSequenceColumn)), input_.addresses);
+    SliceInput input = std::move(*this).Read(events);
+    input.stored.marks = Concatenate(layout.marks(), std::array{input.stored.marks, ends});
+    return input;
   }
 
   SliceInput Read(const BatchPtr& records) && {
@@ -104,9 +117,14 @@ class PartRunner {
     for (const int32_t row : order) {
       if (distinct.empty() || distinct.back() != keys[row]) distinct.push_back(keys[row]);
     }
-    if (reader.Find(distinct) <= kLargestOvershoot * Sizes(context_).slice_bytes || distinct.size() == 1) {
+    const Sizes sizes(context_);
+    const bool is_large = reader.Find(distinct) > kLargestOvershoot * sizes.slice_bytes;
+    const bool has_long_histories =
+        work_.reaches_near_versions && reader.found_marks() > sizes.page_rows * std::ssize(distinct);
+    if (has_long_histories && distinct.size() == 1)
+      return Run(std::move(reader).ReadNear(files_.layout(), records));
+    if (distinct.size() == 1 || (!is_large && !has_long_histories))
       return Run(std::move(reader).Read(records));
-    }
     const auto half = std::ranges::partition_point(
         order, [&](int32_t row) { return keys[row] < distinct[distinct.size() / 2]; });
     RunSortedKeys(Take(records, {order.begin(), half}));
@@ -126,7 +144,7 @@ class PartRunner {
     for (int set = 0; set < fold::kSetCount; ++set) {
       for (const BatchPtr& records : outcome.edits[set].added) writers_[set].Write(records);
       for (const int32_t position : outcome.edits[set].removed) {
-        const RowAddress& address = input.addresses[set][position];
+        const RowAddress& address = input.addresses[set].at(position);
         result_.removed[set][address.file].Add(address.row);
       }
     }

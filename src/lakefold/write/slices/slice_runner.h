@@ -33,6 +33,8 @@ struct SliceWork {
   std::function<BatchPtr(const BatchPtr& records, const BatchPtr& rows, fold::Counts& counts)> differences;
   bool needs_snapshot_versions = false;  // Whether `rules` must get those of the table.
   std::vector<KeySample> more_samples;   // These tell of records that the fold reads by itself.
+  // Whether the records are events, for which a long history need only be read near them (near_versions.h).
+  bool reaches_near_versions = false;
 };
 
 // Cuts the key space into slices, folds each on any thread, and writes what it adds. Then it takes out what

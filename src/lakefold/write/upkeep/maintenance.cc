@@ -25,7 +25,7 @@ std::set<std::string> DataFilePaths(const TableState& table) {
 }  // namespace
 
 // Each step that finds work is a write of its own, since the next step may replace its files.
-WriteChain PrepareCompaction(const TableState& table, PartExecutor& executor, bool fully) {
+WriteChain PrepareCompaction(const TableState& table, PartExecutor* executor, bool fully) {
   WriteChain chain(table);
   std::optional<PreparedWrite> write(std::in_place, table, kOptimizeOperation);
   const auto end_step = [&] {
@@ -37,7 +37,7 @@ WriteChain PrepareCompaction(const TableState& table, PartExecutor& executor, bo
   } else {
     if (OrderAllFiles(*write)) end_step();
     if (SweepHiddenEvents(*write, fully)) end_step();
-    CompactKeyedFiles(*write, executor, fully);
+    if (executor != nullptr) CompactKeyedFiles(*write, *executor, fully);
   }
   if (fully && delta::ChosenCodec(write->config()) != arrow::Compression::LZ4) {
     RewriteFiles(*write, write->config(), [&](const delta::AddFile& file) {
@@ -48,16 +48,18 @@ WriteChain PrepareCompaction(const TableState& table, PartExecutor& executor, bo
   return chain;
 }
 
-std::optional<Error> TidyUp(Turn& turn, PartExecutor& executor) {
-  try {
-    std::ignore = turn.Commit(PrepareCompaction(turn.state(), executor, false));
-    return std::nullopt;
-  } catch (...) {
-    const Error error = CurrentError();
-    if (error.code() == kInternal) throw;
-    return error.While(fmt::format("compacting `{}`", turn.state().definition().name))
-        .Note("its rows are committed; the next write tries again");
-  }
+Error CompactionWarning(const TableState& table) {
+  const Error error = CurrentError();
+  if (error.code() == kInternal) throw Error(error);
+  return error.While(fmt::format("compacting `{}`", table.definition().name))
+      .Note("its rows are committed; the next write tries again");
+}
+
+std::optional<Error> TidyUp(Turn& turn, PartExecutor* executor) try {
+  std::ignore = turn.Commit(PrepareCompaction(turn.state(), executor, false));
+  return std::nullopt;
+} catch (...) {
+  return CompactionWarning(turn.state());
 }
 
 OptimizeResult Optimize(Table& table) {
@@ -65,7 +67,7 @@ OptimizeResult Optimize(Table& table) {
   ThreadExecutor executor;
   RepeatUntilWon(table, [&](Turn& turn) {
     before = DataFilePaths(table);
-    return turn.Commit(PrepareCompaction(table, executor, true));
+    return turn.Commit(PrepareCompaction(table, &executor, true));
   });
   const std::set<std::string> after = DataFilePaths(table);
   const int64_t kept =

@@ -8,12 +8,15 @@
 
 namespace lakefold {
 
-// Prepares the compaction that is due or, if `fully`, all that Optimize() does.
-WriteChain PrepareCompaction(const TableState& table, PartExecutor& executor, bool fully);
+// Prepares the compaction that is due or, if `fully`, all that Optimize() does. Without an executor, it
+// leaves the merging of a target's runs to a Compactor.
+WriteChain PrepareCompaction(const TableState& table, PartExecutor* executor, bool fully);
+// Returns the exception in flight as the warning that a compaction of `table` has failed.
+Error CompactionWarning(const TableState& table);
 
 // Commits the compaction that is due after a write, within the same turn. That write stands whatever happens
 // here, so a failure only leaves the work to the next one, and is returned as a warning.
-[[nodiscard]] std::optional<Error> TidyUp(Turn& turn, PartExecutor& executor);
+[[nodiscard]] std::optional<Error> TidyUp(Turn& turn, PartExecutor* executor);
 
 struct OptimizeResult {
   int64_t removed_files = 0;

@@ -2,7 +2,7 @@
 
 #include <arrow/util/compression.h>
 #include <fmt/format.h>
-#include <zlib.h>
+#include <libdeflate.h>
 
 #include <algorithm>
 #include <array>
@@ -70,7 +70,7 @@ struct EventHeader {
 std::string_view WithoutChecksum(std::string_view event) {
   if (event.size() < kEventHeaderBytes + kChecksumBytes) Malformed("an event that ends too soon");
   const std::string_view rest = event.substr(0, event.size() - kChecksumBytes);
-  if (crc32_z(0, reinterpret_cast<const Bytef*>(rest.data()), rest.size()) !=
+  if (libdeflate_crc32(0, rest.data(), rest.size()) !=
       EventBytes(event.substr(rest.size())).Number(kChecksumBytes))
     Malformed("an event with a wrong checksum");
   return rest;

@@ -13,7 +13,7 @@ namespace parquet {
 class ColumnChunkMetaData;
 }
 
-namespace lakefold {
+namespace lakefold::delta {
 
 // Covers the rows [begin, end).
 struct RowRange {
@@ -34,11 +34,18 @@ struct LeafValues {
 // Lists the rows to read from one column chunk, and the pages that hold them.
 struct ChunkPlan {
   // Reads the chunk's page index. `ranges` must ascend, and lie within the chunk's `rows` rows.
-  ChunkPlan(arrow::io::RandomAccessFile& file, const parquet::ColumnChunkMetaData& chunk, int64_t rows,
-            std::span<const RowRange> ranges);
+  // `has_restarts` says whether the file has kRestartsFooterKey.
+  ChunkPlan(arrow::io::RandomAccessFile& file, const parquet::ColumnDescriptor& column,
+            const parquet::ColumnChunkMetaData& chunk, int64_t rows, std::span<const RowRange> ranges,
+            bool has_restarts);
 
   std::span<const RowRange> ranges;
-  std::vector<RowRange> page_rows;
+  struct Page {
+    RowRange rows;
+    int64_t number = 0;  // It counts from the first wanted page.
+  };
+  std::vector<Page> pages;
+  arrow::io::ReadRange restarts{};  // Where those of the first wanted page to the last are, if there are any.
   std::vector<arrow::io::ReadRange> bytes;  // Where the dictionary, if any, and the wanted pages are.
   bool has_dictionary;
   int64_t value_count;
@@ -49,4 +56,4 @@ struct ChunkPlan {
 // version 1 pages, in plain, dictionary or integer delta encoding. Throws kInvalidData for a damaged page.
 void ReadLeaf(arrow::io::RandomAccessFile& file, const ChunkPlan& plan, LeafValues& leaf);
 
-}  // namespace lakefold
+}  // namespace lakefold::delta

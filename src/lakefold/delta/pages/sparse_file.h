@@ -8,15 +8,23 @@
 
 #include "lakefold/base/arrow.h"
 #include "lakefold/base/io/storage.h"
-#include "lakefold/keyed/pages/leaf_reader.h"
+#include "lakefold/delta/pages/leaf_reader.h"
 
-namespace lakefold {
+namespace lakefold::delta {
+
+// This key of a footer holds the file's key index. Only files that KeyedWriter wrote have it.
+inline constexpr std::string_view kKeyIndexFooterKey = "lakefold.keyIndex";
 
 // Reads chosen rows of a Parquet file that KeyedWriter wrote, at a cost that follows their number.
 // Arrow's reader cannot: it decodes whole row groups.
 class SparseFile {
  public:
-  SparseFile(Storage& storage, const std::string& path);
+  // The footer is read unless it is given.
+  SparseFile(Storage& storage, const std::string& path,
+             std::shared_ptr<parquet::FileMetaData> footer = nullptr);
+
+  // Whether the file's pages are such that this class can read them.
+  static bool CanRead(const parquet::FileMetaData& footer);
 
   int64_t rows() const;
   // Returns the value of `key` in the footer's key-value metadata, or throws if it is absent.
@@ -37,4 +45,4 @@ class SparseFile {
   std::vector<int64_t> first_rows_;  // Each row group's first row, and then the row count.
 };
 
-}  // namespace lakefold
+}  // namespace lakefold::delta

@@ -1,4 +1,4 @@
-#include "lakefold/keyed/pages/sparse_file.h"
+#include "lakefold/delta/pages/sparse_file.h"
 
 #include <arrow/array/array_base.h>
 #include <arrow/record_batch.h>
@@ -12,10 +12,15 @@
 #include "lakefold/base/field_index.h"
 #include "lakefold/base/leaves.h"
 #include "lakefold/base/types.h"
-#include "lakefold/keyed/pages/assemble.h"
+#include "lakefold/delta/pages/assemble.h"
+#include "lakefold/delta/pages/restarts.h"
 
-namespace lakefold {
+namespace lakefold::delta {
 namespace {
+
+bool HasKey(const parquet::FileMetaData& footer, std::string_view key) {
+  return footer.key_value_metadata() && footer.key_value_metadata()->Contains(key);
+}
 
 Error DamagedFooter() { return {kInvalidData, "the Parquet file's footer is damaged"}; }
 
@@ -32,10 +37,15 @@ std::vector<RowRange> Within(std::span<const RowRange> ranges, RowRange window) 
 
 }  // namespace
 
-SparseFile::SparseFile(Storage& storage, const std::string& path)
+bool SparseFile::CanRead(const parquet::FileMetaData& footer) {
+  return HasKey(footer, kKeyIndexFooterKey) && footer.created_by().starts_with("parquet-cpp-arrow");
+}
+
+SparseFile::SparseFile(Storage& storage, const std::string& path,
+                       std::shared_ptr<parquet::FileMetaData> footer)
     : storage_(storage),
       path_(path),
-      metadata_(parquet::ReadMetaData(storage.Open(path))),
+      metadata_(footer ? std::move(footer) : parquet::ReadMetaData(storage.Open(path))),
       first_leaves_{0},
       first_rows_{0} {
   Check(parquet::arrow::FromParquetSchema(metadata_->schema(), &schema_));
@@ -52,8 +62,7 @@ SparseFile::SparseFile(Storage& storage, const std::string& path)
 int64_t SparseFile::rows() const { return first_rows_.back(); }
 
 std::string SparseFile::Footer(std::string_view key) const {
-  if (!metadata_->key_value_metadata() || !metadata_->key_value_metadata()->Contains(key))
-    throw DamagedFooter();
+  if (!HasKey(*metadata_, key)) throw DamagedFooter();
   return Unwrap(metadata_->key_value_metadata()->Get(key));
 }
 
@@ -63,9 +72,9 @@ std::vector<ChunkPlan> SparseFile::PlanLeaf(arrow::io::RandomAccessFile& file, i
   for (int group = 0; group < std::ssize(by_group); ++group) {
     if (by_group[group].empty()) continue;
     const auto row_group = metadata_->RowGroup(group);
-    Check(file.WillNeed(
-        plans.emplace_back(file, *row_group->ColumnChunk(leaf), row_group->num_rows(), by_group[group])
-            .bytes));
+    plans.emplace_back(file, *metadata_->schema()->Column(leaf), *row_group->ColumnChunk(leaf),
+                       row_group->num_rows(), by_group[group], HasKey(*metadata_, kRestartsFooterKey));
+    Check(file.WillNeed(plans.back().bytes));
   }
   return plans;
 }
@@ -106,4 +115,4 @@ BatchPtr SparseFile::Read(const SchemaPtr& wanted, std::span<const RowRange> ran
   return Conform(arrow::RecordBatch::Make(arrow::schema(fields), row_count, columns), wanted);
 }
 
-}  // namespace lakefold
+}  // namespace lakefold::delta

@@ -1,4 +1,4 @@
-#include "lakefold/keyed/pages/snappy_page.h"
+#include "lakefold/delta/pages/snappy_page.h"
 
 #include <arrow/util/compression.h>
 #include <gtest/gtest.h>
@@ -8,7 +8,7 @@
 #include "lakefold/base/arrow.h"
 #include "lakefold/base/error.h"
 
-namespace lakefold {
+namespace lakefold::delta {
 namespace {
 
 // Mixes fresh bytes with repeats of every length and distance, including those that overlap themselves.
@@ -62,4 +62,4 @@ TEST(SnappyPageTest, RefusesAPageThatIsCutShortOrCopiesFromBeforeItsStart) {
 }
 
 }  // namespace
-}  // namespace lakefold
+}  // namespace lakefold::delta

@@ -1,4 +1,4 @@
-#include "lakefold/keyed/pages/snappy_page.h"
+#include "lakefold/delta/pages/snappy_page.h"
 
 #include <algorithm>
 #include <array>
@@ -6,8 +6,9 @@
 #include <utility>
 
 #include "lakefold/base/error.h"
+#include "lakefold/delta/pages/page_bytes.h"
 
-namespace lakefold {
+namespace lakefold::delta {
 namespace {
 
 // The low two bits of an element's tag are 0 for literal bytes, and otherwise tell the width of a copy's
@@ -18,6 +19,7 @@ constexpr size_t kLongestCopy = 64;
 // A copy of this fixed size is one instruction, so short elements are copied with some bytes too many.
 constexpr size_t kChunkBytes = 16;
 constexpr size_t kSpareBytes = kLongestCopy + 2 * kChunkBytes;
+static_assert(kSpareBytes >= SnappyPage::kReadableBytes);
 
 void CheckSnappy(bool is_sound) {
   if (!is_sound) throw Error(kInvalidData, "a Parquet page is not valid Snappy");
@@ -65,15 +67,11 @@ void UnpackCommon(const uint8_t*& input, const uint8_t* input_end, const char* s
 
 }  // namespace
 
-// A block starts with its size, seven bits to a byte.
+// A block starts with its size.
 void SnappyPage::Start(std::string_view packed) {
   constexpr size_t kMostExpansion = 32;
-  size_ = 0;
-  for (size_t shift = 0, byte = 0x80; byte >= 0x80; shift += 7, packed.remove_prefix(1)) {
-    CheckSnappy(!packed.empty() && shift < 32);
-    byte = static_cast<uint8_t>(packed.front());
-    size_ |= (byte & 0x7F) << shift;
-  }
+  whole_ = packed;
+  size_ = ConsumeVarint(packed);
   CheckSnappy(size_ <= kMostExpansion * packed.size());
   packed_ = packed;
   filled_ = 0;
@@ -92,6 +90,13 @@ std::string_view SnappyPage::Prefix(size_t bytes) {
   }
   CheckSnappy(filled_ <= size_);
   return {page_.data(), filled_};
+}
+
+void SnappyPage::SkipTo(const PageRestarts::Restart& restart) {
+  CheckSnappy(restart.packed_offset <= whole_.size() && restart.unpacked_offset <= size_);
+  if (restart.unpacked_offset <= filled_) return;
+  packed_ = whole_.substr(restart.packed_offset);
+  filled_ = restart.unpacked_offset;
 }
 
 void SnappyPage::UnpackOne() {
@@ -120,4 +125,4 @@ void SnappyPage::UnpackOne() {
   filled_ += length;
 }
 
-}  // namespace lakefold
+}  // namespace lakefold::delta

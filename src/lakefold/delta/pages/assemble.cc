@@ -1,7 +1,7 @@
 // An entry of a Parquet column has a definition level, the number of nullable fields and lists on its
 // path that are present and not empty, and a repetition level, the depth of the list that it continues.
 
-#include "lakefold/keyed/pages/assemble.h"
+#include "lakefold/delta/pages/assemble.h"
 
 #include <arrow/array/array_base.h>
 #include <arrow/array/util.h>
@@ -12,7 +12,7 @@
 #include "lakefold/base/bitmap.h"
 #include "lakefold/base/leaves.h"
 
-namespace lakefold {
+namespace lakefold::delta {
 namespace {
 
 // Says where a field stands in the nesting.
@@ -120,4 +120,4 @@ ArrayPtr Assemble(const arrow::Field& field, std::span<LeafValues> leaves) {
   return AssembleField(field, leaves, {});
 }
 
-}  // namespace lakefold
+}  // namespace lakefold::delta

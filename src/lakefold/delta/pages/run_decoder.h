@@ -5,33 +5,16 @@
 #include <cstring>
 #include <string_view>
 
-#include "lakefold/base/error.h"
+#include "lakefold/delta/pages/page_bytes.h"
 
-namespace lakefold {
-
-// Removes and returns the first `count` bytes.
-inline std::string_view Consume(std::string_view& bytes, size_t count) {
-  if (count > bytes.size()) [[unlikely]] {
-    throw Error(kInvalidData, "a Parquet page ends too soon");
-  }
-  const std::string_view front(bytes.data(), count);
-  bytes.remove_prefix(count);
-  return front;
-}
-
-// Removes a four-byte length from the front of `bytes`, and then removes and returns that many bytes.
-inline std::string_view ConsumeSized(std::string_view& bytes) {
-  uint32_t size = 0;
-  std::memcpy(&size, Consume(bytes, sizeof size).data(), sizeof size);
-  return Consume(bytes, size);
-}
+namespace lakefold::delta {
 
 // Reads Parquet's mix of repeated and bit-packed runs. Skipping costs a step for each run, not each value.
 class RunDecoder {
  public:
   RunDecoder() = default;
   RunDecoder(std::string_view bytes, int bit_width) : bytes_(bytes), bit_width_(bit_width) {
-    if (bit_width > 32) throw Error(kInvalidData, "a Parquet page has values wider than 32 bits");
+    CheckPage(bit_width <= 32, "a Parquet page has values wider than 32 bits");
   }
 
   void Skip(int64_t count) {
@@ -62,12 +45,7 @@ class RunDecoder {
   }
 
   void StartRun() {
-    uint32_t header = 0;
-    for (int shift = 0; shift < 32; shift += 7) {
-      const auto byte = static_cast<uint8_t>(Consume(bytes_, 1).front());
-      header |= static_cast<uint32_t>(byte & 0x7f) << shift;
-      if (byte < 0x80) break;
-    }
+    const auto header = static_cast<uint32_t>(ConsumeVarint(bytes_));
     is_packed_ = (header & 1) != 0;
     const int64_t count = header >> 1;
     run_ = Consume(bytes_, is_packed_ ? count * bit_width_ : (bit_width_ + 7) / 8);
@@ -91,4 +69,4 @@ class RunDecoder {
   int64_t position_ = 0;
 };
 
-}  // namespace lakefold
+}  // namespace lakefold::delta
