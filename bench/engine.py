@@ -14,6 +14,10 @@ from bench.measure import Usage
 from bench.workload import Feed
 
 
+WARMED_PER_INPUT_BYTE = 300
+MOST_WARMED_BYTES = 1_500_000_000
+
+
 class Engine(ABC):
     """Keeps one table in a folder of its own, which starts empty."""
 
@@ -34,6 +38,10 @@ class Engine(ABC):
 
     def measure(self, step: Path) -> Usage:
         os.sync()  # So that no step pays for the writes of the one before.
+        # A virtual machine hands free memory back to its host, and whichever engine came first would pay
+        # for fetching it again. So about as much as the step may need is touched first.
+        _ = b"1" * min(MOST_WARMED_BYTES, step.stat().st_size * WARMED_PER_INPUT_BYTE)
+        del _
         return self.apply(step)
 
     def wrong_rows(self) -> int:

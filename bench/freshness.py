@@ -92,6 +92,7 @@ def transactions(suite: Suite) -> Iterator[Comparison]:
             rows = f"SELECT n, md5(n::text), 'city', 0, now() FROM generate_series(1, {ROWS}) n"
             server.sql(f"CREATE TABLE {name} ({COLUMNS}); INSERT INTO {name} {rows}")
         mirror = Mirror.of_postgres(suite, server, Mode.SCD2)
+        mirror.command = [str(suite.binary)]  # With the default memory limit, tables commit side by side.
         script = mirror.folder / "transaction.pgbench"
         script.write_text(TRANSACTION)
         round_ends: list[float] = []

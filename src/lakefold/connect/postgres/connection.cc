@@ -4,8 +4,10 @@
 #include <libpq-fe.h>
 #include <poll.h>
 
+#include <algorithm>
 #include <array>
 #include <charconv>
+#include <mutex>
 
 #include "lakefold/base/io/late_library.h"
 #include "lakefold/base/secrets.h"
@@ -45,7 +47,12 @@ LAKEFOLD_LATE_FUNCTION(LAKEFOLD_PQ_LIBRARY, PQserverVersion);
 LAKEFOLD_LATE_FUNCTION(LAKEFOLD_PQ_LIBRARY, PQsetNoticeProcessor);
 LAKEFOLD_LATE_FUNCTION(LAKEFOLD_PQ_LIBRARY, PQsocket);
 LAKEFOLD_LATE_FUNCTION(LAKEFOLD_PQ_LIBRARY, PQstatus);
+LAKEFOLD_LATE_FUNCTION(LAKEFOLD_PQ_LIBRARY, PQtransactionStatus);
 LAKEFOLD_LATE_FUNCTION(LAKEFOLD_PQ_LIBRARY, PQuser);
+
+constexpr size_t kMostSpareSessions = 4;
+// A new login finds out whether the address now means another server, and whether the role is still let in.
+constexpr std::chrono::seconds kSessionReuseTime(30);
 
 // Row security would filter the copy but not the log, and turning it off makes that an error. Each scan
 // starts at the table's start, so that two copies of one snapshot have the same order. The last two timeouts
@@ -150,8 +157,47 @@ void Connection::Deleter::operator()(pg_conn* connection) const { PQfinish(conne
 void Connection::Deleter::operator()(pg_result* result) const { PQclear(result); }
 void Connection::Deleter::operator()(char* buffer) const { PQfreemem(buffer); }
 
+class Connection::SpareSessions {
+ public:
+  static SpareSessions& OfProcess() {
+    static SpareSessions spare;
+    return spare;
+  }
+
+  // The result has no connection if there is none to spare.
+  Session Take(const Address& address) {
+    const std::scoped_lock lock(mutex_);
+    std::erase_if(sessions_, IsExpired);
+    const auto found = std::ranges::find(sessions_, address, &Session::address);
+    if (found == sessions_.end()) return {};
+    Session session = std::move(*found);
+    sessions_.erase(found);
+    return session;
+  }
+
+  void Offer(Session session) {
+    if (IsExpired(session) || PQtransactionStatus(session.connection.get()) != PQTRANS_IDLE) return;
+    const std::scoped_lock lock(mutex_);
+    if (sessions_.size() < kMostSpareSessions) sessions_.push_back(std::move(session));
+  }
+
+ private:
+  static bool IsExpired(const Session& session) {
+    return session.reusable_until <= std::chrono::steady_clock::now();
+  }
+
+  std::mutex mutex_;
+  std::vector<Session> sessions_;
+};
+
+Connection::~Connection() {
+  if (session_.connection) SpareSessions::OfProcess().Offer(std::move(session_));
+}
+
 Connection::Connection(Address address, Kind kind) {
   address.emplace_back("replication", kind == Kind::kReplication ? "database" : "false");
+  session_ = SpareSessions::OfProcess().Take(address);
+  if (handle() != nullptr && PQresultStatus(Result(PQexec(handle(), "")).get()) == PGRES_EMPTY_QUERY) return;
   std::vector<const char*> keywords;
   std::vector<const char*> values;
   for (const auto& [keyword, value] : address) {
@@ -160,33 +206,34 @@ Connection::Connection(Address address, Kind kind) {
   }
   keywords.push_back(nullptr);
   values.push_back(nullptr);
-  connection_.reset(PQconnectdbParams(keywords.data(), values.data(), 0));
-  if (PQstatus(connection_.get()) != CONNECTION_OK) throw CannotConnect(connection_.get());
-  PQsetNoticeProcessor(connection_.get(), [](void*, const char*) {}, nullptr);
+  session_.connection.reset(PQconnectdbParams(keywords.data(), values.data(), 0));
+  if (PQstatus(handle()) != CONNECTION_OK) throw CannotConnect(handle());
+  PQsetNoticeProcessor(handle(), [](void*, const char*) {}, nullptr);
   Query(kSessionSettings);
+  session_.address = std::move(address);
+  if (kind == Kind::kOrdinary) session_.reusable_until = std::chrono::steady_clock::now() + kSessionReuseTime;
 }
 
-int Connection::server_version() const { return PQserverVersion(connection_.get()); }
+int Connection::server_version() const { return PQserverVersion(handle()); }
 
 std::vector<Connection::Row> Connection::Query(const std::string& statements) {
-  return RowsOf(Checked(PQexec(connection_.get(), statements.c_str())));
+  return RowsOf(Checked(PQexec(handle(), statements.c_str())));
 }
 
 std::optional<Connection::Row> Connection::QueryRowWithin(const std::string& statement, int timeout_ms) {
-  if (PQsendQuery(connection_.get(), statement.c_str()) == 0) throw Lost();
-  while (PQisBusy(connection_.get()) != 0) {
-    pollfd readable{PQsocket(connection_.get()), POLLIN};
+  if (PQsendQuery(handle(), statement.c_str()) == 0) throw Lost();
+  while (PQisBusy(handle()) != 0) {
+    pollfd readable{PQsocket(handle()), POLLIN};
     if (poll(&readable, 1, timeout_ms) == 0) {
       std::array<char, 256> problem{};
-      const std::unique_ptr<PGcancel, decltype(&PQfreeCancel)> cancel(PQgetCancel(connection_.get()),
-                                                                      PQfreeCancel);
+      const std::unique_ptr<PGcancel, decltype(&PQfreeCancel)> cancel(PQgetCancel(handle()), PQfreeCancel);
       PQcancel(cancel.get(), problem.data(), problem.size());
       return std::nullopt;
     }
-    if (PQconsumeInput(connection_.get()) == 0) throw Lost();
+    if (PQconsumeInput(handle()) == 0) throw Lost();
   }
-  Result first(PQgetResult(connection_.get()));
-  while (Result(PQgetResult(connection_.get()))) {
+  Result first(PQgetResult(handle()));
+  while (Result(PQgetResult(handle()))) {
   }
   return RowsOf(Checked(first.release())).at(0);
 }
@@ -209,22 +256,22 @@ Connection::Row Connection::QueryRow(const std::string& statements) {
 std::optional<std::span<char>> Connection::Receive(std::optional<int> timeout_ms) {
   while (true) {
     char* buffer = nullptr;
-    const int size = PQgetCopyData(connection_.get(), &buffer, timeout_ms.has_value());
+    const int size = PQgetCopyData(handle(), &buffer, timeout_ms.has_value());
     received_.reset(buffer);
     if (size > 0) return std::span(buffer, size);
     if (size < -1) throw Lost();
     if (size == -1) break;
-    pollfd readable{PQsocket(connection_.get()), POLLIN};
+    pollfd readable{PQsocket(handle()), POLLIN};
     if (poll(&readable, 1, *timeout_ms) == 0) return std::span<char>();
-    if (PQconsumeInput(connection_.get()) == 0) throw Lost();
+    if (PQconsumeInput(handle()) == 0) throw Lost();
   }
-  Checked(PQgetResult(connection_.get()));
+  Checked(PQgetResult(handle()));
   return std::nullopt;
 }
 
 void Connection::Send(std::string_view message) {
-  if (PQputCopyData(connection_.get(), message.data(), static_cast<int>(message.size())) != 1 ||
-      PQflush(connection_.get()) != 0)
+  if (PQputCopyData(handle(), message.data(), static_cast<int>(message.size())) != 1 ||
+      PQflush(handle()) != 0)
     throw Lost();
 }
 
@@ -243,8 +290,7 @@ Connection::Result Connection::Checked(pg_result* result) const {
 }
 
 Error Connection::Lost() const {
-  return {kIoError,
-          "the connection to PostgreSQL was lost: " + FirstLineOf(PQerrorMessage(connection_.get()))};
+  return {kIoError, "the connection to PostgreSQL was lost: " + FirstLineOf(PQerrorMessage(handle()))};
 }
 
 }  // namespace lakefold::postgres

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -40,12 +41,18 @@ std::string QuoteText(std::string_view text);
 
 // A session in which values are spelt as values.h reads them. Failures throw kIoError if they may pass,
 // and otherwise kAccessDenied, kInUse or kServerError.
+//
+// Logging in costs the server more than a small batch does, so a few ordinary sessions that end outside a
+// transaction are used again. Their users must not change a setting for longer than a transaction.
 class Connection {
  public:
   enum class Kind { kOrdinary, kReplication };
   using Row = std::vector<std::string>;  // NULL is empty.
 
   explicit Connection(Address address, Kind kind = Kind::kOrdinary);
+
+  Connection(Connection&&) = default;
+  ~Connection();
 
   // Returns a number such as 180006 for version 18.6.
   int server_version() const;
@@ -69,11 +76,19 @@ class Connection {
   };
   using Result = std::unique_ptr<pg_result, Deleter>;
 
+  struct Session {
+    std::unique_ptr<pg_conn, Deleter> connection;
+    Address address;
+    std::chrono::steady_clock::time_point reusable_until;
+  };
+  class SpareSessions;
+
   static std::vector<Row> RowsOf(const Result& result);
+  pg_conn* handle() const { return session_.connection.get(); }
   Result Checked(pg_result* result) const;
   Error Lost() const;
 
-  std::unique_ptr<pg_conn, Deleter> connection_;
+  Session session_;
   std::unique_ptr<char, Deleter> received_;
 };
 
