@@ -8,8 +8,9 @@ TESTS ?= ON
 APT ?= ON
 
 SYSTEM_PACKAGES := ca-certificates cmake g++ ninja-build python3-venv libarchive-dev libcli11-dev \
-	libcurl4-openssl-dev libdeflate-dev libexpat1-dev libfmt-dev libicu-dev libmariadb-dev libpcre2-dev libroaring-dev libsimdjson-dev \
-	libssl-dev libpq-dev librdkafka-dev libxxhash-dev libyaml-cpp-dev nlohmann-json3-dev unixodbc-dev
+	libcurl4-openssl-dev libdeflate-dev libedit-dev libexpat1-dev libfmt-dev libicu-dev libmariadb-dev \
+	libmicrohttpd-dev libpcre2-dev libroaring-dev libsimdjson-dev libssl-dev libpq-dev librdkafka-dev \
+	libxxhash-dev libyaml-cpp-dev nlohmann-json3-dev unixodbc-dev
 # npm fetches DuckDB. Debian's package would clash with a Node.js that was installed in another way.
 SYSTEM_PACKAGES += $(if $(shell command -v npm),,npm)
 ifeq ($(TESTS),ON)
@@ -22,7 +23,7 @@ CXX_FILES = $(shell find src tests -name '*.cc' -o -name '*.h')
 FUZZERS := fuzz-sql fuzz-csv fuzz-json fuzz-avro fuzz-debezium fuzz-dms fuzz-pages fuzz-binlog fuzz-pgoutput
 export AWS_EC2_METADATA_DISABLED := true
 
-.PHONY: all libraries configure demo install bundle dist test test-dist interop-tools test-interop test-sanitized fuzz simulate soak-mirror lint format bench clean
+.PHONY: all libraries configure demo install bundle dist test test-dist interop-tools test-interop test-sanitized fuzz simulate soak soak-mirror lint format bench clean
 .PHONY: configure-sanitized $(FUZZERS)
 
 all: configure
@@ -189,6 +190,11 @@ soak-mirror: all $(DEPS)/interop.installed $(DEPS)/postgres.installed $(DEPS)/po
 soak-mirror: $(DEPS)/mysql/bin/mysqld $(DEPS)/mariadb.installed
 	LAKEFOLD=$(abspath $(BUILD))/lakefold LAKEFOLD_DEPS=$(DEPS) MIRROR_TABLES=200 MIRROR_SECONDS=$(MIRROR_SECONDS) \
 		MIRROR_RESTARTS=1 $(BIN)/pytest --quiet tests/interop/test_mirror_transfers.py
+
+SOAK_SECONDS ?= 3600
+soak: all $(DEPS)/interop.installed $(DEPS)/postgres.installed
+	LAKEFOLD=$(abspath $(BUILD))/lakefold SOAK_SECONDS=$(SOAK_SECONDS) \
+		$(BIN)/pytest --quiet --capture=no tests/interop/test_unattended.py
 
 SIMULATION_SEED ?= 1
 SIMULATION_SCHEDULES ?= 100000

@@ -39,7 +39,9 @@ find_library(ARCHIVE_LIBRARY archive REQUIRED)
 find_library(CRYPTO_LIBRARY crypto REQUIRED)
 find_library(CURL_LIBRARY curl REQUIRED)
 find_library(DEFLATE_LIBRARY deflate REQUIRED)
+find_library(EDIT_LIBRARY edit REQUIRED)
 find_library(EXPAT_LIBRARY expat REQUIRED)
+find_library(MICROHTTPD_LIBRARY microhttpd REQUIRED)
 find_library(MARIADB_LIBRARY mariadb REQUIRED)
 find_path(MARIADB_INCLUDE_DIR mariadb_com.h PATH_SUFFIXES mariadb mysql REQUIRED)
 # The library loads these when a server asks for such a login.
@@ -63,7 +65,7 @@ find_package(Threads REQUIRED)
 find_package(yaml-cpp REQUIRED)
 
 # These are loaded at their first use (base/io/late_library.h), by the names that linking would have recorded.
-foreach(library ARCHIVE CRYPTO CURL DUCKDB MARIADB ODBC PQ RDKAFKA)
+foreach(library ARCHIVE CRYPTO CURL DUCKDB EDIT MARIADB MICROHTTPD ODBC PQ RDKAFKA)
   execute_process(COMMAND "${CMAKE_OBJDUMP}" -p "${${library}_LIBRARY}" OUTPUT_VARIABLE headers COMMAND_ERROR_IS_FATAL ANY)
   string(REGEX MATCH "SONAME +([^\n]+)" soname "${headers}")
   add_compile_definitions(LAKEFOLD_${library}_LIBRARY="${CMAKE_MATCH_1}")

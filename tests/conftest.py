@@ -54,7 +54,7 @@ class Lakefold:
         assert done.returncode == status, done.stdout + done.stderr
         return done
 
-    def start(self, *arguments, **options):
+    def start(self, *arguments, timeout=TIMEOUT_S, **options):
         """Start the command. It is killed if it outlasts the test or the timeout."""
         options = {
             "stdin": subprocess.DEVNULL,
@@ -63,7 +63,7 @@ class Lakefold:
             **options,
         }
         process = subprocess.Popen([self.binary, *arguments], cwd=self.folder, text=True, **options)
-        watchdog = threading.Timer(TIMEOUT_S, process.kill)
+        watchdog = threading.Timer(timeout, process.kill)
         watchdog.start()
         self.started.append((process, watchdog))
         return process
@@ -78,6 +78,11 @@ class Lakefold:
 
     def rows(self, statement, *arguments):
         return [tuple(record.values()) for record in self.records(statement, *arguments)]
+
+    def status(self, *arguments, status=0):
+        """What `lakefold status` says of pipeline.sql, by each table's own name."""
+        done = self("status", "pipeline.sql", "--format=json", *arguments, status=status)
+        return {table["name"].rpartition(".")[2]: table for table in json.loads(done.stdout)["tables"]}
 
     def table_path(self, name, schema="default", catalog="main"):
         return self.folder / "warehouse" / catalog / schema / name

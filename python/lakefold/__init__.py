@@ -1,4 +1,4 @@
-"""Run pipelines, query their tables and apply changes, from a notebook or a test. See docs/python-api.md."""
+"""Run pipelines, query their tables and apply changes, from a notebook or a test. See docs/reference/python-api.md."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from lakefold import LakefoldError, LakefoldWarning, RunError, Warehouse
+from lakefold import LakefoldError, LakefoldWarning, RunError, Warehouse, apply_changes
 
 ROOT = Path(__file__).parents[2]
 PIPELINE = """
@@ -165,7 +165,7 @@ def test_a_killed_command_is_a_failure(lakefold):
 
 def test_the_manual_runs(lakefold):
     applying, testing = re.findall(
-        r"```python\n(.*?)```", (ROOT / "docs/python-api.md").read_text(), re.DOTALL
+        r"```python\n(.*?)```", (ROOT / "docs/reference/python-api.md").read_text(), re.DOTALL
     )
     exec(applying, {})
     example = ROOT / "examples/unit_test/test_pipeline.py"
@@ -181,3 +181,21 @@ def test_a_run_adopts_only_the_tables_that_it_is_told_to(warehouse):
     assert (raised.value.code, warehouse.table("total").to_dicts()) == ("NOT_OWNED", [{"n": 7}])
     warehouse.run("pipeline.sql", adopt="total")
     assert warehouse.table("total").to_dicts() == [{"n": 1}]
+
+
+def test_parameters_stay_values(tmp_path):
+    warehouse = Warehouse(tmp_path)
+    text = "'; DROP TABLE t; -- ${x} :n ?"
+    assert warehouse.sql("SELECT :text AS a, 1 - :n AS b", {"text": text, "n": -2}).to_dicts() == [
+        {"a": text, "b": 3}
+    ]
+    assert warehouse.sql("SELECT ? AS a, '?' AS b, ? AS c", [None, 2.5]).to_dicts() == [
+        {"a": None, "b": "?", "c": 2.5}
+    ]
+
+
+def test_results_show_as_tables_in_a_notebook(tmp_path):
+    rows = Warehouse(tmp_path).sql("SELECT '<b>' AS `<i>`, id FROM range(60)")._repr_html_()
+    assert "<th>&lt;i&gt;</th>" in rows and rows.count("<td>&lt;b&gt;</td>") == 50 and "of 60 rows" in rows
+    result = apply_changes(tmp_path / "t", [{"id": 1, "seq": 1}], keys=["id"], sequence_by="seq")
+    assert "<td>SCD 1</td><td>updated</td><td>1</td>" in result._repr_html_()

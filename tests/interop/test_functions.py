@@ -99,7 +99,7 @@ def test_every_function_has_a_probe():
 
 
 def test_the_manual_lists_every_function():
-    section = (ROOT / "docs/sql.md").read_text().split("## Functions")[1].split("\n## ")[0]
+    section = (ROOT / "docs/reference/sql.md").read_text().split("## Functions")[1].split("\n## ")[0]
     assert (
         set(" ".join(re.findall(r"^\|[^|]+\| `(.*)` \|$", section, re.MULTILINE)).split())
         == mapped_functions()

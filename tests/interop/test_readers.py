@@ -223,7 +223,9 @@ def test_a_table_names_the_readers_that_it_shuts_out_until_the_feature_is_droppe
     refusing = {name.removesuffix(" as delta") for name in disagreeing(lakefold, readers, "t", ["delta"])}
     assert refusing == {MANUAL_NAMES[name] for name in shut_out(lakefold, "t")} != set()
     row = next(
-        line for line in (ROOT / "docs/readers.md").read_text().splitlines() if f"| `{feature}`" in line
+        line
+        for line in (ROOT / "docs/reference/readers.md").read_text().splitlines()
+        if f"| `{feature}`" in line
     )
     assert set(row.split("|")[-2].strip().split(", ")) == set(shut_out(lakefold, "t"))
 

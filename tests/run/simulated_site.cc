@@ -77,7 +77,8 @@ void SimulatedSite::Run(const std::string& pipeline, const RunOptions& options) 
 }
 
 void SimulatedSite::Sql(const std::string& statements) {
-  RunStatements(*workspace_, std::make_shared<SourceFile>(SourceFile{"statement", statements}), {}, {},
+  ScriptState state({}, {});
+  RunStatements(*workspace_, sql::MakeSource("statement", statements), state,
                 {[](const Stream& rows) { Collect(rows); }, [](const Error& /*warning*/) {}});
 }
 

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-// The rules as docs/rules.md words them, recomputed from all events with no thought for speed. It shares
-// no code with the fold.
+// The rules as docs/reference/rules.md words them, recomputed from all events with no thought for speed. It
+// shares no code with the fold.
 namespace lakefold::test {
 
 using Json = nlohmann::json;

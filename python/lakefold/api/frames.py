@@ -10,6 +10,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Protocol
 
+from lakefold.api.display import MOST_ROWS, html_table
+
 if TYPE_CHECKING:
     import pandas
     import polars
@@ -60,6 +62,13 @@ class Rows:
 
     def __repr__(self) -> str:
         return repr(self.to_arrow())
+
+    def _repr_html_(self) -> str:
+        table = self.to_arrow()
+        columns = [column.to_pylist() for column in table.slice(0, MOST_ROWS).columns]
+        shown = f"The first {MOST_ROWS} of " if len(table) > MOST_ROWS else ""
+        caption = f"{shown}{len(table):,} row{'' if len(table) == 1 else 's'}"
+        return html_table(table.column_names, zip(*columns, strict=True), caption)
 
 
 @contextmanager

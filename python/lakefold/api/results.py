@@ -1,4 +1,4 @@
-"""Reads the summary of a run from the JSON that docs/cli.md describes."""
+"""Reads the summary of a run from the JSON that docs/reference/cli.md describes."""
 
 import json
 from collections.abc import Mapping
@@ -6,7 +6,19 @@ from dataclasses import dataclass, fields
 from typing import Any, Literal
 
 from lakefold.api.command import LakefoldError, Reply
+from lakefold.api.display import html_table
 from lakefold.spark.literals import split_name
+
+_SHOWN_FIELDS = (
+    "name",
+    "kind",
+    "status",
+    "inserted_rows",
+    "updated_rows",
+    "deleted_rows",
+    "dropped_rows",
+    "quarantined_events",
+)
 
 
 @dataclass(frozen=True)
@@ -33,12 +45,16 @@ class TableResult:
     stale_events: int
     tied_events: int
     dropped_rows: int
+    quarantined_events: int
     expectations: list[ExpectationResult]
     error: LakefoldError | None
     seconds: float
     tasks: int
     executors: int
     driver_flows: dict[str, str]
+
+    def _repr_html_(self) -> str:
+        return RunResult([self], self.seconds)._repr_html_()
 
 
 @dataclass(frozen=True)
@@ -54,6 +70,13 @@ class RunResult:
             names = ", ".join(table.name for table in self.tables)
             raise KeyError(f"{name} names {len(found)} of the run's tables: {names}")
         return found[0]
+
+    def _repr_html_(self) -> str:
+        rows = [
+            [*(getattr(table, field) for field in _SHOWN_FIELDS), table.error.message if table.error else ""]
+            for table in self.tables
+        ]
+        return html_table([*_SHOWN_FIELDS, "error"], rows, f"The run took {self.seconds:.1f} s.")
 
 
 class RunError(LakefoldError):

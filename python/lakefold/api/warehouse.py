@@ -11,6 +11,7 @@ from lakefold.api.command import LakefoldError, PathLike, call, flag
 from lakefold.api.frames import Data, Rows, fitted, refuse_changed_values, staged
 from lakefold.api.results import Erasure, RunResult, read_summary
 from lakefold.spark.literals import literal, quote_name, split_name
+from lakefold.spark.statement import with_arguments
 
 # The folder of staged rows is mounted at this path, so that statements need not quote its real name.
 STAGED = "/lakefold-staged"
@@ -39,21 +40,28 @@ class Warehouse:
         full_refresh: str | Sequence[str] | bool = (),
         discard_history: bool = False,
         adopt: str | Sequence[str] = (),
+        requeue: str | Sequence[str] = (),
         dry_run: bool = False,
     ) -> RunResult:
         """Updates a pipeline's tables once. `full_refresh=True` rebuilds all. Raises RunError."""
         arguments = ["dry-run"] if dry_run else ["run", "--triggered"]
         arguments += [*self.options(), "--format=json", *flag("spec", spec), *flag("conf", conf)]
-        arguments += [*_tables("refresh", refresh), *_tables("adopt", adopt)]
+        arguments += [*_tables("refresh", refresh), *_tables("adopt", adopt), *_tables("requeue", requeue)]
         arguments += (
             ["--full-refresh-all"] if full_refresh is True else _tables("full-refresh", full_refresh or ())
         )
         arguments += ["--discard-history"] if discard_history else []
         return read_summary(call([*arguments, "--", *(os.fspath(path) for path in paths)]))
 
-    def sql(self, statements: str) -> Rows:
-        """Runs statements now, and gives the rows of the last that has any. Raises LakefoldError."""
-        reply = call(["sql", *self.options(), "--format=arrow"], statements)
+    def sql(self, statements: str, args: Mapping[str, object] | Sequence[object] = ()) -> Rows:
+        """Runs statements now, and gives the rows of the last that has any. Raises LakefoldError.
+
+        `args` has the values of `:name` or of `?`, which never become syntax.
+        """
+        if isinstance(args, str | bytes):
+            raise TypeError("args must be a list or a dict of values")
+        text = with_arguments(statements, args) if args else statements
+        reply = call(["sql", *self.options(), "--format=arrow"], text)
         if reply.error:
             raise reply.error
         return Rows(reply.output)

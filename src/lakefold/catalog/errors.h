@@ -31,6 +31,7 @@ inline constexpr ErrorCode kStopped{"STOPPED"};  // Unwinds a batch when a run i
 inline constexpr ErrorCode kIgnored{"IGNORED"};  // Something that the user wrote has no effect.
 inline constexpr ErrorCode kIrregularInput{"IRREGULAR_INPUT"};
 inline constexpr ErrorCode kRowsStayInState{"ROWS_STAY_IN_STATE"};
+inline constexpr ErrorCode kEventsQuarantined{"EVENTS_QUARANTINED"};
 inline constexpr ErrorCode kTiedEvents{"TIED_EVENTS"};
 inline constexpr ErrorCode kSequenceIsText{"SEQUENCE_IS_TEXT"};
 inline constexpr ErrorCode kNullKey{"NULL_KEY"};

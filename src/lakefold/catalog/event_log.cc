@@ -6,11 +6,14 @@
 #include <algorithm>
 #include <set>
 
+#include "lakefold/base/digest.h"
 #include "lakefold/base/json_text.h"
 #include "lakefold/base/secrets.h"
+#include "lakefold/base/text.h"
 #include "lakefold/base/time_text.h"
 #include "lakefold/base/uuid.h"
 #include "lakefold/catalog/credentials.h"
+#include "lakefold/catalog/health.h"
 #include "lakefold/catalog/json_rows.h"
 #include "lakefold/table/flow_progress.h"
 #include "lakefold/table/table.h"
@@ -57,6 +60,7 @@ Event MetricsDetails(UpdateKind kind, const fold::Counts& counts) {
 
 Event QualityDetails(const Metrics& metrics) {
   Event quality = {{"dropped_records", metrics.dropped_rows}};
+  if (metrics.quarantined_events > 0) quality["quarantined_records"] = metrics.quarantined_events;
   for (const ExpectationCount& count : metrics.expectations) {
     quality["expectations"].push_back({{"name", count.name},
                                        {"dataset", count.dataset},
@@ -72,6 +76,13 @@ std::pair<std::string, std::string> EventsFile(const Workspace& workspace, const
   return {JoinPath(EventsFolder(workspace), fmt::format("{}-{}-{}.json", first["timestamp"].get<int64_t>(),
                                                         first["id"].get<std::string>(), events.size())),
           JsonText(events) + '\n'};
+}
+
+// Returns no events for a file that has been pruned meanwhile, or that a power cut has damaged.
+Event ReadEventsFile(Storage& storage, const std::string& path) {
+  const Event stored =
+      Event::parse(ReadIfPresent(storage, path).value_or(""), nullptr, /*allow_exceptions=*/false);
+  return stored.is_array() ? stored : Event::array();
 }
 
 // A table that cannot be opened has nothing to tell, and says so itself when it is used.
@@ -96,10 +107,8 @@ std::map<std::string, Event> AllEventsById(const Workspace& workspace) {
   }
   for (const FileInfo& file : workspace.storage().List(EventsFolder(workspace))) {
     if (!file.path.ends_with(".json")) continue;
-    // A power cut can damage a file of status events.
-    const Event stored =
-        Event::parse(workspace.storage().Read(file.path), nullptr, /*allow_exceptions=*/false);
-    for (const Event& event : stored.is_array() ? stored : Event()) events.emplace(event.at("id"), event);
+    for (const Event& event : ReadEventsFile(workspace.storage(), file.path))
+      events.emplace(event.at("id"), event);
   }
   return events;
 }
@@ -181,23 +190,46 @@ void StoreStatusEvents(const Workspace& workspace, const Events& events) {
   }
 }
 
+// A file's name starts with the time of its first event, so only files that may have expired are read.
+void PruneEvents(const Workspace& workspace, const std::string& pipeline, int64_t retention_us) {
+  constexpr int64_t kPrunesPerRetention = 16;
+  Storage& storage = workspace.storage();
+  const int64_t now_us = workspace.context.now_us();
+  const std::string mark = JoinPath(EventsFolder(workspace), Digest(pipeline) + ".pruned");
+  const std::optional<int64_t> due_us = ParseInteger(ReadIfPresent(storage, mark).value_or(""));
+  if (due_us && now_us < *due_us && *due_us <= now_us + retention_us) return;
+  const bool is_due = due_us && *due_us <= now_us;
+  const auto has_expired = [&](const Event& event) {
+    return event.at("timestamp").get<int64_t>() < now_us - retention_us &&
+           event.at("origin").at("pipeline_name") == pipeline && event.at("event_type") != "source_gap";
+  };
+  for (const FileInfo& file : is_due ? storage.List(EventsFolder(workspace)) : std::vector<FileInfo>()) {
+    const std::string_view name = FileName(file.path);
+    if (name.ends_with(".json") &&
+        ParseInteger(name.substr(0, name.find('-'))).value_or(now_us) < now_us - retention_us &&
+        std::ranges::all_of(ReadEventsFile(storage, file.path), has_expired))
+      storage.Remove(file.path);
+  }
+  storage.Replace(mark,
+                  std::to_string(now_us + (is_due ? retention_us / kPrunesPerRetention : retention_us)));
+}
+
 void ForgetErrorMessages(const Workspace& workspace, const TableName& table) {
   std::set<std::string> other_tables;
   for (const TableName& name : workspace.catalog.List()) other_tables.insert(name.ToString());
   other_tables.erase(table.ToString());
+  ForgetFaultMessage(workspace, table.ToString());
   for (const FileInfo& file : workspace.storage().List(EventsFolder(workspace))) {
     if (!file.path.ends_with(".json")) continue;
-    const Event stored =
-        Event::parse(workspace.storage().Read(file.path), nullptr, /*allow_exceptions=*/false);
-    Event events = stored.is_array() ? stored : Event::array();
+    const Event stored = ReadEventsFile(workspace.storage(), file.path);
+    Event events = stored;
     for (Event& event : events) {
       if (!event.contains("error") || other_tables.contains(event.at("origin").value("dataset_name", "")))
         continue;
       event["message"] = fmt::format("Flow '{}' has FAILED.", event["origin"].value("flow_name", ""));
       for (Event& exception : event["error"]["exceptions"]) exception["message"] = "erased by VACUUM";
     }
-    if (stored.is_array() && events != stored)
-      workspace.storage().Replace(file.path, JsonText(events) + '\n');
+    if (events != stored) workspace.storage().Replace(file.path, JsonText(events) + '\n');
   }
 }
 

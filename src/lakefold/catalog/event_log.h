@@ -41,6 +41,10 @@ void StoreBatchEvents(const Workspace& workspace, const TableName& table);
 // Tries to store the events, and ignores a failure: they hold no counts, and no run should fail for them.
 void StoreStatusEvents(const Workspace& workspace, const Events& events);
 
+// Removes the pipeline's events that are older than the retention, a few times in each such period. The first
+// call only starts the first period. Events that record a gap in a history are kept for ever.
+void PruneEvents(const Workspace& workspace, const std::string& pipeline, int64_t retention_us);
+
 // Leaves only the code of each error that the flows of `table` have logged, as a message may quote a row. It
 // does the same for flows that failed before their table was made.
 void ForgetErrorMessages(const Workspace& workspace, const TableName& table);

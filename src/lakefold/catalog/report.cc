@@ -9,6 +9,7 @@ Metrics& Metrics::operator+=(const Metrics& other) {
   counts += other.counts;
   if (other.refresh) refresh = other.refresh;
   dropped_rows += other.dropped_rows;
+  quarantined_events += other.quarantined_events;
   for (const ExpectationCount& added : other.expectations) {
     const auto known = std::ranges::find_if(expectations, [&](const ExpectationCount& count) {
       return count.name == added.name && count.dataset == added.dataset;

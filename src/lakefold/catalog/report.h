@@ -35,6 +35,7 @@ struct Metrics {
   int64_t new_files = 0;
   fold::Counts counts;
   int64_t dropped_rows = 0;
+  int64_t quarantined_events = 0;
   std::vector<ExpectationCount> expectations;
   std::optional<RefreshWay> refresh;  // How the last batch refreshed a view.
 

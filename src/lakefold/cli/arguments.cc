@@ -3,9 +3,12 @@
 #include <CLI/CLI.hpp>
 #include <fmt/core.h>
 
+#include <iostream>
+#include <map>
 #include <span>
 
 #include "lakefold/base/text.h"
+#include "lakefold/cli/shell_completion.h"
 
 namespace lakefold::cli {
 namespace {
@@ -97,7 +100,40 @@ void AddPipelineOptions(CLI::App& app, Arguments& arguments) {
                  "Has a flow with REPLACE WHERE use this condition for one run");
   AddTablesOption(app, "--resync", arguments.resync,
                   "Copies these mirrored tables again, and writes the differences");
+  AddTablesOption(app, "--requeue", arguments.requeue, "Feeds these tables their quarantined events again");
   AddFormatOption(app, arguments.format, {"table", "json"}, "The form of the summary");
+}
+
+void AddServiceOptions(CLI::App& app, Arguments& arguments) {
+  app.add_flag_callback(
+      "--continuous", [&arguments] { arguments.continuous = true; }, "Keeps running until SIGTERM or Ctrl-C");
+  app.add_option("--listen", arguments.listen_address,
+                 "Serves /metrics and /health; a port alone means loopback")
+      ->type_name("[HOST:]PORT");
+  const auto store = [&arguments](const std::string& name) {
+    arguments.log_form = name == "json" ? LogForm::kJson : name == "text" ? LogForm::kText : LogForm::kNone;
+    if (name == "json") arguments.format = OutputFormat::kJson;
+  };
+  app.add_option_function<std::string>(
+         "--log", store, "Gives each line its time, as a continuous run does without a terminal")
+      ->check(CLI::IsMember({"text", "json", "off"}).description(""))
+      ->type_name("text|json|off");
+}
+
+void AddStatusVerb(CLI::App& status, Arguments& arguments) {
+  const std::map<std::string, double> seconds_in{
+      {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3'600}, {"d", 86'400}};
+  constexpr double kMostSeconds = 1e9;
+  AddProjectOptions(status, arguments);
+  status
+      .add_option_function<double>(
+          "--max-lag",
+          [&arguments](double seconds) { arguments.max_lag_us = static_cast<int64_t>(seconds * 1e6); },
+          "Fails if a table is further behind, such as 90s, 5m or 2h")
+      ->transform(CLI::AsNumberWithUnit(seconds_in).description(""))
+      ->check(CLI::Range(0.0, kMostSeconds).description(""))
+      ->type_name("TIME");
+  AddFormatOption(status, arguments.format, {"table", "json"}, "The form of the status");
 }
 
 void AddKeyOptions(CLI::App& app, Arguments& arguments) {
@@ -126,8 +162,7 @@ void AddMirrorVerbs(CLI::App& app, Arguments& arguments) {
                   "Such as postgresql://user@host/shop or mysql://user@host/shop")
       ->required();
   mirror.add_flag("--history", arguments.keeps_history, "Keeps every version of every row");
-  mirror.add_flag_callback(
-      "--continuous", [&arguments] { arguments.continuous = true; }, "Keeps running until SIGTERM or Ctrl-C");
+  AddServiceOptions(mirror, arguments);
   AddFormatOption(mirror, arguments.format, {"table", "json"}, "The form of the summary");
 
   CLI::App& verify =
@@ -139,8 +174,7 @@ void AddMirrorVerbs(CLI::App& app, Arguments& arguments) {
 void AddVerbs(CLI::App& app, Arguments& arguments) {
   CLI::App& run = AddVerb(app, Verb::kRun, "run", "Bring a pipeline's tables up to date", arguments);
   AddPipelineOptions(run, arguments);
-  run.add_flag_callback(
-      "--continuous", [&arguments] { arguments.continuous = true; }, "Keeps running until SIGTERM or Ctrl-C");
+  AddServiceOptions(run, arguments);
   run.add_flag_callback(
          "--triggered", [&arguments] { arguments.continuous = false; },
          "Runs once, whatever the spec file says")
@@ -160,12 +194,17 @@ void AddVerbs(CLI::App& app, Arguments& arguments) {
       AddVerb(app, Verb::kDryRun, "dry-run", "Check a pipeline and say what a run would do", arguments),
       arguments);
 
+  AddStatusVerb(AddVerb(app, Verb::kStatus, "status", "Say whether each table is healthy, and how far behind",
+                        arguments),
+                arguments);
   AddMirrorVerbs(app, arguments);
 
   CLI::App& sql = AddVerb(app, Verb::kSql, "sql", "Query or change tables", arguments);
   sql.add_option_function<std::string>(
       "STATEMENT", [&arguments](const std::string& text) { arguments.statement = text; },
-      "Spark SQL; without it, standard input is read");
+      "Spark SQL; without it, a prompt opens or standard input is read");
+  sql.add_option("-o,--output", arguments.output, "Writes the rows to a .parquet, .csv or .json file")
+      ->type_name("FILE");
   AddFormatOption(sql, arguments.format, {"table", "json", "csv", "arrow"}, "The form of the rows");
   AddTextOptions(sql, arguments);
 
@@ -230,11 +269,16 @@ std::variant<Arguments, ExitStatus> ParseArguments(int argc, const char* const* 
   });
   AddCommonOptions(app, arguments);
   AddVerbs(app, arguments);
+  std::string shell;
+  app.add_subcommand("completion", "Print the script with which a shell completes this command")
+      ->add_option("SHELL", shell)
+      ->required()
+      ->check(CLI::IsMember({"bash", "zsh", "fish"}));
   try {
     app.parse(ShieldValues(app, {argv + 1, argv + argc}));
     if (app.get_subcommands().empty())
       throw CLI::RequiredError(
-          "a command (run, dry-run, mirror, verify, sql, history, erase, check, report or init)");
+          "a command (run, dry-run, status, mirror, verify, sql, history, erase, check, report or init)");
     if (arguments.memory_limit_bytes != 0 && arguments.memory_limit_bytes < kMinMemoryBytes) {
       throw CLI::ValidationError("--memory-limit",
                                  fmt::format("expected at least {}MB", kMinMemoryBytes >> 20));
@@ -242,7 +286,8 @@ std::variant<Arguments, ExitStatus> ParseArguments(int argc, const char* const* 
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? ExitStatus::kDone : ExitStatus::kWrongArguments;
   }
-  return arguments;
+  if (shell.empty()) return arguments;
+  return std::cout << CompletionScript(app, shell) << std::flush ? ExitStatus::kDone : ExitStatus::kFailed;
 }
 
 }  // namespace lakefold::cli

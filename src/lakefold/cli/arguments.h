@@ -7,13 +7,27 @@
 #include <vector>
 
 #include "lakefold/cli/output/rows.h"
+#include "lakefold/cli/output/terminal.h"
 #include "lakefold/graph/project/project.h"
 
 namespace lakefold::cli {
 
 enum class ExitStatus { kDone = 0, kFailed = 1, kWrongArguments = 2 };
 
-enum class Verb { kRun, kDryRun, kSql, kHistory, kErase, kCheck, kReport, kInit, kMirror, kVerify, kTask };
+enum class Verb {
+  kRun,
+  kDryRun,
+  kStatus,
+  kSql,
+  kHistory,
+  kErase,
+  kCheck,
+  kReport,
+  kInit,
+  kMirror,
+  kVerify,
+  kTask
+};
 
 // Holds the parsed command line. A field that is empty or zero was not given.
 struct Arguments {
@@ -33,6 +47,10 @@ struct Arguments {
   bool discard_history = false;
   std::vector<std::string> adopt;
   std::vector<std::string> resync;
+  std::vector<std::string> requeue;
+  std::string listen_address;
+  std::optional<LogForm> log_form;
+  std::optional<int64_t> max_lag_us;
   bool ignore_owners = false;
   bool repeat_once = false;
   std::string spark_master;
@@ -45,10 +63,11 @@ struct Arguments {
   std::vector<std::string> tables;
   std::vector<std::string> key;
   std::vector<std::vector<std::string>> histories;  // Each is a table's name followed by a key's values.
-  std::string output = "report.html";
+  std::string output;
 };
 
-// Returns an exit status in place of arguments if it has printed help, the version, or what is wrong.
+// Returns an exit status in place of arguments if it has printed help, the version, a shell's script, or what
+// is wrong.
 std::variant<Arguments, ExitStatus> ParseArguments(int argc, const char* const* argv,
                                                    const std::string& version);
 

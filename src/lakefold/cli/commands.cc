@@ -7,15 +7,20 @@
 #include <iostream>
 #include <iterator>
 
+#include "lakefold/base/json_text.h"
 #include "lakefold/cli/console.h"
 #include "lakefold/cli/erase.h"
 #include "lakefold/cli/inspect.h"
 #include "lakefold/cli/machine.h"
 #include "lakefold/cli/mirror.h"
 #include "lakefold/cli/output/diagnostic.h"
+#include "lakefold/cli/output/result_file.h"
+#include "lakefold/cli/output/status_text.h"
 #include "lakefold/cli/output/summary.h"
 #include "lakefold/cli/output/terminal.h"
+#include "lakefold/cli/prompt/prompt.h"
 #include "lakefold/cli/report/page.h"
+#include "lakefold/cli/service/monitor.h"
 #include "lakefold/cli/stop_signal.h"
 #include "lakefold/hosts/python/guest.h"
 #include "lakefold/hosts/spark/shared_batch.h"
@@ -56,17 +61,36 @@ Workspace WorkspaceOf(Machine& machine, const std::string& warehouse, const Argu
   return {machine.context(), warehouse, MakeMounts(arguments, project.folder), &machine.catalogs()};
 }
 
+// With a summary in JSON, lines of text would be of no use to whoever reads it.
+void ChooseLogForm(const Arguments& arguments, bool is_continuous) {
+  const bool is_unattended = is_continuous && !ResultsGoToTerminal() && !MessagesGoToProgram();
+  const LogForm form = arguments.log_form.value_or(is_unattended ? LogForm::kText : LogForm::kNone);
+  SetLogForm(form != LogForm::kNone && arguments.format == OutputFormat::kJson ? LogForm::kJson : form);
+}
+
+void AnnounceMonitor(const Monitor& monitor) {
+  const std::string message = fmt::format("Serving {0}/metrics and {0}/health", monitor.url());
+  WriteMessage(
+      (CurrentLogForm() == LogForm::kJson
+           ? JsonText({{"time", LogTime(SystemTimeUs())}, {"severity", "info"}, {"message", message}})
+           : message) +
+      '\n');
+}
+
 bool RunOrPlan(Machine& machine, const std::string& warehouse, const Arguments& arguments) {
   const Context& context = machine.context();
   const bool dry_run = arguments.verb == Verb::kDryRun;
+  ChooseLogForm(arguments, arguments.continuous.value_or(false));
   const Project project = ProjectOf(context, arguments);
   RunOptions options{dry_run, arguments.refresh, arguments.full_refresh, arguments.full_refresh_all,
                      arguments.repeat_once};
   options.resync = arguments.resync;
+  options.requeue = arguments.requeue;
   options.lists_all_faults = dry_run;
   options.discard_history = arguments.discard_history;
   options.adoption = {ParseAdoptedTables(arguments.adopt), arguments.ignore_owners};
   if (!dry_run && arguments.continuous.value_or(project.continuous)) {
+    ChooseLogForm(arguments, true);
     CatchStopSignals();
     options.wait_for_stop = WaitForStopSignal;
   }
@@ -81,20 +105,32 @@ bool RunOrPlan(Machine& machine, const std::string& warehouse, const Arguments& 
   }
   options.hosts.start_python = python::StartGuest;
   if (spark) options.hosts.share_batch = std::bind_front(SharedBatch::Start, std::ref(*spark));
-  return RunProject(workspace, project, options, console);
+  if (arguments.listen_address.empty()) return RunProject(workspace, project, options, console);
+  Monitor monitor(arguments.listen_address, workspace, console);
+  AnnounceMonitor(monitor);
+  options.follow_pipeline = std::bind_front(&Monitor::Follow, &monitor);
+  return RunProject(workspace, project, options, monitor);
 }
 
-void WriteReport(Machine& machine, const std::string& warehouse, const Arguments& arguments) {
-  const Context& context = machine.context();
-  const Project project = ProjectOf(context, arguments);
+bool PrintStatus(Workspace& workspace, const Project& project, const Arguments& arguments) {
   Console console({project.name});
-  Workspace workspace = WorkspaceOf(machine, warehouse, arguments, project);
+  PipelineStatus status;
+  InspectProject(workspace, project, {python::StartGuest}, console, [&](const Pipeline& pipeline) {
+    status = ReadStatus(workspace, pipeline, arguments.max_lag_us);
+  });
+  WriteResult(arguments.format == OutputFormat::kJson ? StatusJson(status) : StatusLines(status));
+  return status.is_healthy();
+}
+
+void WriteReport(Workspace& workspace, const Project& project, const Arguments& arguments) {
+  const std::string path = arguments.output.empty() ? "report.html" : arguments.output;
+  Console console({project.name});
   InspectProject(workspace, project, {python::StartGuest}, console, [&](const Pipeline& pipeline) {
     const std::string page = ReportPage(workspace, pipeline, arguments.histories);
-    if (arguments.output == "-") return WriteResult(page);
-    CheckReportMayReplace(*context.storage, arguments.output);
-    context.storage->Replace(arguments.output, page);
-    WriteResult(fmt::format("Wrote {}\n", arguments.output));
+    if (path == "-") return WriteResult(page);
+    CheckReportMayReplace(workspace.storage(), path);
+    workspace.storage().Replace(path, page);
+    WriteResult(fmt::format("Wrote {}\n", path));
   });
 }
 
@@ -112,25 +148,32 @@ Namespace NamespaceOf(const Arguments& arguments) {
 }
 
 void RunSql(Workspace& workspace, const Namespace& names, const Arguments& arguments) {
-  RunStatements(workspace, ReadScript(arguments), names, arguments.project.configuration,
-                {[&](const Stream& rows) { PrintRows(rows, arguments.format); },
-                 [](const Error& warning) { WriteMessage(RenderDiagnostic(warning, Severity::kWarning)); }});
+  const auto show = [&](const Stream& rows) {
+    arguments.output.empty() ? PrintRows(rows, arguments.format)
+                             : WriteResultFile(workspace, arguments.output, rows);
+  };
+  const StatementOutput output{
+      show, [](const Error& warning) { WriteMessage(RenderDiagnostic(warning, Severity::kWarning)); },
+      std::bind_front(WriteResultFile, std::cref(workspace))};
+  ScriptState state(names, arguments.project.configuration);
+  if (!arguments.statement && isatty(STDIN_FILENO) != 0 && ResultsGoToTerminal())
+    return RunPrompt(workspace, state, output);
+  RunStatements(workspace, ReadScript(arguments), state, output);
 }
 
 bool DispatchInWarehouse(Machine& machine, const std::string& warehouse, const Arguments& arguments) {
   const Context& context = machine.context();
   if (arguments.verb == Verb::kMirror) WriteMirrorProject(context, arguments);
-  if (arguments.verb == Verb::kVerify) {
+  if (arguments.verb == Verb::kVerify || arguments.verb == Verb::kStatus || arguments.verb == Verb::kReport) {
     const Project project = ProjectOf(context, arguments);
     Workspace workspace = WorkspaceOf(machine, warehouse, arguments, project);
-    return VerifyProject(workspace, project, arguments);
+    if (arguments.verb == Verb::kVerify) return VerifyProject(workspace, project, arguments);
+    if (arguments.verb == Verb::kStatus) return PrintStatus(workspace, project, arguments);
+    WriteReport(workspace, project, arguments);
+    return true;
   }
   if (arguments.verb == Verb::kRun || arguments.verb == Verb::kDryRun || arguments.verb == Verb::kMirror)
     return RunOrPlan(machine, warehouse, arguments);
-  if (arguments.verb == Verb::kReport) {
-    WriteReport(machine, warehouse, arguments);
-    return true;
-  }
   // The spec file's catalogs go with its own warehouse.
   const Configuration catalogs = arguments.warehouse.empty()
                                      ? NearestExternalCatalogs(*context.storage, arguments.project)

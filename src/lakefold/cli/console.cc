@@ -37,7 +37,9 @@ void Console::RoundEnded(const std::vector<TableReport>& reports) {
   }
   std::erase_if(warnings_, [](const Error& warning) { return warning.code() != kIgnored; });
   for (const TableReport& report : reports) {
-    for (const Error& error : report.errors) WriteMessage('\n' + RenderDiagnostic(error, Severity::kError));
+    for (const Error& error : report.errors)
+      WriteMessage((CurrentLogForm() == LogForm::kNone ? "\n" : "") +
+                   RenderDiagnostic(error, Severity::kError));
   }
 }
 

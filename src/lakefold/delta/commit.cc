@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "lakefold/base/uuid.h"
 #include "lakefold/delta/checkpoint.h"
@@ -55,13 +56,28 @@ void Complete(const Context& context, const std::optional<Snapshot>& snapshot, c
   }
 }
 
+// A log that gains a commit every second is long, and a listing of it is worth while only once a good share
+// of it has expired.
+bool HasMuchToExpire(const Snapshot& snapshot) {
+  constexpr int64_t kShare = 16;
+  const Context& context = snapshot.context();
+  const auto commit = [&](int64_t version) {
+    return context.storage->Stat(snapshot.log().CommitPath(version));
+  };
+  const int64_t oldest = *std::ranges::partition_point(std::views::iota(int64_t{0}, snapshot.version()),
+                                                       [&](int64_t version) { return !commit(version); });
+  const std::optional<FileInfo> later = commit(oldest + (snapshot.version() - oldest) / kShare);
+  return !later || later->modified_us / 1000 <= context.now_ms() - snapshot.config().log_retention_ms();
+}
+
 // Returns false if writing the checkpoint or expiring the log failed. The log is then merely slower to read.
 bool CheckpointIfDue(const Snapshot& snapshot, bool has_lost_feature) {
   try {
     const int64_t interval = snapshot.config().checkpoint_interval();
     if (!has_lost_feature && (snapshot.version() == 0 || snapshot.version() % interval != 0)) return true;
     WriteCheckpoint(snapshot);
-    if (snapshot.version() / interval % kCheckpointsPerExpiry == 0) ExpireLog(snapshot);
+    if (snapshot.version() / interval % kCheckpointsPerExpiry == 0 && HasMuchToExpire(snapshot))
+      ExpireLog(snapshot);
     return true;
   } catch (const std::exception&) {
     return false;

@@ -8,8 +8,8 @@ namespace lakefold::delta {
 // footer.
 bool HasLz4(const Context& context, const std::string& root, const AddFile& file);
 
-// Maps each reader in the table of docs/readers.md that cannot read this table to the reasons, each with its
-// cure.
+// Maps each reader in the table of docs/reference/readers.md that cannot read this table to the reasons, each
+// with its cure.
 StringMap ReadersShutOut(const Snapshot& table);
 
 }  // namespace lakefold::delta

@@ -68,7 +68,8 @@ void IdentifySourceFunction(Input& input) {
   if (input.function == nullptr) {
     throw Error(kUnsupported, fmt::format("the table function {} is not supported", call.name.ToString()))
         .At(call.span)
-        .Help(fmt::format("there are read_files, cloud_files, {}table_changes and event_log", names));
+        .Help(fmt::format("there are read_files, cloud_files, {}table_changes, quarantine and event_log",
+                          names));
   }
   CheckArgumentCount(call, input.function->least_arguments, input.function->most_arguments,
                      input.function->usage);
@@ -180,6 +181,10 @@ void Linker::IdentifyFunction(Input& input) const {
     CheckArgumentCount(call, 1, 1, "event_log(TABLE(name))");
     IdentifyName(input, NameInArgument(call));
     input.kind = Input::Kind::kEventLog;
+  } else if (IsCallOf(call, "quarantine")) {
+    CheckArgumentCount(call, 1, 1, "quarantine(TABLE(name))");
+    IdentifyName(input, NameInArgument(call));
+    input.kind = Input::Kind::kQuarantine;
   } else {
     IdentifySourceFunction(input);
   }

@@ -34,6 +34,7 @@ struct Input {
     kTable,
     kView,
     kHiddenEvents,
+    kQuarantine,
     kEventLog,
     kFileList,
     kCuts,

@@ -9,6 +9,7 @@
 #include "lakefold/base/text.h"
 #include "lakefold/catalog/errors.h"
 #include "lakefold/catalog/spark_settings.h"
+#include "lakefold/delta/protocol/properties.h"
 #include "lakefold/graph/cdc_checks.h"
 #include "lakefold/graph/change_keys.h"
 #include "lakefold/graph/column_roles.h"
@@ -124,6 +125,15 @@ void PutSnapshotFunctionsLast(std::vector<const Dataset*>& order) {
   std::ranges::stable_partition(order, std::not_fn(is_late));
 }
 
+int64_t EventRetentionUs(const Configuration& settings) {
+  constexpr const char* kSetting = "lakefold.eventLog.retention";
+  constexpr int64_t kLongestMs = int64_t{1} << 45;
+  const std::string text = OptionReader(settings).Text(kSetting).value_or("30 days");
+  if (const std::optional<int64_t> ms = delta::ParseIntervalMs(text)) return std::min(*ms, kLongestMs) * 1000;
+  throw Error(kInvalidDefinition, fmt::format("'{}' is not a valid {}", text, kSetting))
+      .Help("give a whole number of seconds, minutes, hours, days or weeks, as in '90 days'");
+}
+
 }  // namespace
 
 std::vector<const Input*> Flow::Leaves() const {
@@ -161,6 +171,7 @@ Pipeline::Pipeline(const Project& project, Definitions definitions, const Catalo
     : name_(project.name),
       folder_(project.folder),
       defaults_(project.defaults),
+      event_retention_us_(EventRetentionUs(project.configuration)),
       keeps_faults_(definitions.keeps_faults),
       datasets_(std::move(definitions.datasets)) {
   IndexDatasets();

@@ -95,6 +95,8 @@ class Pipeline {
   // Returns the folder of the pipeline's spec file, or empty text if it has none.
   const std::string& folder() const { return folder_; }
   const Namespace& defaults() const { return defaults_; }
+  // Returns how long the pipeline's events stay in the event log.
+  int64_t event_retention_us() const { return event_retention_us_; }
   // Returns the datasets, each after all that it reads, and otherwise in the order of the text.
   const std::vector<const Dataset*>& datasets() const { return order_; }
   std::vector<TableName> Names() const;
@@ -123,6 +125,7 @@ class Pipeline {
   std::string name_;
   std::string folder_;
   Namespace defaults_;
+  int64_t event_retention_us_ = 0;
   bool keeps_faults_;
   std::vector<Dataset> datasets_;
   std::map<TableName, Dataset*> by_name_;

@@ -11,7 +11,8 @@
 namespace lakefold::iceberg {
 
 // These functions keep Iceberg metadata over a Delta table's own data files. The Delta log stays the truth,
-// so any of them may be cut short, and is made good by the next. docs/format.md describes the files.
+// so any of them may be cut short, and is made good by the next. docs/reference/format.md describes the
+// files.
 
 // The file that readers are to open, and its content.
 struct MetadataFile {

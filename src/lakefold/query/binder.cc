@@ -322,7 +322,9 @@ sql::QueryInput Binder::ResolveLeaf(const Input& input, const sql::QueryInput& t
 }
 
 sql::QueryInput Binder::Guarded(const Input& input, const sql::QueryInput& table) {
-  return rescued_ ? rescued_->Watched(input, table) : table;
+  return rescued_
+             ? rescued_->Watched(input, table, input.kind != Input::Kind::kView && sources_.IsReplaced(input))
+             : table;
 }
 
 // Rows are retained as late as possible: a view without state is worked out once, as each row arrives.

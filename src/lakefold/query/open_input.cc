@@ -22,6 +22,7 @@
 #include "lakefold/delta/history.h"
 #include "lakefold/query/changes/change_states.h"
 #include "lakefold/query/columns.h"
+#include "lakefold/table/quarantine.h"
 #include "lakefold/table/table.h"
 #include "lakefold/table/table_state.h"
 
@@ -151,6 +152,7 @@ OpenedInput InputOpener::Open(const Input& input, const std::optional<StreamStar
       throw Error(kUnsupported,
                   fmt::format("{} cannot be read as a stream", input.reference.name.ToString()));
     if (input.kind == Input::Kind::kFileList) return OpenFileList(input);
+    if (input.kind == Input::Kind::kQuarantine) return OpenQuarantine(input);
     if (input.kind == Input::Kind::kCuts) return OpenListing(ListCuts(workspace_));
     if (input.kind == Input::Kind::kLastVersion || input.kind == Input::Kind::kCurrentVersion) {
       if (!input.version)
@@ -262,6 +264,15 @@ OpenedInput InputOpener::OpenHiddenEvents(const Input& input) {
                                             table->definition().name));
   }
   return {std::make_unique<FixedSource>(schema, [table] { return ScanHiddenEvents(*table); }), version};
+}
+
+OpenedInput InputOpener::OpenQuarantine(const Input& input) {
+  const std::string version = VersionOf(Newest(input));
+  const auto table =
+      std::make_shared<const Table>(context_, TableDefinition{input.Label(input.names), PathOf(input)});
+  return {std::make_unique<FixedSource>(ScanQuarantine(*table).schema,
+                                        [table] { return ScanQuarantine(*table); }),
+          version};
 }
 
 OpenedInput InputOpener::OpenEventLog(const Input& input) {

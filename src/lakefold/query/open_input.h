@@ -55,6 +55,11 @@ class InputOpener {
   // Returns the newest version of the table at `path`, or nothing if there is none.
   std::optional<delta::Snapshot> Newest(const std::string& path);
 
+  // These three say what an input stands for: files, the call of a function, or a table's newest version.
+  FileRead FilesOf(const Input& input) const;
+  FunctionCall CallOf(const Input& input) const;
+  delta::Snapshot Newest(const Input& input);
+
   // In a dry run, gives the table these columns and no rows from now on.
   void Plan(const TableName& name, SchemaPtr schema);
   // Returns null unless the table has been planned.
@@ -64,13 +69,11 @@ class InputOpener {
   struct Known;
 
   std::string PathOf(const Input& input) const;
-  FileRead FilesOf(const Input& input) const;
-  FunctionCall CallOf(const Input& input) const;
-  delta::Snapshot Newest(const Input& input);
   int64_t VisibleVersion(const Input& input, const delta::Snapshot& newest,
                          const std::optional<StreamStart>& start);
   OpenedInput OpenDeltaTable(const Input& input, const std::optional<StreamStart>& start);
   OpenedInput OpenHiddenEvents(const Input& input);
+  OpenedInput OpenQuarantine(const Input& input);
   OpenedInput OpenEventLog(const Input& input);
   OpenedInput OpenFileList(const Input& input) const;
 

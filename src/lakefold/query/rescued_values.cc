@@ -124,7 +124,7 @@ bool RescuedValues::IsLookedAt() const {
   return mentions_.read.contains(ColumnMentions::kEveryName) || Overlap(columns_, mentions_.read);
 }
 
-sql::QueryInput RescuedValues::Watched(const Input& input, sql::QueryInput table) {
+sql::QueryInput RescuedValues::Watched(const Input& input, sql::QueryInput table, bool is_replaced) {
   if (table.change && table.change->added) {
     sql::TableChange change = *table.change;
     change.added = Watched(input, *change.added);
@@ -133,7 +133,7 @@ sql::QueryInput RescuedValues::Watched(const Input& input, sql::QueryInput table
   const std::optional<int> rescued = FindRescuedColumn(*table.schema, columns_);
   if (!rescued) return table;
   inputs_.insert(&input);
-  table.open = [this, &input, open = table.open, schema = table.schema,
+  table.open = [this, &input, open = table.open, schema = table.schema, is_replaced,
                 rescued = *rescued](std::vector<int> positions) {
     std::vector<int> wanted(positions.size());
     std::iota(wanted.begin(), wanted.end(), 0);
@@ -144,7 +144,7 @@ sql::QueryInput RescuedValues::Watched(const Input& input, sql::QueryInput table
       const auto is_struct = [&](int position) {
         return schema->field(position)->type()->id() == arrow::Type::STRUCT;
       };
-      if (input.kind == Input::Kind::kFiles && std::ranges::none_of(positions, is_struct))
+      if (input.kind == Input::Kind::kFiles && !is_replaced && std::ranges::none_of(positions, is_struct))
         return open(positions);
       for (int& position : std::span(wanted).subspan(place - positions.begin())) ++position;
       positions.insert(place, rescued);

@@ -26,8 +26,9 @@ class RescuedValues {
   // Returns the names that readers give the rescued data column.
   const NameSet& column_names() const { return columns_; }
 
-  // Each input that the flow's query is compiled against passes through this.
-  sql::QueryInput Watched(const Input& input, sql::QueryInput table);
+  // Each input that the flow's query is compiled against passes through this. `is_replaced` says that its
+  // rows have been read beforehand, with all columns.
+  sql::QueryInput Watched(const Input& input, sql::QueryInput table, bool is_replaced = false);
   // An AUTO CDC flow's rows pass through this, after its expectations and before COLUMNS.
   Stream Checked(const Stream& events);
   // Call this before any row is read, with the columns that go to the table.

@@ -11,6 +11,7 @@
 #include "lakefold/catalog/errors.h"
 #include "lakefold/connect/errors.h"
 #include "lakefold/connect/snapshot_series.h"
+#include "lakefold/query/columns.h"
 #include "lakefold/query/exact_order.h"
 
 namespace lakefold {
@@ -72,6 +73,7 @@ struct Sources::Reading {
   std::optional<FeedFacts> feed;
   std::optional<SourceBatch> batch;
   std::optional<SourceBatch> upcoming;
+  std::function<Stream()> replacement;
 
   const Span& span() const { return input.reference.span; }
 
@@ -163,6 +165,7 @@ bool Sources::Advance() {
   bool any = false;
   for (const auto& reading : readings_) {
     if (!reading->advances) continue;
+    reading->replacement = nullptr;
     taking_back == readings_.end() || reading == *taking_back ? reading->Advance() : reading->batch.reset();
     if (reading->batch) progress_[reading->slot].position = reading->batch->end;
     any = any || reading->batch;
@@ -205,9 +208,29 @@ sql::QueryInput Sources::TableFor(const Input& input, bool gives_rest) const {
                     return read;
                   }};
   };
-  return InOrderOfExactTimes(opener_.context(),
-                             {arrow::schema(fields), hidden->num_fields(), open, input.stream});
+  sql::QueryInput table = InOrderOfExactTimes(
+      opener_.context(), {arrow::schema(fields), hidden->num_fields(), open, input.stream});
+  if (reading.replacement) {
+    table.open = [rows = reading.replacement](const std::vector<int>& positions) {
+      return SelectColumns(rows(), positions);
+    };
+  }
+  return table;
 }
+
+std::vector<const Input*> Sources::Streams() const {
+  std::vector<const Input*> inputs;
+  for (const auto& reading : readings_) {
+    if (reading->advances) inputs.push_back(&reading->input);
+  }
+  return inputs;
+}
+
+void Sources::Replace(const Input& input, std::function<Stream()> rows) {
+  by_input_.at(&input)->replacement = std::move(rows);
+}
+
+bool Sources::IsReplaced(const Input& input) const { return by_input_.at(&input)->replacement != nullptr; }
 
 std::string FeedPlace(const Input& input) {
   return Digest(Redacted(StreamKey(input)) + OptionReader(input.options).Text("table").value_or(""));

@@ -65,6 +65,11 @@ class Sources {
   // Returns the rows of an input that is not a view. For a stream, they are those of the current batch.
   // With `gives_rest`, a batch that takes rows back gives the whole records that have come in their place.
   sql::QueryInput TableFor(const Input& input, bool gives_rest = false) const;
+  // Returns one input for each stream.
+  std::vector<const Input*> Streams() const;
+  // Until the next Advance(), has a stream give `rows` in place of its batch. They need all of its columns.
+  void Replace(const Input& input, std::function<Stream()> rows);
+  bool IsReplaced(const Input& input) const;
   // Returns null unless the current batch takes rows back.
   const TakenBack* taken_back() const;
   // Throws kStillWritten if an input has changed while its rows were read.

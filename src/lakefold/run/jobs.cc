@@ -102,6 +102,7 @@ std::vector<Job> ChooseJobs(const Pipeline& pipeline, const RunOptions& options)
   CheckNamedTables(pipeline, options.refresh, "refresh");
   CheckNamedTables(pipeline, options.full_refresh, "refresh");
   for (const AdoptedTable& table : options.adoption.tables) CheckNamedTables(pipeline, {table.name}, "adopt");
+  CheckNamedTables(pipeline, options.requeue, "requeue");
   if (options.wait_for_stop) CheckDependenciesEnd(pipeline);
   std::set<const Dataset*> read_views;
   for (const Dataset* dataset : pipeline.datasets()) {

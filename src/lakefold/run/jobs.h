@@ -28,7 +28,7 @@ struct Job {
   bool may_be_in_outage = false;
   bool is_down = false;        // Whether its last update failed or was skipped.
   bool is_stuck = false;       // Whether it is down for a fault that will not pass by itself.
-  int64_t looked_us = 0;       // When the round of its last update began.
+  int64_t looked_us = 0;       // When it was last updated or found to have no input.
   bool has_committed = false;  // Whether that update has committed anything.
   bool is_compacting = false;  // Whether a compaction waits for its next update.
 };

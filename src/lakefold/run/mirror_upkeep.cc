@@ -90,7 +90,10 @@ bool MirrorWatch::Look(SourceSurvey& survey, std::span<Job> jobs) {
                             ? std::min(seen.rounds, kRoundsBeforeQuiet) + 1
                             : 1};
       if (seen.rounds > kRoundsBeforeQuiet && std::ranges::none_of(members, &Job::is_compacting)) {
-        for (Job* job : members) job->due_us = now_us + job->interval_us();
+        for (Job* job : members) {
+          job->looked_us = now_us;
+          job->due_us = now_us + job->interval_us();
+        }
         continue;
       }
     }

@@ -30,6 +30,7 @@ class Round {
 
   // Whether a table has failed in a way that ends the run.
   bool has_failed() const;
+  const std::vector<TableReport>& reports() const { return so_far_.ended; }
 
  private:
   // What has become of a job in this round.

@@ -8,6 +8,7 @@
 #include "lakefold/catalog/errors.h"
 #include "lakefold/external/external_catalogs.h"
 #include "lakefold/graph/definitions.h"
+#include "lakefold/run/bookkeeping.h"
 #include "lakefold/run/mirror_upkeep.h"
 #include "lakefold/run/pacing.h"
 #include "lakefold/run/round.h"
@@ -74,10 +75,20 @@ class Run {
                 options.repeat_once || options.dry_run ? nullptr : options.column_watch},
         jobs_(ChooseJobs(pipeline, options)),
         plan_(update_, DatasetsOf(jobs_)),
-        started_us_(update_.now_us()) {
+        started_us_(update_.now_us()),
+        bookkeeping_(update_, options.refresh.empty() && options.full_refresh.empty()) {
     CheckFullRefreshes();
     AskForResync(update_, options.resync);
+    for (const std::string& text : options.requeue)
+      update_.StateOf(*pipeline.FindTarget({}, pipeline.defaults().Parse(text))).requeues = true;
+    if (options.follow_pipeline) options.follow_pipeline(&pipeline);
   }
+
+  ~Run() {
+    if (options_.follow_pipeline) options_.follow_pipeline(nullptr);
+  }
+  Run(const Run&) = delete;
+  Run& operator=(const Run&) = delete;
 
   // Has a value if the run has ended in order to restart.
   const std::optional<BrokenRound>& broken_round() const { return broken_; }
@@ -92,6 +103,7 @@ class Run {
 
   bool Once() {
     RunRound();
+    if (!broken_) bookkeeping_.NoteLooks(jobs_);
     events_ = update_.TakeEvents();
     if (!events_.empty()) {
       LogUpdate(started_us_, "RUNNING");
@@ -116,6 +128,7 @@ class Run {
       const bool is_due = is_first || NextDueUs() <= started_us;
       const bool has_fault = is_due && !TryRound();
       if (is_due) pacing.EndRound(started_us);
+      if (!has_fault && !broken_) bookkeeping_.NoteLooks(jobs_);
       StoreEvents();
       has_failed_ = has_failed_ || IsStuck();
       if (has_failed_ || broken_) break;
@@ -150,6 +163,7 @@ class Run {
                 std::exchange(broken_, std::nullopt).value_or(BrokenRound()));
     broken_ = round.Run();
     has_failed_ = round.has_failed();
+    if (!broken_) bookkeeping_.NoteRound(round.reports());
     if (ExternalCatalogs* const external = update_.workspace.external)
       std::ranges::for_each(external->TakeFaults(), std::bind_front(&Listener::Warn, &listener_));
   }
@@ -203,6 +217,7 @@ class Run {
   std::vector<Job> jobs_;
   const RunPlan plan_;
   const int64_t started_us_;
+  Bookkeeping bookkeeping_;
   Events events_;  // The events that have not been stored yet.
   bool has_failed_ = false;
   bool is_outdated_ = false;

@@ -25,12 +25,16 @@ struct RunOptions {
   bool repeat_once = false;      // ONCE flows run even if they have finished before.
   bool discard_history = false;  // A full refresh goes ahead even if input that the table had read is gone.
   Adoption adoption;
-  std::vector<std::string> resync;  // These tables and mirrors are copied again from their databases.
+  std::vector<std::string> resync;   // These tables and mirrors are copied again from their databases.
+  std::vector<std::string> requeue;  // These tables' flows get their quarantined events again.
   Hosts hosts;
   bool lists_all_faults = false;  // A faulty definition then fails only its own dataset. It needs `dry_run`.
   // If this is set, the run is continuous. It waits for a request to stop, for up to `timeout_us` or until
   // `descriptor` can be read, and returns whether there has been one. Any thread may call it.
   std::function<bool(int64_t timeout_us, int descriptor)> wait_for_stop;
+
+  // If this is set, it gets the pipeline before its first round, and null before that pipeline is destroyed.
+  std::function<void(const Pipeline*)> follow_pipeline;
 
   // RunProject sets these three itself, for a run that may restart.
   bool has_restarted = false;

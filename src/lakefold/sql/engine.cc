@@ -14,6 +14,7 @@
 #include "lakefold/sql/binder/scope.h"
 #include "lakefold/sql/duckdb/database.h"
 #include "lakefold/sql/duckdb/execution.h"
+#include "lakefold/sql/duckdb/plan_text.h"
 #include "lakefold/sql/functions/user_function.h"
 
 namespace lakefold::sql {
@@ -72,6 +73,10 @@ std::vector<TableUse> CompiledQuery::UsesOfTablesWith(std::string_view column) c
   return uses;
 }
 
+std::vector<std::string> CompiledQuery::Explain() const {
+  return PlanLines(*plan_, ExplainPlan(*database_, *plan_));
+}
+
 Stream CompiledQuery::Run() const {
   if (plan_->linear) {
     const BatchRunner runner(database_, plan_);
@@ -112,6 +117,10 @@ Engine::Engine(const Context& context)
 std::future<void> Engine::StartAhead() const {
   return std::async(std::launch::async, [database = database_] { database->Connect({}); });
 }
+
+void Engine::Interrupt(bool is_interrupted) const { database_->Interrupt(is_interrupted); }
+
+bool Engine::is_interrupted() const { return database_->is_interrupted(); }
 
 CompiledQuery Engine::Compile(const QueryPtr& query, const Resolver& resolver, const Session& session) const {
   Program program(session, user_functions_.get());

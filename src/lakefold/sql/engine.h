@@ -55,6 +55,9 @@ class CompiledQuery {
   // Returns the same query, except that its removal of duplicates drops every row whose key is in `keys`.
   CompiledQuery WithoutKeys(QueryInput keys) const;
 
+  // Returns the query's steps as lines, each below the step that takes its rows. This starts DuckDB.
+  std::vector<std::string> Explain() const;
+
   // Starts the query, which may be run again. In a linear plan, columns that are only selected bypass DuckDB.
   Stream Run() const;
 
@@ -87,6 +90,11 @@ class Engine {
   // Starts DuckDB on another thread, for a caller with work to do before its first query. If the start fails,
   // that query tries again. The future's destructor waits for the thread.
   [[nodiscard]] std::future<void> StartAhead() const;
+
+  // Each call with true makes the queries that are running fail. Whoever reads rows for a query should give
+  // up too, until a call with false.
+  void Interrupt(bool is_interrupted) const;
+  bool is_interrupted() const;
 
   CompiledQuery Compile(const QueryPtr& query, const Resolver& resolver, const Session& session) const;
 

@@ -133,11 +133,18 @@ PreparedWrite PrepareMetadataChange(const TableState& table, const sql::AlterTab
   return write;
 }
 
+PreparedWrite PrepareDropQuarantine(const TableState& table) {
+  PreparedWrite write(table, "DROP QUARANTINE");
+  for (auto& [flow, progress] : write.manifest.flows) progress.quarantined.clear();
+  return write;
+}
+
 }  // namespace
 
 void Execute(StatementSession& session, const sql::AlterTable& alter) {
   const std::shared_ptr<Table> table = session.OpenToWrite(alter.table);
   RepeatUntilWon(*table, [&](Turn& turn) {
+    if (alter.drops_quarantine) return turn.Commit(PrepareDropQuarantine(*table));
     if (alter.dropped_feature) return turn.Commit(PrepareDropFeature(*table, alter.dropped_feature->text));
     const ColumnChanges changes = ChangesOf(*table, alter);
     if (table->manifest().kind == StoredKind::kMaterializedView &&

@@ -3,6 +3,7 @@
 #include <arrow/record_batch.h>
 #include <fmt/core.h>
 
+#include "lakefold/base/secrets.h"
 #include "lakefold/base/text.h"
 #include "lakefold/catalog/credentials.h"
 #include "lakefold/catalog/errors.h"
@@ -20,7 +21,14 @@ namespace {
 
 void Execute(StatementSession& session, const sql::SelectStatement& select) {
   StatementInputs inputs(session, select.query);
-  session.output.rows(inputs.Rows());
+  if (select.is_explained) {
+    nlohmann::json rows = nlohmann::json::array();
+    for (const std::string& line : inputs.Explain()) rows.push_back({{"plan", Redacted(line)}});
+    return session.Print("plan STRING", rows);
+  }
+  if (select.file && !session.output.file)
+    throw Error(kUnsupported, "only `lakefold sql` writes a result to a file");
+  select.file ? session.output.file(*select.file, inputs.Rows()) : session.output.rows(inputs.Rows());
   inputs.PrintWarnings();
 }
 
@@ -31,6 +39,33 @@ void Execute(StatementSession& session, const sql::Set& set) {
   KeepCredentials(set.key, *set.value);
   CheckSparkSetting(set.key, *set.value);
   session.settings[set.key] = *set.value;
+}
+
+// Has the tables that `resolver` finds go by the names in the query.
+sql::Resolver Labelling(const sql::Resolver& resolver) {
+  return [resolver](const sql::TableReference& reference) {
+    sql::QueryInput input = resolver(reference);
+    input.label =
+        reference.name.ToString() + (reference.arguments.empty() ? "" : " " + reference.arguments.front());
+    if (input.view_resolver) input.view_resolver = Labelling(input.view_resolver);
+    return input;
+  };
+}
+
+void ExecuteAll(StatementSession& session, const std::vector<sql::Statement>& statements) {
+  for (const sql::Statement& statement : statements) {
+    std::ranges::for_each(statement.warnings, session.output.warning);
+    try {
+      std::visit([&](const auto& node) { Execute(session, node); }, statement.node);
+      for (const auto& [name, table] : std::exchange(session.written, {})) {
+        const bool is_shown = table->snapshot() && !(name && name->table.ends_with(kOutboxSuffix));
+        if (const auto fault = is_shown ? Publish(session.workspace, name, *table->snapshot()) : std::nullopt)
+          session.output.warning(*fault);
+      }
+    } catch (const Error& error) {
+      throw error.span().file ? error : error.At(statement.span, error.label());
+    }
+  }
 }
 
 }  // namespace
@@ -90,44 +125,46 @@ StatementInputs::StatementInputs(const StatementSession& session, const sql::Que
       opener_(session.workspace),
       query_(Linker(session.workspace.catalog, nullptr, session.workspace.context.now_us())
                  .Link(query, session.names, Streams::kNone)),
-      sources_(opener_, query_),
+      sources_(opener_, query_, {}, {},
+               [&engine = session.workspace.engine](int64_t /*rows*/, double /*fraction*/) {
+                 if (engine.is_interrupted()) throw Error(kStopped, "the statement was cancelled");
+               }),
       binder_(sources_, {session.workspace.engine,
                          {session.workspace.context.now_us(), session.names.catalog, session.names.schema,
                           IsAnsi(session.settings)}}) {
   if (written != nullptr) opener_.Remember(*written);
 }
 
+std::vector<std::string> StatementInputs::Explain() {
+  return evaluator().engine.Compile(query_.query, Labelling(Resolver()), evaluator().session).Explain();
+}
+
 void StatementInputs::PrintWarnings() const {
   for (const Error& warning : sources_.Warnings()) session_.output.warning(warning);
 }
 
-void RunStatements(Workspace& workspace, const std::shared_ptr<const SourceFile>& script,
-                   const Namespace& names, const Configuration& parameters, const StatementOutput& output) {
+ScriptState::ScriptState(Namespace names, const Configuration& parameters)
+    : names(std::move(names)), settings(parameters), substitutions(parameters.begin(), parameters.end()) {
   for (const auto& [key, value] : parameters) CheckSparkSetting(key, value);
-
   for (const auto& [key, value] : parameters) KeepCredentials(key, value);
-  sql::Parameters substitutions(parameters.begin(), parameters.end());
-  const std::vector<sql::Statement> statements = sql::ParseScript(script, substitutions);
+}
+
+void RunStatements(Workspace& workspace, const sql::SourcePtr& script, ScriptState& state,
+                   const StatementOutput& output) {
+  const std::vector<sql::Statement> statements = sql::ParseScript(script, state.substitutions);
   if (statements.empty()) throw Error(kInvalidStatement, "there is no statement to run");
-  RunStatements(workspace, statements, names, parameters, output);
+  StatementSession session{workspace, state.names, output, state.settings};
+  const std::shared_ptr<void> keeping(nullptr, [&](void*) {
+    state.names = std::move(session.names);
+    state.settings = std::move(session.settings);
+  });
+  ExecuteAll(session, statements);
 }
 
 void RunStatements(Workspace& workspace, const std::vector<sql::Statement>& statements,
                    const Namespace& names, const Configuration& settings, const StatementOutput& output) {
   StatementSession session{workspace, names, output, settings};
-  for (const sql::Statement& statement : statements) {
-    std::ranges::for_each(statement.warnings, output.warning);
-    try {
-      std::visit([&](const auto& node) { Execute(session, node); }, statement.node);
-      for (const auto& [name, table] : std::exchange(session.written, {})) {
-        const bool is_shown = table->snapshot() && !(name && name->table.ends_with(kOutboxSuffix));
-        if (const auto fault = is_shown ? Publish(workspace, name, *table->snapshot()) : std::nullopt)
-          output.warning(*fault);
-      }
-    } catch (const Error& error) {
-      throw error.span().file ? error : error.At(statement.span, error.label());
-    }
-  }
+  ExecuteAll(session, statements);
 }
 
 }  // namespace lakefold

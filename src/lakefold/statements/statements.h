@@ -43,6 +43,8 @@ class StatementInputs {
 
   const LinkedQuery& query() const { return query_; }
   Stream Rows() { return binder_.Bind(query_).run(); }
+  // Returns the steps by which the query would run, as indented lines.
+  std::vector<std::string> Explain();
   sql::Resolver Resolver() { return binder_.ResolverFor(query_); }
   const Evaluator& evaluator() const { return binder_.evaluator(); }
   // Call this once the rows have been read.

@@ -49,6 +49,7 @@ void ForEachField(Progress& progress, const Visit& visit) {
 void to_json(nlohmann::json& json, const FlowProgress& progress) {
   ForEachField(progress, [&](const char* name, const auto& field) { json[name] = field; });
   if (!progress.json_schemas.empty()) json["json_schemas"] = progress.json_schemas;
+  if (!progress.quarantined.empty()) json["quarantined"] = progress.quarantined;
   if (progress.lineage) json["lineage"] = *progress.lineage;
   if (progress.feed != FeedFacts()) json["feed"] = progress.feed;
 }
@@ -58,6 +59,7 @@ void from_json(const nlohmann::json& json, FlowProgress& progress) {
     if (json.contains(name)) json[name].get_to(field);
   });
   if (json.contains("json_schemas")) json["json_schemas"].get_to(progress.json_schemas);
+  if (json.contains("quarantined")) json["quarantined"].get_to(progress.quarantined);
   if (json.contains("feed")) json["feed"].get_to(progress.feed);
   if (json.contains("lineage")) progress.lineage = json["lineage"].get<std::vector<InputLineage>>();
 }
@@ -70,6 +72,7 @@ std::vector<std::string> FlowProgress::RowFiles(const std::string& flow) const {
     }
   };
   add(JoinPath(kRetainedFolder, flow), retained);
+  add(JoinPath(kRetainedFolder, flow), quarantined);
   add(kSumsFolder, sums);
   return paths;
 }

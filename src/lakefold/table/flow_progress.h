@@ -61,8 +61,8 @@ struct FlowProgress {
   std::optional<Position> OnlyPosition() const {
     return sources.size() == 1 ? sources.front().position : std::nullopt;
   }
-  // Returns the paths of the retained rows and partial sums of the flow with the key `flow`, within its
-  // table's folder.
+  // Returns the paths of the retained rows, bad events and partial sums of the flow with the key `flow`,
+  // within its table's folder.
   std::vector<std::string> RowFiles(const std::string& flow) const;
 
   bool MayReadOn() const { return !finished || repeats; }
@@ -91,6 +91,7 @@ struct FlowProgress {
   std::map<std::string, std::string> json_schemas;  // What from_json has inferred, by its schemaLocationKey.
   RetainedFiles retained;
   std::map<std::string, RetainedColumns> retained_columns;  // By stream, like `retained`.
+  RetainedFiles quarantined;  // By stream, the files of its bad events, which lie beside the retained ones.
   // A flow that replaces its table's rows keeps its inputs' versions at the last refresh, and partial sums.
   std::vector<std::string> versions;
   RetainedFiles sums;

@@ -16,7 +16,7 @@
 #include "lakefold/table/identity.h"
 #include "lakefold/table/owner.h"
 
-// This folder of a table holds its hidden state. docs/format.md describes the files.
+// This folder of a table holds its hidden state. docs/reference/format.md describes the files.
 namespace lakefold {
 
 inline constexpr std::string_view kStateFolder = "_lakefold";

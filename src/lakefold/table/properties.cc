@@ -34,9 +34,18 @@ void RefuseMisspelling(const std::string& key, const std::vector<std::string>& k
   const bool is_near_miss =
       meant && lower.starts_with("pipeline") &&
       std::max(key.size(), meant->size()) - std::min(key.size(), meant->size()) <= kMostLettersLeftOut;
-  if (!is_near_miss && !lower.starts_with("lakefold.snapshot")) return;
+  if (!is_near_miss && !lower.starts_with("lakefold.snapshot") && !lower.starts_with("lakefold.on")) return;
   throw Error(delta::kInvalidProperty, fmt::format("there is no table property {}", key))
       .Help(meant ? fmt::format("did you mean {}?", *meant) : "");
+}
+
+std::optional<bool> SaysQuarantine(const TableProperties& properties) {
+  const auto text = PropertyText(properties, kOnBadEvent);
+  if (!text) return std::nullopt;
+  const bool quarantines = EqualsIgnoreCase(*text, "quarantine");
+  if (!quarantines && !EqualsIgnoreCase(*text, "stop"))
+    throw NotUnderstood(kOnBadEvent, "stop or quarantine", *text);
+  return quarantines;
 }
 
 }  // namespace
@@ -47,8 +56,10 @@ std::string CheckProperty(const std::string& key, const std::string& value) {
   FlagProperty(alone, kAllowFutureVersions);
   MaxDeletedFraction(alone);
   TombstoneThresholdUs(alone);
+  SaysQuarantine(alone);
   const std::vector<std::string> known{std::string(kResetAllowed), std::string(kTombstoneThreshold),
-                                       std::string(kMaxDeletedFraction), std::string(kAllowFutureVersions)};
+                                       std::string(kMaxDeletedFraction), std::string(kAllowFutureVersions),
+                                       std::string(kOnBadEvent)};
   for (const std::string& proper : known) {
     if (EqualsIgnoreCase(key, proper)) return proper;
   }
@@ -80,6 +91,12 @@ std::optional<int64_t> TombstoneThresholdUs(const TableProperties& properties) {
   const int64_t seconds = ParseInteger(*text).value_or(-1);
   if (seconds < 0) throw NotUnderstood(kTombstoneThreshold, "a whole number of seconds", *text);
   return std::min(seconds, kMostSeconds) * 1'000'000;
+}
+
+bool QuarantinesBadEvents(const TableState& table) {
+  if (const std::optional<bool> defined = SaysQuarantine(table.definition().properties)) return *defined;
+  return table.snapshot() &&
+         SaysQuarantine(table.snapshot()->config().metadata().configuration).value_or(false);
 }
 
 bool IsProtected(const TableState& table) {

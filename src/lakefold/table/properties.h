@@ -16,6 +16,8 @@ inline constexpr std::string_view kTombstoneThreshold = "pipelines.cdc.tombstone
 inline constexpr std::string_view kMaxDeletedFraction = "lakefold.snapshot.maxDeletedFraction";
 inline constexpr std::string_view kAllowFutureVersions = "lakefold.snapshot.allowFutureVersions";
 
+inline constexpr std::string_view kOnBadEvent = "lakefold.onBadEvent";
+
 using TableProperties = std::map<std::string, std::string>;
 
 // Returns the key in its proper letter case. Throws kInvalidProperty if the value is not understood, or if
@@ -27,6 +29,9 @@ std::optional<bool> FlagProperty(const TableProperties& properties, std::string_
 std::optional<double> MaxDeletedFraction(const TableProperties& properties);
 // Returns how long a delete that ends no version is remembered. Without the property, that is for ever.
 std::optional<int64_t> TombstoneThresholdUs(const TableProperties& properties);
+
+// Whether kOnBadEvent says to set bad events aside, in the table's definition or else in the stored table.
+bool QuarantinesBadEvents(const TableState& table);
 
 // Whether the stored table has kResetAllowed with any value other than true.
 bool IsProtected(const TableState& table);

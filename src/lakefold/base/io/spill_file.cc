@@ -19,7 +19,9 @@
 namespace lakefold {
 
 SpillFile::SpillFile(std::string folder, SchemaPtr schema, bool packs)
-    : folder_(std::move(folder)), schema_(std::move(schema)), packs_(packs) {
+    : folder_(std::move(folder)),
+      schema_(std::move(schema)),
+      codec_(packs ? Unwrap(arrow::util::Codec::Create(arrow::Compression::ZSTD, 1)) : nullptr) {
   std::error_code reported_below;
   std::filesystem::create_directories(folder_, reported_below);
   std::string path = JoinPath(folder_, "spill-XXXXXX");
@@ -40,11 +42,16 @@ void SpillFile::Repeat(int64_t length, Transfer transfer) const {
   }
 }
 
+// Each call of the codec has a high fixed cost, so a batch is packed whole, and not buffer by buffer.
 SpillFile::Location SpillFile::Write(const arrow::RecordBatch& batch) {
-  arrow::ipc::IpcWriteOptions options{.use_threads = false};
-  if (packs_) options.codec = Unwrap(arrow::util::Codec::Create(arrow::Compression::ZSTD, 1));
-  const BufferPtr bytes = Unwrap(arrow::ipc::SerializeRecordBatch(batch, options));
-  const Location location{size_.fetch_add(bytes->size()), bytes->size()};
+  BufferPtr bytes = Unwrap(arrow::ipc::SerializeRecordBatch(batch, {.use_threads = false}));
+  const int64_t size = bytes->size();
+  if (codec_) {
+    const BufferPtr packed = Unwrap(arrow::AllocateBuffer(codec_->MaxCompressedLen(size, bytes->data())));
+    bytes = arrow::SliceBuffer(
+        packed, 0, Unwrap(codec_->Compress(size, bytes->data(), packed->size(), packed->mutable_data())));
+  }
+  const Location location{size_.fetch_add(bytes->size()), bytes->size(), size};
   Repeat(location.length, [&](int64_t done) {
     return pwrite(descriptor_, bytes->data() + done, location.length - done, location.offset + done);
   });
@@ -52,10 +59,14 @@ SpillFile::Location SpillFile::Write(const arrow::RecordBatch& batch) {
 }
 
 BatchPtr SpillFile::Read(Location location) const {
-  const BufferPtr bytes = Unwrap(arrow::AllocateBuffer(location.length));
+  BufferPtr bytes = Unwrap(arrow::AllocateBuffer(location.length));
   Repeat(location.length, [&](int64_t done) {
     return pread(descriptor_, bytes->mutable_data() + done, location.length - done, location.offset + done);
   });
+  if (codec_) {
+    const BufferPtr packed = std::exchange(bytes, Unwrap(arrow::AllocateBuffer(location.unpacked_length)));
+    Unwrap(codec_->Decompress(packed->size(), packed->data(), bytes->size(), bytes->mutable_data()));
+  }
   arrow::io::BufferReader input(bytes);
   const arrow::ipc::DictionaryMemo no_dictionaries;
   return Unwrap(arrow::ipc::ReadRecordBatch(schema_, &no_dictionaries, {.use_threads = false}, &input));

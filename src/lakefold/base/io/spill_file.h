@@ -1,7 +1,10 @@
 #pragma once
 
+#include <arrow/util/type_fwd.h>
+
 #include <atomic>
 #include <cstdint>
+#include <memory>
 #include <string>
 
 #include "lakefold/base/arrow.h"
@@ -15,6 +18,7 @@ class SpillFile {
   struct Location {
     int64_t offset = 0;
     int64_t length = 0;
+    int64_t unpacked_length = 0;
   };
 
   // If it `packs`, the batches are compressed, which suits a file that may outgrow the page cache.
@@ -36,7 +40,7 @@ class SpillFile {
 
   std::string folder_;
   SchemaPtr schema_;
-  bool packs_;
+  std::shared_ptr<arrow::util::Codec> codec_;  // It is null unless the file packs.
   int descriptor_ = -1;
   std::atomic<int64_t> size_ = 0;
 };

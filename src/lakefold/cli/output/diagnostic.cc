@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "lakefold/base/io/context.h"
 #include "lakefold/catalog/credentials.h"
 #include "lakefold/cli/output/terminal.h"
 
@@ -84,7 +85,8 @@ std::string DiagnosticText(const Error& error, Severity severity) {
 }
 
 std::string DiagnosticJson(const Error& error, Severity severity) {
-  const nlohmann::ordered_json diagnostic = {{"severity", SeverityName(severity)},
+  const nlohmann::ordered_json diagnostic = {{"time", LogTime(SystemTimeUs())},
+                                             {"severity", SeverityName(severity)},
                                              {"code", error.code().name},
                                              {"message", error.message()},
                                              {"text", DiagnosticText(error, severity)}};
@@ -95,7 +97,8 @@ std::string DiagnosticJson(const Error& error, Severity severity) {
 
 std::string RenderDiagnostic(const Error& error, Severity severity) {
   const Error shown = WithoutCredentials(error);
-  return MessagesGoToProgram() ? DiagnosticJson(shown, severity) : DiagnosticText(shown, severity);
+  return MessagesGoToProgram() || CurrentLogForm() == LogForm::kJson ? DiagnosticJson(shown, severity)
+                                                                     : DiagnosticText(shown, severity);
 }
 
 }  // namespace lakefold::cli

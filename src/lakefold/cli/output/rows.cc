@@ -24,10 +24,11 @@ namespace {
 
 using Columns = arrow::ArrayVector;
 
+using TextSink = std::function<void(std::string_view)>;
+
 // Calls `append(columns, row, text)` for each row, and has `write` print the text after each batch.
 template <typename AppendRow>
-void PrintEach(const Stream& rows, std::string text, const AppendRow& append,
-               void (*write)(std::string_view) = WriteResult) {
+void PrintEach(const Stream& rows, std::string text, const TextSink& write, const AppendRow& append) {
   while (const BatchPtr batch = rows.next()) {
     const Columns& columns = batch->columns();
     for (int64_t row = 0; row < batch->num_rows(); ++row) append(columns, row, text);
@@ -51,9 +52,9 @@ std::vector<std::string> JsonKeys(const std::vector<std::string>& names) {
   return keys;
 }
 
-void PrintJson(const Stream& rows) {
+void PrintJson(const Stream& rows, const TextSink& write) {
   const std::vector<std::string> keys = JsonKeys(rows.schema->field_names());
-  PrintEach(rows, {}, [&](const Columns& columns, int64_t row, std::string& text) {
+  PrintEach(rows, {}, write, [&](const Columns& columns, int64_t row, std::string& text) {
     text += '{';
     for (size_t i = 0; i < columns.size(); ++i)
       AppendJson(*columns[i], row, text += keys[i], NullFields::kKeep);
@@ -69,20 +70,17 @@ std::string CsvField(std::string text) {
   return quoted + '"';
 }
 
-void PrintCsv(const Stream& rows) {
+void PrintCsv(const Stream& rows, const TextSink& write) {
   std::string header;
   for (const std::string& name : rows.schema->field_names())
     header += (header.empty() ? "" : ",") + CsvField(name);
-  PrintEach(
-      rows, header + '\n',
-      [](const Columns& columns, int64_t row, std::string& text) {
-        for (size_t i = 0; i < columns.size(); ++i) {
-          if (i > 0) text += ',';
-          if (columns[i]->IsValid(row)) text += CsvField(PlainText(*columns[i], row));
-        }
-        text += '\n';
-      },
-      WriteData);
+  PrintEach(rows, header + '\n', write, [](const Columns& columns, int64_t row, std::string& text) {
+    for (size_t i = 0; i < columns.size(); ++i) {
+      if (i > 0) text += ',';
+      if (columns[i]->IsValid(row)) text += CsvField(PlainText(*columns[i], row));
+    }
+    text += '\n';
+  });
 }
 
 // Lays rows out in aligned columns. The first rows settle the widths, so that a long result need not be held.
@@ -145,7 +143,7 @@ class TableLayout {
 
 void PrintTable(const Stream& rows) {
   TableLayout layout(rows.schema);
-  PrintEach(rows, {},
+  PrintEach(rows, {}, WriteResult,
             [&](const Columns& columns, int64_t row, std::string& text) { layout.Add(columns, row, text); });
   WriteResult(layout.Finish());
 }
@@ -167,14 +165,18 @@ void PrintArrow(const Stream& rows) {
 
 }  // namespace
 
+void WriteRowsAsText(const Stream& rows, OutputFormat format, const TextSink& write) {
+  format == OutputFormat::kCsv ? PrintCsv(rows, write) : PrintJson(rows, write);
+}
+
 void PrintRows(const Stream& rows, OutputFormat format) {
   switch (format) {
     case OutputFormat::kTable:
       return PrintTable(rows);
     case OutputFormat::kJson:
-      return PrintJson(rows);
+      return PrintJson(rows, WriteResult);
     case OutputFormat::kCsv:
-      return PrintCsv(rows);
+      return PrintCsv(rows, WriteData);
     case OutputFormat::kArrow:
       return PrintArrow(rows);
   }

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include "lakefold/base/io/context.h"
 #include "lakefold/base/secrets.h"
 #include "lakefold/base/text.h"
 #include "lakefold/catalog/credentials.h"
@@ -83,6 +84,8 @@ std::string WorkPhrase(const TableReport& report) {
     phrases.push_back("after " + report.waits_for);
   }
   if (metrics.counts.stale_events > 0) phrases.push_back(CountOf(metrics.counts.stale_events, "stale event"));
+  if (metrics.quarantined_events > 0)
+    phrases.push_back(WithCommas(metrics.quarantined_events) + " quarantined");
   for (const ExpectationCount& count : metrics.expectations) {
     const char* verb = count.action == OnViolation::kDropRow ? "dropped" : "flagged";
     if (count.failed > 0)
@@ -144,6 +147,7 @@ Json TableJson(const TableReport& report) {
           {"stale_events", counts.stale_events},
           {"tied_events", counts.tied_events},
           {"dropped_rows", report.metrics.dropped_rows},
+          {"quarantined_events", report.metrics.quarantined_events},
           {"expectations", expectations},
           {"refresh",
            refresh ? Json{{"technique", refresh->technique}, {"reason", Redacted(refresh->reason)}} : Json()},
@@ -202,6 +206,7 @@ std::string SummaryJson(const std::string& pipeline, const std::vector<TableRepo
                         const std::vector<Error>& warnings, int64_t elapsed_us) {
   const bool failed = std::ranges::count(reports, UpdateStatus::kFailed, &TableReport::outcome) > 0;
   Json summary = {{"pipeline", pipeline},
+                  {"time", LogTime(SystemTimeUs())},
                   {"status", failed ? "failed" : "completed"},
                   {"seconds", Seconds(elapsed_us)},
                   {"tables", Json::array()},

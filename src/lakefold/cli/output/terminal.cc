@@ -12,6 +12,8 @@
 #include <system_error>
 
 #include "lakefold/base/error.h"
+#include "lakefold/base/io/context.h"
+#include "lakefold/base/time_text.h"
 
 namespace lakefold::cli {
 namespace {
@@ -19,12 +21,27 @@ namespace {
 // This is null while messages go to standard error.
 std::FILE* messages_for_program = nullptr;
 
+LogForm log_form = LogForm::kNone;
+
+// In a log of text, puts the time before each line, and leaves out empty lines.
+std::string Stamped(std::string text) {
+  if (log_form != LogForm::kText) return text;
+  const std::string time = LogTime(SystemTimeUs());
+  std::string stamped;
+  for (size_t begin = 0, end = 0; begin < text.size(); begin = end + 1) {
+    end = std::min(text.find('\n', begin), text.size());
+    if (end > begin)
+      stamped += fmt::format("{} {}\n", time, std::string_view(text).substr(begin, end - begin));
+  }
+  return stamped;
+}
+
 bool WriteAll(std::FILE* file, std::string_view text) {
   return std::fwrite(text.data(), 1, text.size(), file) == text.size() && std::fflush(file) == 0;
 }
 
 void WriteOutput(std::string_view text) {
-  if (WriteAll(stdout, text)) return;
+  if (WriteAll(stdout, text) || log_form != LogForm::kNone) return;
   throw Error(kIoError, "cannot write to standard output: " + std::generic_category().message(errno));
 }
 
@@ -67,14 +84,15 @@ size_t DisplayWidth(std::string_view text) {
 
 std::string Printable(std::string_view text) { return EscapeControls(text, ""); }
 
-void WriteResult(std::string_view text) { WriteOutput(EscapeControls(text, kLayoutControls)); }
+void WriteResult(std::string_view text) { WriteOutput(Stamped(EscapeControls(text, kLayoutControls))); }
 
 void WriteData(std::string_view text) { ResultsGoToTerminal() ? WriteResult(text) : WriteOutput(text); }
 
 bool ResultsGoToTerminal() { return isatty(STDOUT_FILENO) != 0; }
 
 void WriteMessage(std::string_view text) {
-  WriteAll(MessagesGoToProgram() ? messages_for_program : stderr, EscapeControls(text, kLayoutControls));
+  WriteAll(MessagesGoToProgram() ? messages_for_program : stderr,
+           Stamped(EscapeControls(text, kLayoutControls)));
 }
 
 void RedrawMessageLine(std::string_view text) { WriteAll(stderr, "\r\x1b[K" + Printable(text)); }
@@ -89,8 +107,17 @@ void SendMessagesToProgram(int descriptor) {
 
 bool MessagesGoToProgram() { return messages_for_program != nullptr; }
 
+void SetLogForm(LogForm form) { log_form = form; }
+
+LogForm CurrentLogForm() { return log_form; }
+
+std::string LogTime(int64_t time_us) {
+  const std::string text = FormatTimestamp(time_us, 'T');
+  return text.substr(0, text.find('.') + 4) + 'Z';
+}
+
 bool MessagesGoToTerminal() {
-  if (MessagesGoToProgram()) return false;
+  if (MessagesGoToProgram() || log_form != LogForm::kNone) return false;
   const char* kind = std::getenv("TERM");
   return isatty(STDERR_FILENO) != 0 && (kind == nullptr || std::string_view(kind) != "dumb");
 }

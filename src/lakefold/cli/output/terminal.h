@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -30,6 +31,15 @@ void RedrawMessageLine(std::string_view text);
 // error then has only what child processes print. Call this before any thread starts. Throws kIoError.
 void SendMessagesToProgram(int descriptor);
 bool MessagesGoToProgram();
+
+// The form of a run's output. In a *log*, each line has its time, and a line that cannot be written is
+// dropped.
+enum class LogForm { kNone, kText, kJson };
+// Call this before any thread starts.
+void SetLogForm(LogForm form);
+LogForm CurrentLogForm();
+// Writes a time as in "2026-01-31T08:00:00.250Z".
+std::string LogTime(int64_t time_us);
 
 // Whether messages go to a terminal that can redraw a line.
 bool MessagesGoToTerminal();

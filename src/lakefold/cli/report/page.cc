@@ -54,11 +54,13 @@ std::string ReportPage(const Workspace& workspace, const Pipeline& pipeline,
 {}
 <section>{}</section>
 <section>{}</section>
+<section>{}</section>
 {}
 </html>
 )",
               overview.name, StyleSheet(), PageHeader(overview, workspace.context.now_us()),
-              GraphPicture(overview), FlowsTable(overview), timelines)
+              GraphPicture(overview), StatusTable(ReadStatus(workspace, pipeline)), FlowsTable(overview),
+              timelines)
       .text();
 }
 

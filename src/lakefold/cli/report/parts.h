@@ -6,6 +6,7 @@
 #include "lakefold/audit/key_history.h"
 #include "lakefold/cli/report/html.h"
 #include "lakefold/statements/overview.h"
+#include "lakefold/statements/status/status.h"
 
 // These are the parts of the page that `lakefold report` writes.
 namespace lakefold::cli {
@@ -13,6 +14,9 @@ namespace lakefold::cli {
 Html StyleSheet();
 
 Html GraphPicture(const Overview& overview);
+
+// Shows what `lakefold status` prints.
+Html StatusTable(const PipelineStatus& status);
 
 Html FlowsTable(const Overview& overview);
 // Returns the worst status among the last runs of a table's flows, as a CSS class such as "failed".

@@ -55,6 +55,7 @@ table { width: 100%; margin: 10px 0; border-collapse: collapse }
 th, td { padding: 5px 16px 5px 0; text-align: left; border-bottom: 1px solid var(--line) }
 .key td, .key th { white-space: pre; font-size: 12px }
 .key summary { color: var(--soft); font-size: 12px }
+.status th::first-letter { text-transform: uppercase }
 .runs :is(td, th):nth-child(n + 3) { text-align: right }
 mark { margin: -2px -4px; padding: 2px 4px; border-radius: 4px; color: inherit; background: color-mix(in srgb, var(--amber) 25%, transparent) }
 

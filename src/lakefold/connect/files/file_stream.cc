@@ -204,7 +204,8 @@ std::unique_ptr<Source> OpenFileStream(const Context& context, const FileRead& r
   return std::make_unique<FileStream>(context, read, start);
 }
 
-WaitingInput FindWaitingFiles(const Context& context, const FileRead& read, const StreamStart& start) {
+WaitingInput FindWaitingFiles(const Context& context, const FileRead& read, const StreamStart& start,
+                              int64_t since_us) {
   FileSet set(context, read, start.reader);
   if (!set.listing.found) throw Error(kPathNotFound, MissingPath(read));
   if (start.position) {
@@ -212,6 +213,7 @@ WaitingInput FindWaitingFiles(const Context& context, const FileRead& read, cons
   }
   WaitingInput waiting;
   for (const InputFile& file : set.listing.files) {
+    if (file.modified_us < since_us) continue;
     ++waiting.files;
     waiting.file_bytes += file.size_bytes;
     waiting.NoteArrival(file.changed_us != 0 ? file.changed_us : file.modified_us);

@@ -8,7 +8,7 @@
 #include "lakefold/base/io/storage.h"
 #include "lakefold/formats/format.h"
 
-// A stream remembers each content that it has read by an *entry*, whose form docs/format.md gives.
+// A stream remembers each content that it has read by an *entry*, whose form docs/reference/format.md gives.
 namespace lakefold {
 
 // What an entry says: the first `size_bytes` of the file `name` were read.

@@ -7,8 +7,8 @@ namespace lakefold {
 
 std::string KafkaLabel(const FunctionCall& call);
 
-// Opens the messages of Kafka topics, as docs/kafka.md describes. A stream's position has the next offset of
-// every partition, and its first batch records those offsets even if it has no rows.
+// Opens the messages of Kafka topics, as docs/reference/kafka.md describes. A stream's position has the next
+// offset of every partition, and its first batch records those offsets even if it has no rows.
 std::unique_ptr<Source> OpenKafka(const Context& context, const FunctionCall& call,
                                   const std::optional<StreamStart>& start);
 

@@ -7,8 +7,8 @@
 
 // Fetching one value from a compressed page of text would mean unpacking all before it. So lakefold packs
 // such a page in groups of values, each of which copies only from itself and from the *head* of the page.
-// That is still plain Snappy. A *restart* says where a group begins, and docs/format.md says where a file
-// keeps those.
+// That is still plain Snappy. A *restart* says where a group begins, and docs/reference/format.md says where
+// a file keeps those.
 namespace lakefold::delta {
 
 // This key of a file's footer says that its chunks of text are followed by their pages' restarts.

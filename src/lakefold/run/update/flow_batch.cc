@@ -16,6 +16,7 @@
 #include "lakefold/query/changes/following.h"
 #include "lakefold/query/flow_lineage.h"
 #include "lakefold/query/json_inference.h"
+#include "lakefold/query/quarantine/trial.h"
 #include "lakefold/query/replacing.h"
 #include "lakefold/run/sinks/outbox.h"
 #include "lakefold/run/update/claim.h"
@@ -105,9 +106,8 @@ FlowBatch::FlowBatch(const FlowTask& task, const Sources& sources, FlowProgress 
       is_new_snapshot_(version_.value && !task.update.dry_run && IsNewSnapshot(task.table, version_.value)),
       kind_(task.dataset.kind()),
       binder_(sources, EvaluatorFor(task, sources, before_)),
-      retained_(task.table.context(),
-                JoinPath(JoinPath(task.table.definition().path, kRetainedFolder), task.key), before_.retained,
-                before_.batches == 0, before_.retained_columns),
+      retained_(task.table.context(), RowsFolderOf(task), before_.retained, before_.batches == 0,
+                before_.retained_columns),
       former_columns_(task.table.manifest().former_columns),
       erasures_(task.table.Erasures()) {
   StopForNewColumns();
@@ -230,6 +230,8 @@ SchemaPtr FlowBatch::EventColumns(const TableState& table) const {
   return version_.value ? EventsOfSnapshot(table, *rows_.schema, version_) : rows_.schema;
 }
 
+TrialResult FlowBatch::Try() const { return TryRows(rows_, task_.table, cdc_ ? &*cdc_ : nullptr); }
+
 SchemaPtr FlowBatch::Plan() const {
   const TableState& table = task_.table;
   SchemaPtr schema;
@@ -341,14 +343,16 @@ bool FlowBatch::MayShare() const {
   return false;
 }
 
-std::optional<FlowProgress> FlowBatch::Commit(FlowProgress next) {
+std::optional<FlowProgress> FlowBatch::Commit(FlowProgress next, Screening* screening) {
   if (next.events.size() >= kMaxCarriedEvents && !task_.table.is_in_draft())
     StoreBatchEvents(task_.update.workspace, std::exchange(next.events, {}));
   const bool is_redefined = next.definition != before_.definition;
   if (is_redefined) retained_.CheckSameKeys();
   if (is_redefined || !next.lineage) next.lineage = Lineage();
   const std::unique_ptr<RemoteBatch> shared =
-      MayShare() ? task_.update.hosts.share_batch(task_, sources_, binder_.evaluator().session) : nullptr;
+      screening == nullptr && MayShare()
+          ? task_.update.hosts.share_batch(task_, sources_, binder_.evaluator().session)
+          : nullptr;
   ThreadExecutor threads;
   PartExecutor& executor = shared ? shared->executor() : threads;
   {
@@ -363,7 +367,7 @@ std::optional<FlowProgress> FlowBatch::Commit(FlowProgress next) {
     PreparedWrite& write = writes.last();
     const bool has_written = cdc_ ? write.counts.events > 0 : write.counts.changed_rows() > 0;
     if (IsWorthRecording(write, next)) {
-      Record(write, next, shared.get());
+      Record(write, next, shared.get(), screening);
     } else {
       next = before_;
     }
@@ -407,11 +411,16 @@ bool FlowBatch::IsWorthRecording(const PreparedWrite& write, const FlowProgress&
                                next.definition != before_.definition || next.inputs != before_.inputs);
 }
 
-void FlowBatch::Record(PreparedWrite& write, FlowProgress& next, const RemoteBatch* shared) {
+void FlowBatch::Record(PreparedWrite& write, FlowProgress& next, const RemoteBatch* shared,
+                       Screening* screening) {
   if (cdc_) CheckEvents(write.counts);
   metrics_ = {sources_.NewFiles(), write.counts};
   binder_.expectations().AddTo(*metrics_);
   if (shared) *metrics_ += shared->metrics();
+  if (screening) {
+    next.quarantined = screening->Record(write);
+    metrics_->quarantined_events = screening->bad_events();
+  }
   next.has_skipped_rows = next.has_skipped_rows || (version_.value && metrics_->dropped_rows > 0 &&
                                                     !task_.dataset.syntax.expectations.empty());
   if (next.has_skipped_rows && version_.may_be_late && kind_ != UpdateKind::kScd1) {
@@ -456,10 +465,21 @@ FlowPlace PlaceOf(const FlowTask& task) {
   return place;
 }
 
+std::string RowsFolderOf(const FlowTask& task) {
+  return JoinPath(JoinPath(task.table.definition().path, kRetainedFolder), task.key);
+}
+
 void ReportBatch(const FlowTask& task, const FlowBatch& batch) {
   if (!batch.metrics()) return;
   ++task.report.batches;
   task.report.metrics += *batch.metrics();
+  if (const int64_t count = batch.metrics()->quarantined_events; count > 0) {
+    task.update.listener.Warn(
+        Error(kEventsQuarantined,
+              fmt::format("`{}` has set {} aside", task.report.name, CountOf(count, "bad event")))
+            .Help(fmt::format("SELECT * FROM quarantine(TABLE({})) lists them with their reasons",
+                              task.report.name)));
+  }
   if (task.flow.auto_cdc)
     WarnOfAll(task, CdcWarnings(batch.metrics()->counts, *task.flow.auto_cdc, task.report.name));
 }

@@ -4,6 +4,7 @@
 
 #include "lakefold/query/auto_cdc.h"
 #include "lakefold/query/binder.h"
+#include "lakefold/query/quarantine/screening.h"
 #include "lakefold/run/update/flow_run.h"
 #include "lakefold/run/update/view_refresh.h"
 #include "lakefold/table/commit.h"
@@ -25,6 +26,10 @@ class FlowBatch {
   bool reads_time_of_day() const { return reads_time_of_day_; }
   const Input* late_lookup() const { return binder_.late_lookup(); }
   bool has_unsplit_join() const { return binder_.has_unsplit_join(); }
+  // Whether each of the batch's rows can be tried by itself, as Screening does.
+  bool may_be_screened() const { return !has_state_ && !view_ && !version_.value && !sources_.taken_back(); }
+  // Reads the rows without writing them.
+  TrialResult Try() const;
   // Returns the columns that the table has after the batch, and adds what it will do to them to the report.
   SchemaPtr Plan() const;
 
@@ -34,8 +39,8 @@ class FlowBatch {
 
   // Commits the rows with `next`, which it completes, and then compacts the table if that is due. Returns the
   // progress that the table now has, or nothing if another writer came first. A recomputation that changes
-  // neither the rows nor the digests commits nothing.
-  [[nodiscard]] std::optional<FlowProgress> Commit(FlowProgress next);
+  // neither the rows nor the digests commits nothing. The bad events of `screening` are part of the commit.
+  [[nodiscard]] std::optional<FlowProgress> Commit(FlowProgress next, Screening* screening = nullptr);
 
   // Returns what the batch did, if it has committed anything.
   const std::optional<Metrics>& metrics() const { return metrics_; }
@@ -54,7 +59,7 @@ class FlowBatch {
   bool MayShare() const;
   std::vector<InputLineage> Lineage() const;
   bool IsWorthRecording(const PreparedWrite& write, const FlowProgress& next) const;
-  void Record(PreparedWrite& write, FlowProgress& next, const RemoteBatch* shared);
+  void Record(PreparedWrite& write, FlowProgress& next, const RemoteBatch* shared, Screening* screening);
 
   const FlowTask& task_;
   const Sources& sources_;
@@ -83,6 +88,8 @@ class FlowBatch {
 };
 
 FlowPlace PlaceOf(const FlowTask& task);
+// Returns the folder of the rows that the flow retains or has set aside.
+std::string RowsFolderOf(const FlowTask& task);
 
 // Adds a batch to the task's report, if it has committed anything.
 void ReportBatch(const FlowTask& task, const FlowBatch& batch);

@@ -10,6 +10,7 @@
 #include "lakefold/catalog/errors.h"
 #include "lakefold/connect/errors.h"
 #include "lakefold/delta/protocol/errors.h"
+#include "lakefold/formats/errors.h"
 #include "lakefold/run/sinks/outbox.h"
 #include "lakefold/run/update/claim.h"
 #include "lakefold/run/update/errors.h"
@@ -21,6 +22,7 @@
 #include "lakefold/run/update/snapshot_run.h"
 #include "lakefold/sql/functions/user_function.h"
 #include "lakefold/sql/syntax/walk.h"
+#include "lakefold/table/properties.h"
 #include "lakefold/write/apply_difference.h"
 
 namespace lakefold {
@@ -86,20 +88,22 @@ class FlowPass {
 
   // Returns false if another run came first.
   bool Run() {
+    if (task_.update.StateOf(task_.dataset).requeues && !committed_.quarantined.empty() && !Requeue())
+      return false;
     if (!HasWork()) {
       WarnOfAll(task_, sources_->ReasonsToWait());
       return (committed_.definition == definition_ && !Adopts(task_.update, task_.dataset)) ||
-             FlowBatch(task_, *sources_, committed_).CommitDefinition();
+             Batch().CommitDefinition();
     }
     do {
-      if (!CommitBatch()) return false;
+      if (!CommitSoundEvents()) return false;
     } while (!task_.update.is_stopping() && sources_->Advance());
     return true;
   }
 
   SchemaPtr Plan() {
     if (HasWork()) task_.report.outcome = UpdateStatus::kPlanned;
-    const FlowBatch batch(task_, *sources_, committed_);
+    const FlowBatch batch = Batch();
     task_.report.kind = batch.kind();
     SchemaPtr schema = batch.Plan();
     if (!task_.report.repairs.empty()) task_.report.outcome = UpdateStatus::kPlanned;
@@ -127,9 +131,46 @@ class FlowPass {
 
   int64_t Today() const { return task_.update.now_us() / kDayUs; }
 
-  bool CommitBatch() {
+  // A batch is screened only once it has failed, so the quarantine costs nothing while all is well.
+  bool CommitSoundEvents() try { return CommitBatch(); } catch (const Error& error) {
+    // A reader that was not asked for its rescued data refuses a value itself. Screening asks for all
+    // columns.
+    const bool is_refused_by_reader = error.code() == kMalformedRecord && QuarantinesBadEvents(task_.table);
+    if (!(MayBeFaultOfEvent(error) || is_refused_by_reader) || sources_->Streams().empty() ||
+        !Batch().may_be_screened())
+      throw;
+    if (!QuarantinesBadEvents(task_.table)) {
+      throw error.Note(
+          fmt::format("the table property '{}' = 'quarantine' sets such events aside", kOnBadEvent));
+    }
+    Screening screening = NewScreening();
+    screening.ScreenBatch();
+    if (screening.bad_events() == 0) throw;
+    return CommitBatch(&screening);
+  }
+
+  bool Requeue() {
+    if (!Batch().may_be_screened())
+      throw Error(
+          kUnsupported,
+          "the flow's query has come to need state, so it cannot take events back from the quarantine");
+    Screening screening = NewScreening();
+    screening.ScreenStored();
+    return CommitBatch(&screening);
+  }
+
+  FlowBatch Batch() const { return {task_, *sources_, committed_}; }
+
+  Screening NewScreening() const {
+    return {task_.table.context(), *sources_, RowsFolderOf(task_), committed_.quarantined, [this] {
+              if (task_.update.is_stopping()) throw Error(kStopped, "the run was told to stop");
+              return Batch().Try();
+            }};
+  }
+
+  bool CommitBatch(Screening* screening = nullptr) {
     const int64_t today = Today();
-    FlowBatch batch(task_, *sources_, committed_);
+    FlowBatch batch = Batch();
     task_.report.kind = batch.kind();
     if (task_.dataset.is_materialized_view()) sources_->RefuseIfShort();
     FlowProgress next = committed_;
@@ -141,7 +182,7 @@ class FlowPass {
     if (task_.flow.once && !task_.update.repeat_once) sources_->RememberWholeReads();
     if (batch.has_unsplit_join() && !committed_.inputs.empty() && committed_.inputs != next.inputs)
       throw LookupChanged(*batch.late_lookup());
-    std::optional<FlowProgress> reached = batch.Commit(std::move(next));
+    std::optional<FlowProgress> reached = batch.Commit(std::move(next), screening);
     if (!reached) return false;
     committed_ = std::move(*reached);
 

@@ -300,6 +300,7 @@ void UpdateTable(Update& update, InputOpener& opener, const Dataset& dataset, Pa
       update.listener.Warn(*fault);
   }
   if (!report.errors.empty()) return;
+  state.requeues = false;
   state.may_need_vacuum = !update.dry_run && IsVacuumDue(*table);
   if (update.continuous && table->schema()) state.table.Keep(std::move(table));
 }

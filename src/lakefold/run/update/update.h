@@ -40,6 +40,7 @@ struct DatasetState {
   std::optional<int64_t> recomputed_on_day;  // When a view with the date or random values was computed.
   std::optional<std::string> snapshot_read;  // The fingerprint of the last snapshot that it read.
   bool may_need_vacuum = true;
+  bool requeues = false;  // Whether its next update first gives its flows their quarantined events again.
   // A full refresh tells its streams of its batches only once it has committed them all.
   std::vector<Acknowledgement> acknowledgements;
   KeptTable table;

@@ -12,8 +12,8 @@
 
 namespace lakefold {
 
-// Brings a materialized view or a streaming aggregate up to date, as docs/views.md describes: by the changes
-// of its inputs if it can, and otherwise by recomputing it. One object serves one batch.
+// Brings a materialized view or a streaming aggregate up to date, as docs/reference/views.md describes: by
+// the changes of its inputs if it can, and otherwise by recomputing it. One object serves one batch.
 class ViewRefresh {
  public:
   // `query` is the flow's query as `binder` has bound it, over `retained` if it reads streams.

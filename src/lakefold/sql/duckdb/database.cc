@@ -5,6 +5,7 @@
 #include <arrow/type.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "lakefold/base/text.h"
@@ -108,6 +109,21 @@ Connection Database::Connect(const Plan& plan) {
     if (runners_.insert(name).second) AddRunner(name, runner, connection.get());
   }
   return connection;
+}
+
+std::shared_ptr<void> Database::Watch(const Connection& connection) {
+  const std::scoped_lock lock(mutex_);
+  watched_.insert(connection.get());
+  return {nullptr, [this, handle = connection.get()](void*) {
+            const std::scoped_lock leaving(mutex_);
+            watched_.erase(handle);
+          }};
+}
+
+void Database::Interrupt(bool is_interrupted) {
+  is_interrupted_ = is_interrupted;
+  const std::scoped_lock lock(mutex_);
+  if (is_interrupted) std::ranges::for_each(watched_, duckdb_interrupt);
 }
 
 void Database::AddRunner(const std::string& name, const KernelRunner& runner, duckdb_connection connection) {

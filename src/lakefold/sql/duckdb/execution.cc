@@ -52,7 +52,8 @@ Execution::Execution(std::shared_ptr<Database> database, std::shared_ptr<const P
     : database_(std::move(database)),
       plan_(std::move(plan)),
       outputs_(std::move(outputs)),
-      connection_(database_->Connect(*plan_)) {
+      connection_(database_->Connect(*plan_)),
+      watch_(database_->Watch(connection_)) {
   for (size_t i = 0; i < inputs.size(); ++i)
     inputs_.push_back({&plan_->scans[i], inputs[i], database_.get()});
   StartStatement(*database_, connection_, WholeSql(*plan_, outputs_, inputs_), statement_, result_);

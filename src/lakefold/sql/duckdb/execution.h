@@ -24,6 +24,7 @@ class Execution {
   std::vector<Plan::Output> outputs_;
   std::vector<ScanInput> inputs_;
   Connection connection_;
+  std::shared_ptr<void> watch_;
   Owned<duckdb_prepared_statement, duckdb_destroy_prepare> statement_;
   Owned<duckdb_result, duckdb_destroy_result> result_;
   bool ended_ = false;

@@ -65,7 +65,8 @@ const Overloads& FindOverloads(const Call& call) {
   const auto closest = ClosestName(call.name, FunctionNames());
   throw Error(kUnresolvedRoutine, fmt::format("the function `{}` is unknown or not supported", call.name))
       .At(call.span)
-      .Help(closest ? fmt::format("did you mean `{}`?", *closest) : "docs/sql.md lists the functions");
+      .Help(closest ? fmt::format("did you mean `{}`?", *closest)
+                    : "docs/reference/sql.md lists the functions");
 }
 
 }  // namespace

@@ -25,6 +25,8 @@ AlterTable Parser::ReadAlterTable() {
   } else if (Accept("DROP COLUMN") || Accept("DROP COLUMNS")) {
     alter.if_exists = Accept("IF EXISTS");
     alter.dropped_columns = bracketed_or_not([&] { return ReadAlteredColumn(); });
+  } else if (Accept("DROP QUARANTINE")) {
+    alter.drops_quarantine = true;
   } else if (Accept("DROP FEATURE")) {
     const size_t start = position();
     alter.dropped_feature = IsString() ? Identifier{ExpectString(), SpanFrom(start)} : ExpectIdentifier();

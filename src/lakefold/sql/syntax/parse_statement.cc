@@ -29,6 +29,19 @@ decltype(Statement::node) Parser::ReadStatementNode() {
   }
   if (IsAny("INSERT UPDATE DELETE TRUNCATE MERGE") || IsModifyAfterWith()) return ReadModify();
   if (IsAny("SELECT FROM WITH VALUES TABLE (")) return SelectStatement{ReadWholeQuery()};
+  if (Accept("EXPLAIN")) {
+    AcceptAny("EXTENDED FORMATTED COST");
+    if (!IsAny("SELECT FROM WITH VALUES TABLE (") || IsModifyAfterWith())
+      Refuse("EXPLAIN of anything but a query");
+    return SelectStatement{ReadWholeQuery(), true};
+  }
+  if (Is("COPY") && Is("(", 1)) {
+    Advance();
+    SelectStatement copy{Bracketed([&] { return ReadWholeQuery(); })};
+    Expect("TO");
+    copy.file = ExpectString();
+    return copy;
+  }
   if (Accept("DROP")) return ReadDrop();
   if (Accept("ALTER TABLE") || Accept("ALTER STREAMING TABLE")) return ReadAlterTable();
   if (Accept("COMMENT ON TABLE")) return ReadCommentOn();
@@ -40,7 +53,7 @@ decltype(Statement::node) Parser::ReadStatementNode() {
   if (Accept("OPTIMIZE")) return ReadOptimize();
   if (Accept("VACUUM")) return ReadVacuum();
   if (Is("SHOW")) Refuse(fmt::format("SHOW {}", ToUpper(Peek(1).text)));
-  if (IsAny("ALTER GRANT REVOKE COPY EXPLAIN DECLARE REFRESH ANALYZE CACHE COMMENT REORG")) {
+  if (IsAny("ALTER GRANT REVOKE COPY DECLARE REFRESH ANALYZE CACHE COMMENT REORG")) {
     Refuse(fmt::format("the statement {}", ToUpper(Peek().text)));
   }
   Expected("a statement",

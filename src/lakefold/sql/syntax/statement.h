@@ -134,6 +134,8 @@ struct Use {
 
 struct SelectStatement {
   QueryPtr query;
+  bool is_explained = false;        // EXPLAIN gives the query's steps in place of its rows.
+  std::optional<std::string> file;  // COPY ... TO writes the rows to this file.
 };
 
 // `column = value`. The column may be a field of a struct, and DEFAULT is parsed as a column of that name.
@@ -203,6 +205,7 @@ struct AlterTable {
   std::vector<Identifier> dropped_columns;
   std::optional<std::pair<Identifier, Identifier>> renamed_column;
   std::optional<Identifier> dropped_feature;
+  bool drops_quarantine = false;
 };
 
 // RESTORE TABLE.

@@ -26,6 +26,7 @@
 #include "lakefold/statements/erase/leftovers.h"
 #include "lakefold/statements/erasure.h"
 #include "lakefold/statements/key_text.h"
+#include "lakefold/table/quarantine.h"
 #include "lakefold/write/erased_keys.h"
 
 namespace lakefold {
@@ -66,8 +67,6 @@ class Eraser {
     const Table& start = *tables_.at(InputKeyOf(name)).table;
     const BatchPtr key = KeyRow(start.definition().name, KeyColumns(start, given), given);
     const KeyTrail trail = FollowKey(tables_, InputKeyOf(name), key);
-    // An outbox keeps no rows, so only its stream state can have the key.
-    if (!start.manifest().outbox || !HasState(start.manifest())) CheckKeyIsKnown(trail, start);
     for (const KeyTrail::InTable& place : trail.tables) {
       CheckStatementMayWrite(workspace_, place.table->name, *place.table->table);
       inputs_[InputKeyOf(place.table->name)] = place.keys;
@@ -75,6 +74,8 @@ class Eraser {
     for (const KeyTrail::InSource& source : trail.sources) {
       if (source.key) inputs_[source.input.key].push_back(source.key);
     }
+    // An outbox keeps no rows, so only its stream state can have the key.
+    if (!start.manifest().outbox || !HasState(start.manifest())) CheckKeyIsKnown(trail, start);
     report_.gaps = trail.gaps;
     doubts_ = trail.doubts;
     const SchemaPtr keys = KeySchema(start);
@@ -96,6 +97,7 @@ class Eraser {
   void CheckKeyIsKnown(const KeyTrail& trail, const Table& start) const {
     for (const KeyTrail::InTable& place : trail.tables | std::views::reverse) {
       const Table& table = *place.table->table;
+      if (SearchQuarantine(table, inputs_, evaluator_).has_key) return;
       for (const BatchPtr& key : place.keys) {
         if (IsErased(table.Erasures(), *KeyAsStored(key, *table.schema(), evaluator_)) ||
             RecordsOfKey(table, key, evaluator_)->num_rows() > 0)
@@ -146,6 +148,12 @@ class Eraser {
     if (const auto fault =
             table.manifest().outbox ? std::nullopt : Publish(workspace_, stored.name, *table.snapshot()))
       report_.warnings.push_back(*fault);
+    if (SearchQuarantine(table, inputs_, evaluator_).has_untraced) {
+      doubts_.push_back(
+          Error(kErasureIncomplete,
+                fmt::format("the quarantine of `{}` has events that cannot be searched for the key", name))
+              .Help(fmt::format("look at them, run ALTER TABLE {} DROP QUARANTINE, and erase again", name)));
+    }
     if (RetainsLookedUpRows(table.manifest())) {
       doubts_.push_back(
           Error(kErasureIncomplete,
@@ -210,7 +218,8 @@ class Eraser {
     if (std::ranges::count(report_.gaps, gap.message(), &Error::message) > 0) return;
     if (IsStaleView(table))
       return report_.gaps.push_back(gap.Help("run the pipeline, which refreshes it, and erase again"));
-    if ((is_view || has_state) && !inputs_.contains(InputKeyOf(reader.table->name))) {
+    if ((is_view || has_state || CountQuarantined(table) > 0) &&
+        !inputs_.contains(InputKeyOf(reader.table->name))) {
       CheckStatementMayWrite(workspace_, reader.table->name, table);
       EraseFrom(*reader.table, {});
     }

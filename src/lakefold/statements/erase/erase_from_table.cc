@@ -96,25 +96,30 @@ std::vector<BatchPtr> KeysInRetained(const FlowProgress& progress, const std::st
   return keys;
 }
 
-// Returns whether any row was taken out.
-bool EraseRetained(PreparedWrite& write, const std::string& flow, FlowProgress& progress,
-                   const KeysByInput& inputs, const Evaluator& evaluator) {
+bool FileHasKey(const StateFolder& folder, const std::string& file, const BatchPtr& key,
+                const Evaluator& evaluator) {
+  const SchemaPtr stored = folder.SchemaOf({file});
+  return HasColumnsOf(*stored, *key) &&
+         Collect(FilterByKey(folder.Read({file}, stored), key, evaluator))->num_rows() > 0;
+}
+
+// Takes the keys out of `kept`, which is the retained rows or the quarantine of the flow. Returns whether any
+// row was taken out.
+bool EraseKeptRows(PreparedWrite& write, const std::string& flow, const FlowProgress& progress,
+                   RetainedFiles& kept, const KeysByInput& inputs, const Evaluator& evaluator) {
   StateFolder folder(write.context(), JoinPath(JoinPath(write.root(), kRetainedFolder), flow));
   bool has_changed = false;
-  for (auto& [stream, files] : progress.retained) {
+  for (auto& [stream, files] : kept) {
     if (stream.starts_with(kMetKeysPrefix)) continue;
-    const SchemaPtr stored = folder.SchemaOf(files);
     for (const BatchPtr& key : KeysInRetained(progress, stream, inputs)) {
       for (std::string& file : files) {
-        if (!HasColumnsOf(*stored, *key) ||
-            Collect(FilterByKey(folder.Read({file}, stored), key, evaluator))->num_rows() == 0)
-          continue;
-        file = folder.Write(FilterByKey(folder.Read({file}, stored), key, evaluator, true));
+        if (!FileHasKey(folder, file, key, evaluator)) continue;
+        file = folder.Write(FilterByKey(folder.Read({file}, folder.SchemaOf({file})), key, evaluator, true));
         has_changed = true;
       }
     }
   }
-  folder.HandOver(progress.retained, write);
+  folder.HandOver(kept, write);
   return has_changed;
 }
 
@@ -123,7 +128,8 @@ PreparedWrite PrepareStateRemoval(const TableState& table, const KeysByInput& in
                                   const Evaluator& evaluator) {
   PreparedWrite write(table, delta::kEraseOperation);
   for (auto& [flow, progress] : write.manifest.flows) {
-    const bool has_lost_input = EraseRetained(write, flow, progress, inputs, evaluator);
+    const bool has_lost_input = EraseKeptRows(write, flow, progress, progress.retained, inputs, evaluator);
+    EraseKeptRows(write, flow, progress, progress.quarantined, inputs, evaluator);
     if (!progress.replaces_rows || (!has_lost_rows && !has_lost_input)) continue;
     progress.sums.clear();
     progress.versions.clear();
@@ -145,6 +151,23 @@ BatchPtr RecordsOfKey(const TableState& table, const BatchPtr& key, const Evalua
   const Stream events = ScanHiddenEvents(table);
   return HasColumnsOf(*events.schema, *key) ? Collect(FilterByKey(events, key, evaluator))
                                             : Concatenate(events.schema, {});
+}
+
+QuarantineSearch SearchQuarantine(const TableState& table, const KeysByInput& inputs,
+                                  const Evaluator& evaluator) {
+  QuarantineSearch search;
+  for (const auto& [flow, progress] : table.manifest().flows) {
+    const StateFolder folder(table.context(),
+                             JoinPath(JoinPath(table.definition().path, kRetainedFolder), flow));
+    for (const auto& [stream, files] : progress.quarantined) {
+      const std::vector<BatchPtr> keys = KeysInRetained(progress, stream, inputs);
+      search.has_untraced |= keys.empty();
+      for (const BatchPtr& key : keys) {
+        for (const std::string& file : files) search.has_key |= FileHasKey(folder, file, key, evaluator);
+      }
+    }
+  }
+  return search;
 }
 
 int64_t EraseFromTable(Table& table, const std::vector<BatchPtr>& keys, const KeysByInput& inputs,

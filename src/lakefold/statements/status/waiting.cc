@@ -1,0 +1,121 @@
+#include "lakefold/statements/status/waiting.h"
+
+#include <algorithm>
+#include <set>
+
+#include "lakefold/connect/delta/table_source.h"
+#include "lakefold/connect/errors.h"
+#include "lakefold/connect/files/file_stream.h"
+#include "lakefold/connect/snapshot_series.h"
+#include "lakefold/delta/history.h"
+#include "lakefold/query/sources.h"
+
+namespace lakefold {
+namespace {
+
+// After so many commits that change rows, the rest are counted without being read.
+constexpr int64_t kMostCommitsRead = 20;
+
+WaitingInput CommitsAfter(const delta::Snapshot& table, int64_t reached) {
+  WaitingInput waiting;
+  int64_t version = reached + 1;
+  for (; version <= table.version() && waiting.commits < kMostCommitsRead; ++version) {
+    if (!table.context().storage->Stat(table.log().CommitPath(version))) break;
+    const delta::LoggedCommit commit = delta::ReadLoggedCommit(table, version);
+    if (!delta::ChangesRows(commit.actions) || commit.actions.info.operation == delta::kEraseOperation)
+      continue;
+    ++waiting.commits;
+    waiting.NoteArrival(commit.timestamp_ms * 1000);
+  }
+  waiting.commits += std::max<int64_t>(table.version() + 1 - version, 0);
+  return waiting;
+}
+
+// Returns the index of the input among the flow's sources, or their number if the flow has not read it.
+size_t SlotOf(const Input& input, const FlowProgress& progress) {
+  const std::vector<SourceProgress>& sources = progress.sources;
+  const size_t slot = std::ranges::find(sources, StreamKey(input), &SourceProgress::key) - sources.begin();
+  return sources.size() == 1 && OutlivesItsKey(input) &&
+                 sources[0].key.starts_with(StreamKey(input).substr(0, StreamKey(input).find(' ')))
+             ? 0
+             : slot;
+}
+
+}  // namespace
+
+WaitingInput WaitingFinder::Find(const Dataset& dataset, const TableState& table) {
+  WaitingInput waiting;
+  for (const Flow& flow : dataset.flows) {
+    const std::string key = table.manifest().FindFlow(flow.name.table).value_or(flow.name.table);
+    const FlowProgress& progress = table.Progress(key);
+    if (flow.once && !progress.MayReadOn()) continue;
+    waiting.is_partly_unknown |= flow.next_snapshot != nullptr || flow.version.query != nullptr;
+    if (flow.version.query) continue;
+    std::set<std::string> counted;
+    for (const Input* input : flow.source.Leaves()) {
+      const bool is_lookup = !input->stream && flow.source.ReadsStream();
+      if (is_lookup || !counted.insert(StreamKey(*input)).second) continue;
+      if (!input->stream && !(flow.is_snapshot() && IsSnapshotSeries(input->options))) {
+        waiting += InWholeInput(*input, progress);
+        continue;
+      }
+      const size_t slot = SlotOf(*input, progress);
+      waiting += InStream(dataset, *input,
+                          {slot < progress.sources.size() ? progress.sources[slot].position : std::nullopt,
+                           [&] { return SeenBySlot(table.Seen(key), slot); }});
+    }
+  }
+  return waiting;
+}
+
+WaitingInput WaitingFinder::InStream(const Dataset& dataset, const Input& input, const StreamStart& start) {
+  if (input.kind == Input::Kind::kFiles)
+    return FindWaitingFiles(opener_.context(), opener_.FilesOf(input), start);
+  if (input.kind == Input::Kind::kFunction) {
+    const bool may_idle = start.position && dataset.is_mirrored() && dataset.follows_database();
+    return AtServer(input, may_idle ? idle_.Latest(dataset.name, *start.position) : start.position);
+  }
+  if (input.kind != Input::Kind::kTable) return {.is_partly_unknown = true};
+  const delta::Snapshot table = opener_.Newest(input);
+  const std::optional<ReachedVersion> reached =
+      start.position ? VersionReached(*start.position) : std::nullopt;
+  return CommitsAfter(table,
+                      reached && reached->table_id == table.config().metadata().id ? reached->version : -1);
+}
+
+WaitingInput WaitingFinder::InWholeInput(const Input& input, const FlowProgress& progress) {
+  if (input.kind == Input::Kind::kFiles)
+    return FindWaitingFiles(opener_.context(), opener_.FilesOf(input), {}, progress.time_us);
+  if (input.kind != Input::Kind::kTable) return {.is_partly_unknown = input.kind == Input::Kind::kFunction};
+  if (!input.options.empty()) return {.is_partly_unknown = true};
+  const delta::Snapshot table = opener_.Newest(input);
+  for (const std::string& version : progress.versions) {
+    if (const std::optional<int64_t> reached = EarlierVersion(table, version))
+      return CommitsAfter(table, *reached);
+  }
+  int64_t reached = table.version();
+  while (reached >= 0 && table.version() - reached < kMostCommitsRead && table.log().HasVersion(reached) &&
+         delta::ReadLoggedCommit(table, reached).timestamp_ms * 1000 > progress.time_us)
+    --reached;
+  return CommitsAfter(table, reached);
+}
+
+WaitingInput WaitingFinder::AtServer(const Input& input, const std::optional<Position>& position) {
+  const TableFunction& function = *input.function;
+  if (!function.database && !function.find_waiting) return {.is_partly_unknown = true};
+  const FunctionCall call = opener_.CallOf(input);
+  Server& server = servers_[std::string(function.name) + function.shared_source(call)];
+  try {
+    if (server.fault) throw Error(*server.fault);
+    if (function.find_waiting) return function.find_waiting(opener_.context(), call, position);
+    if (!server.database) server.database = function.database(opener_.context(), call);
+    if (position) return server.database->FindWaiting(*position);
+    server.database->Activity();
+    return {.is_partly_unknown = true};
+  } catch (const Error& error) {
+    if (error.code() == kIoError || error.code() == kAccessDenied) server.fault = error;
+    throw;
+  }
+}
+
+}  // namespace lakefold
