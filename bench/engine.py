@@ -13,7 +13,6 @@ from bench.database import Connection, connect
 from bench.measure import Usage
 from bench.workload import Feed
 
-
 WARMED_PER_INPUT_BYTE = 300
 MOST_WARMED_BYTES = 1_500_000_000
 

@@ -66,7 +66,7 @@ class Watching(Lakefold):
 
 def arrivals(suite: Suite) -> Iterator[Comparison]:
     for mode in TYPES:
-        watching = Watching([str(suite.binary)], suite.root / "watching", suite.feed(ARRIVALS), mode)
+        watching = Watching([str(suite.binary)], suite.root / "second", suite.feed(ARRIVALS), mode)
         with ExitStack() as watching.stack:
             ours, fresh = suite.run(watching, suite.lakefold(ARRIVALS, mode))
         case = f"From a file's arrival to its commit, {mode.value}"

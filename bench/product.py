@@ -81,3 +81,15 @@ class Lakefold(Engine):
 
     def open(self, connection: Connection) -> str:
         return open_delta(connection, self.table)
+
+
+class PlainAppend(Lakefold):
+    """Only reads the events and appends them to a Delta table, which is the floor of applying them."""
+
+    def __init__(self, command: list[str], folder: Path, feed: Feed, mode: Mode) -> None:
+        super().__init__(command, folder, feed, mode)
+        (folder / "pipeline.sql").write_text("CREATE STREAMING TABLE t AS SELECT * FROM STREAM parquet.`in`")
+
+    def wrong_rows(self) -> int:
+        events = self.feed.workload.load_events + sum(self.feed.workload.batches)
+        return abs(events - int(json.loads(self.sql("SELECT count(*) AS n FROM t"))["n"]))

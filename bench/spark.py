@@ -156,6 +156,9 @@ def spark(suite: Suite) -> Iterator[Comparison]:
                 for place, ours in (("", alone), (", as Spark tasks", on_spark)):
                     name = f"{case}, {mode.value}{place}"
                     yield Comparison(name, average(ours[steps]), "Spark's MERGE", seconds, target, not place)
+        load = session.read.parquet(str(feed.steps[0]))
+        floor = _timed(load.mapInArrow(lambda batches: (b.slice(0, 0) for b in batches), load.schema).collect)
+        suite.notes.append(f"Spark takes {floor.seconds:.1f} s merely to hand the load's rows to Python.")
 
 
 def _part_tasks(event_log: Path) -> list[tuple[float, int]]:

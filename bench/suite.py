@@ -14,7 +14,7 @@ from bench.answers import Mode
 from bench.engine import Engine
 from bench.measure import Usage
 from bench.peers import DeltalakeMerge, DuckdbSql, Ducklake
-from bench.product import Lakefold
+from bench.product import Lakefold, PlainAppend
 from bench.report import MB, REPEATS, Comparison, average, median, verdict
 from bench.workload import CUSTOMER, Feed, Workload, generate
 
@@ -88,8 +88,9 @@ class Suite:
     def peers(self) -> Iterator[Comparison]:
         for mode in TYPES:
             product = self.lakefold(MAIN, mode)
-            ours, duckdb, ducklake = self.run(
+            ours, appends, duckdb, ducklake = self.run(
                 product,
+                PlainAppend(product.command, self.root / "second", product.feed, mode),
                 DuckdbSql(self.root / "duckdb", product.feed, mode),
                 Ducklake(self.root / "ducklake", product.feed, mode),
             )
@@ -113,6 +114,8 @@ class Suite:
                     yield Comparison(
                         f"{case}, {mode.value}", average(ours[steps]), name, seconds[name], most_ratio, True
                     )
+                floor = average(appends[steps]).seconds
+                yield Comparison(f"{case}, {mode.value}", average(ours[steps]), "a plain append", floor)
             yield self._nothing_new(product)
 
     def _nothing_new(self, product: Lakefold) -> Comparison:
@@ -147,7 +150,7 @@ class Suite:
     def ageing(self) -> Iterator[Comparison]:
         for mode in TYPES:
             product = self.lakefold(Workload(batches=(1_000,) * 1000), mode)
-            fresh = Lakefold(product.command, self.root / "watching", product.feed, mode)
+            fresh = Lakefold(product.command, self.root / "second", product.feed, mode)
             fresh.apply(product.feed.steps[0])
             [usages] = self.run(product)
             scans = [[_deltalake_scan(engine.table) for engine in (product, fresh)] for _ in range(REPEATS)]
@@ -216,5 +219,5 @@ class Suite:
             yield Comparison(f"{name}: growth", ours[0], "a quarter of the load", small.seconds, 5)
 
     def remove_tables(self) -> None:
-        for name in ("lakefold", "duckdb", "watching", "mirror", "ducklake", "deltalake", "spark"):
+        for name in ("lakefold", "duckdb", "second", "mirror", "ducklake", "deltalake", "spark"):
             shutil.rmtree(self.root / name, ignore_errors=True)

@@ -1,4 +1,7 @@
-"""Run pipelines, query their tables and apply changes, from a notebook or a test. See docs/reference/python-api.md."""
+"""Run pipelines, query their tables and apply changes, from a notebook or a test.
+
+docs/reference/python-api.md describes the calls.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

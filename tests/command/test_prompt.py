@@ -125,6 +125,7 @@ def test_a_query_that_fails_leaves_the_earlier_file(lakefold):
     lakefold("sql", "SELECT 1 / (id - 5) AS n FROM range(9)", "-o", "rows.parquet", status=1)
     assert os.listdir(lakefold.folder) == ["rows.parquet"]
     assert pyarrow.parquet.read_table(lakefold.folder / "rows.parquet").to_pylist() == [{"n": 1}]
+    assert "one result" in lakefold("sql", "SELECT 1; SELECT 2", "-o", "a.csv", status=1).stderr
     assert "NOT_OWNED" in lakefold("sql", "SELECT 1", "-o", "warehouse/a.csv", status=1).stderr
     assert ".parquet, .csv or .json" in lakefold("sql", "SELECT 1", "-o", "a.txt", status=1).stderr
 

@@ -72,6 +72,17 @@ def test_a_source_that_is_gone_fails_before_any_run_has_met_it(lakefold):
     assert lakefold.status(status=1)["other"]["last_error"]["code"] == "PATH_NOT_FOUND"
 
 
+def test_files_that_are_read_whole_wait_from_their_arrival_until_a_run_has_seen_them(lakefold):
+    flow = "FLOW AUTO CDC FROM SNAPSHOT read_files('in', format => 'json') KEYS (id)"
+    lakefold.write("pipeline.sql", f"CREATE STREAMING TABLE t {flow}")
+    lakefold.run()
+    time.sleep(0.05)
+    os.utime(lakefold.write("in/1.json", [{"id": 1, "seq": 1}]), (1e9, 1e9))
+    assert states(lakefold.status("--max-lag=5 minutes")) == {"t": "waiting"}
+    lakefold.run()
+    assert states(lakefold.status("--max-lag=0")) == {"t": "current"}
+
+
 def get(url):
     try:
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url) as answer:

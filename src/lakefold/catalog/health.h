@@ -26,8 +26,9 @@ std::optional<TableFault> ReadFault(const Workspace& workspace, const std::strin
 // Leaves only the code of that fault, as its message may quote a row.
 void ForgetFaultMessage(const Workspace& workspace, const std::string& table);
 
-// A database's log does not tell when its unread part began. So runs note a time up to which all tables of a
-// pipeline that are not failing had read their databases.
+// A database's log does not tell when its unread part began, and input that is read whole leaves no commit if
+// it changes nothing. So runs note a time up to which all such tables of a pipeline, unless they are failing,
+// had read their input.
 void RecordInStep(const Workspace& workspace, const std::string& pipeline, int64_t time_us);
 std::optional<int64_t> ReadInStep(const Workspace& workspace, const std::string& pipeline);
 

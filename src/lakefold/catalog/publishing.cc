@@ -14,6 +14,7 @@ ListedPlace PlaceInCatalogs(const TableName& name, const std::string& path) {
 
 std::optional<Error> Publish(const Workspace& workspace, const std::optional<TableName>& name,
                              const delta::Snapshot& table) try {
+  if (name && name->table.ends_with(kOutboxSuffix)) return std::nullopt;
   std::optional<iceberg::MetadataFile> metadata;
   if (table.config().wants_iceberg()) metadata = iceberg::Follow(table);
   if (!name || workspace.external == nullptr) return std::nullopt;

@@ -1,11 +1,16 @@
 #pragma once
 
 #include <optional>
+#include <string_view>
 
 #include "lakefold/catalog/workspace.h"
 #include "lakefold/delta/snapshot.h"
 
 namespace lakefold {
+
+// A sink's flows fill a table of the warehouse, its outbox, from which each batch is then delivered. That
+// table has the sink's name and this ending, and is never published.
+inline constexpr std::string_view kOutboxSuffix = "$outbox";
 
 // Brings the table's Iceberg metadata up to date, if it has any, and has the external catalogs follow in
 // their own time. A table that was given by its path has no `name`. Returns a failure as a warning, since the

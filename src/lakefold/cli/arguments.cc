@@ -121,8 +121,12 @@ void AddServiceOptions(CLI::App& app, Arguments& arguments) {
 }
 
 void AddStatusVerb(CLI::App& status, Arguments& arguments) {
-  const std::map<std::string, double> seconds_in{
-      {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3'600}, {"d", 86'400}};
+  std::map<std::string, double> seconds_in;
+  for (const auto& [unit, seconds] :
+       {std::pair<std::string, double>("second", 1), {"minute", 60}, {"hour", 3'600}, {"day", 86'400}}) {
+    for (const std::string& name : {unit.substr(0, 1), unit.substr(0, 3), unit, unit + 's'})
+      seconds_in[name] = seconds;
+  }
   constexpr double kMostSeconds = 1e9;
   AddProjectOptions(status, arguments);
   status

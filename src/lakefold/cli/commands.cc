@@ -148,9 +148,13 @@ Namespace NamespaceOf(const Arguments& arguments) {
 }
 
 void RunSql(Workspace& workspace, const Namespace& names, const Arguments& arguments) {
+  bool has_written = false;
   const auto show = [&](const Stream& rows) {
-    arguments.output.empty() ? PrintRows(rows, arguments.format)
-                             : WriteResultFile(workspace, arguments.output, rows);
+    if (arguments.output.empty()) return PrintRows(rows, arguments.format);
+    if (std::exchange(has_written, true))
+      throw Error(kInvalidStatement, "--output takes one result, and this is a second")
+          .Help("give each its own file with COPY (query) TO 'file'");
+    WriteResultFile(workspace, arguments.output, rows);
   };
   const StatementOutput output{
       show, [](const Error& warning) { WriteMessage(RenderDiagnostic(warning, Severity::kWarning)); },

@@ -4,14 +4,11 @@
 #include <string>
 #include <string_view>
 
+#include "lakefold/catalog/publishing.h"
 #include "lakefold/formats/option_reader.h"
 #include "lakefold/table/manifest.h"
 
 namespace lakefold {
-
-// A sink's flows fill a table of the warehouse, its outbox, from which each batch is then delivered. That
-// table has the sink's name and this ending.
-inline constexpr std::string_view kOutboxSuffix = "$outbox";
 
 // A place outside the pipeline to which flows send their rows.
 struct SinkDefinition {

@@ -14,8 +14,6 @@ namespace lakefold::iceberg {
 struct KnownField {
   int id = 0;
   std::string type;  // For a field with parts, this is `struct`, `list` or `map`.
-
-  bool operator==(const KnownField&) const = default;
 };
 
 // The keys are the fields' paths in data files, as JSON pointers.

@@ -54,6 +54,10 @@ bool OutlivesItsKey(const Input& input) {
   return input.function ? input.function->outlives_label : input.kind == Input::Kind::kFiles;
 }
 
+bool GoesOnAs(const SourceProgress& former, const Input& input) {
+  return OutlivesItsKey(input) && former.key.starts_with(KeyPrefix(input));
+}
+
 std::vector<std::string> SeenBySlot(std::vector<std::string> names, size_t slot) {
   const std::string prefix = SeenPrefix(slot);
   std::erase_if(names, [&](const std::string& name) { return !name.starts_with(prefix); });
@@ -143,8 +147,7 @@ void Sources::AssignSlots() {
     streams.push_back(reading.get());
   }
   // A flow's only stream goes on under a new path, glob or list of topics, and reads nothing again.
-  if (streams.size() == 1 && progress_.size() == 1 && OutlivesItsKey(streams[0]->input) &&
-      progress_[0].key.starts_with(KeyPrefix(streams[0]->input))) {
+  if (streams.size() == 1 && progress_.size() == 1 && GoesOnAs(progress_[0], streams[0]->input)) {
     progress_[0].key = streams[0]->key;
   }
   for (Reading* stream : streams) {

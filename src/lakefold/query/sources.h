@@ -19,6 +19,8 @@ std::string FeedPlace(const Input& input);
 
 // Whether a stream goes on when its key changes, as files do under a new path.
 bool OutlivesItsKey(const Input& input);
+// Whether a flow's only stream, which has read `former`, goes on from there when it reads `input`.
+bool GoesOnAs(const SourceProgress& former, const Input& input);
 // The name of a stream is this prefix, and then its index among its flow's sources.
 inline constexpr std::string_view kSourcePrefix = "source ";
 // A key has this prefix if a ONCE flow has read the input whole, and not as a stream.

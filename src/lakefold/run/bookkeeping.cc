@@ -13,10 +13,12 @@ void IfPossible(const std::function<void()>& write) try { write(); } catch (cons
   if (error.code() == kInternal) throw;
 }
 
-bool ReadsDatabase(const Dataset& dataset) {
+bool NeedsInStepNote(const Dataset& dataset) {
   return std::ranges::any_of(dataset.flows, [](const Flow& flow) {
-    return std::ranges::any_of(flow.Leaves(), [](const Input* input) {
-      return input->stream && input->function && input->function->database;
+    return std::ranges::any_of(flow.Leaves(), [&](const Input* input) {
+      if (input->stream) return input->function && input->function->database;
+      return !flow.once && !flow.source.ReadsStream() &&
+             (flow.is_snapshot() || input->kind == Input::Kind::kFiles);
     });
   });
 }
@@ -39,7 +41,7 @@ void Bookkeeping::NoteLooks(std::span<const Job> jobs) {
   next_note_us_ = now_us + kInStepIntervalUs;
   std::optional<int64_t> looked_us;
   for (const Job& job : jobs) {
-    if (!job.is_down && !job.dataset->is_view() && ReadsDatabase(*job.dataset))
+    if (!job.is_down && !job.dataset->is_view() && NeedsInStepNote(*job.dataset))
       looked_us = std::min(looked_us.value_or(now_us), job.looked_us);
   }
   if (looked_us.value_or(0) == 0) return;

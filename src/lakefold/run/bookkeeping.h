@@ -8,7 +8,7 @@
 
 namespace lakefold {
 
-// Keeps the warehouse's notes on a run up to date: its faults, how far it has read its databases, and the
+// Keeps the warehouse's notes on a run up to date: its faults, up to when it has read its input, and the
 // length of its event log. None of that is worth a failure, so what cannot be written is tried again later.
 class Bookkeeping {
  public:

@@ -12,7 +12,6 @@
 #include "lakefold/catalog/publishing.h"
 #include "lakefold/catalog/spark_settings.h"
 #include "lakefold/graph/definitions.h"
-#include "lakefold/graph/sink_definition.h"
 #include "lakefold/sql/syntax/parse.h"
 #include "lakefold/statements/statements.h"
 
@@ -58,8 +57,8 @@ void ExecuteAll(StatementSession& session, const std::vector<sql::Statement>& st
     try {
       std::visit([&](const auto& node) { Execute(session, node); }, statement.node);
       for (const auto& [name, table] : std::exchange(session.written, {})) {
-        const bool is_shown = table->snapshot() && !(name && name->table.ends_with(kOutboxSuffix));
-        if (const auto fault = is_shown ? Publish(session.workspace, name, *table->snapshot()) : std::nullopt)
+        if (const auto fault =
+                table->snapshot() ? Publish(session.workspace, name, *table->snapshot()) : std::nullopt)
           session.output.warning(*fault);
       }
     } catch (const Error& error) {

@@ -53,6 +53,8 @@ void WriteResultFile(const Workspace& workspace, const std::string& path, const 
         .Help("end it with .parquet, .csv or .json");
   if (path.find("://") != std::string::npos)
     throw Error(kUnsupported, "a result can be written only to a file on this machine");
+  if (path.starts_with("~/"))
+    throw Error(kUnsupported, "only a shell knows what ~ means").Help("write the whole path");
   if (RealPath(path).starts_with(RealPath(workspace.catalog.warehouse()) + '/'))
     throw Error(kNotOwned, fmt::format("{} is inside the warehouse", path)).Help("choose another folder");
 

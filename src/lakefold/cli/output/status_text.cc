@@ -86,7 +86,8 @@ StatusCellRow StatusCells(const TableStatus& table, int64_t now_us) {
 std::string FaultText(const TableStatus& table, int64_t now_us) {
   if (!table.fault) return "";
   const auto& [code, message, since_us, is_over] = *table.fault;
-  return fmt::format("{} {} ago: error[{}]: {}", is_over ? "has recovered from a failure" : "began to fail",
+  return fmt::format("{} {} ago: error[{}]: {}",
+                     is_over ? "has recovered from a failure that began" : "began to fail",
                      AgeText(now_us - since_us), code, Printable(message));
 }
 

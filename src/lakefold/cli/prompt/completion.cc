@@ -43,7 +43,7 @@ std::vector<std::string> Completions(const Workspace& workspace, const Namespace
   std::set<std::string> choices;
   const std::string begun = ToLower(word);
   const auto offer = [&](std::string_view choice) {
-    if (ToLower(choice).starts_with(begun)) choices.emplace(choice);
+    if (ToLower(choice.substr(choice.starts_with('`') ? 1 : 0)).starts_with(begun)) choices.emplace(choice);
   };
   std::vector<TableName> tables = workspace.catalog.List();
   for (const TableName& table : tables) {

@@ -23,6 +23,7 @@ LAKEFOLD_LATE_FUNCTION(LAKEFOLD_EDIT_LIBRARY, el_gets);
 LAKEFOLD_LATE_FUNCTION(LAKEFOLD_EDIT_LIBRARY, el_init);
 LAKEFOLD_LATE_FUNCTION(LAKEFOLD_EDIT_LIBRARY, el_insertstr);
 LAKEFOLD_LATE_FUNCTION(LAKEFOLD_EDIT_LIBRARY, el_line);
+LAKEFOLD_LATE_FUNCTION(LAKEFOLD_EDIT_LIBRARY, el_resize);
 LAKEFOLD_LATE_FUNCTION(LAKEFOLD_EDIT_LIBRARY, el_set);
 LAKEFOLD_LATE_FUNCTION(LAKEFOLD_EDIT_LIBRARY, history);
 LAKEFOLD_LATE_FUNCTION(LAKEFOLD_EDIT_LIBRARY, history_end);
@@ -64,7 +65,6 @@ LineEditor::LineEditor(std::string history_file, Completer complete)
   history_ = LoadHistory(history_file_);
   edit::el_set(editor_, EL_CLIENTDATA, this);
   edit::el_set(editor_, EL_EDITOR, "emacs");
-  edit::el_set(editor_, EL_SIGNAL, 1);
   edit::el_set(editor_, EL_HIST, LateAddress<decltype(::history), LAKEFOLD_EDIT_LIBRARY, "history">(),
                history_);
   edit::el_set(editor_, EL_PROMPT, +[](EditLine* editor) { return Of(editor).prompt_.data(); });
@@ -88,7 +88,9 @@ LineEditor& LineEditor::Of(EditLine* editor) {
   return *static_cast<LineEditor*>(self);
 }
 
+// libedit's own handling of signals is left off, since it crashes if two threads get one at once.
 std::optional<std::string> LineEditor::ReadLine(std::string prompt) {
+  edit::el_resize(editor_);
   prompt_ = std::move(prompt);
   int size = 0;
   const char* const line = edit::el_gets(editor_, &size);

@@ -213,10 +213,11 @@ WaitingInput FindWaitingFiles(const Context& context, const FileRead& read, cons
   }
   WaitingInput waiting;
   for (const InputFile& file : set.listing.files) {
-    if (file.modified_us < since_us) continue;
+    const int64_t arrived_us = file.changed_us != 0 ? file.changed_us : file.modified_us;
+    if (arrived_us < since_us) continue;
     ++waiting.files;
     waiting.file_bytes += file.size_bytes;
-    waiting.NoteArrival(file.changed_us != 0 ? file.changed_us : file.modified_us);
+    waiting.NoteArrival(arrived_us);
   }
   return waiting;
 }

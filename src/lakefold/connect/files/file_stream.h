@@ -10,7 +10,7 @@ std::unique_ptr<Source> OpenFileStream(const Context& context, const FileRead& r
                                        const StreamStart& start);
 
 // Counts the files that such a stream would read, without inferring their columns. It leaves out those that
-// are still being written, and those that were last modified before `since_us`.
+// are still being written, and those that arrived before `since_us`.
 WaitingInput FindWaitingFiles(const Context& context, const FileRead& read, const StreamStart& start,
                               int64_t since_us = INT64_MIN);
 

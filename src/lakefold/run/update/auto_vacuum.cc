@@ -122,8 +122,7 @@ void VacuumWhereDue(Update& update, std::span<const Dataset* const> tables) {
       if (!IsVacuumDue(table)) continue;
       if (!flows) flows = UnfinishedFlows(workspace);
       VacuumAndNote(table, *flows);
-      if (const auto fault =
-              dataset->sink ? std::nullopt : Publish(workspace, dataset->name, *table.snapshot()))
+      if (const auto fault = Publish(workspace, dataset->name, *table.snapshot()))
         update.listener.Warn(*fault);
     } catch (...) {
       const Error error = CurrentError();

@@ -295,7 +295,7 @@ void UpdateTable(Update& update, InputOpener& opener, const Dataset& dataset, Pa
     update.listener.Warn(Error(kIgnored, warning).At(dataset.span()));
   if (report.errors.empty()) claim.Settle(*table);
   if (const std::optional<Error> fault = state.compactor.CommitIfReady(*table)) update.listener.Warn(*fault);
-  if (table->snapshot() && !update.dry_run && !dataset.sink) {
+  if (table->snapshot() && !update.dry_run) {
     if (const auto fault = Publish(update.workspace, dataset.name, *table->snapshot()))
       update.listener.Warn(*fault);
   }

@@ -31,11 +31,13 @@ decltype(Statement::node) Parser::ReadStatementNode() {
   if (IsAny("SELECT FROM WITH VALUES TABLE (")) return SelectStatement{ReadWholeQuery()};
   if (Accept("EXPLAIN")) {
     AcceptAny("EXTENDED FORMATTED COST");
+    if (Is("ANALYZE")) Refuse("EXPLAIN ANALYZE");
     if (!IsAny("SELECT FROM WITH VALUES TABLE (") || IsModifyAfterWith())
       Refuse("EXPLAIN of anything but a query");
     return SelectStatement{ReadWholeQuery(), true};
   }
-  if (Is("COPY") && Is("(", 1)) {
+  if (Is("COPY")) {
+    if (!Is("(", 1)) Refuse("COPY in any form but COPY (query) TO 'file'");
     Advance();
     SelectStatement copy{Bracketed([&] { return ReadWholeQuery(); })};
     Expect("TO");
@@ -53,7 +55,7 @@ decltype(Statement::node) Parser::ReadStatementNode() {
   if (Accept("OPTIMIZE")) return ReadOptimize();
   if (Accept("VACUUM")) return ReadVacuum();
   if (Is("SHOW")) Refuse(fmt::format("SHOW {}", ToUpper(Peek(1).text)));
-  if (IsAny("ALTER GRANT REVOKE COPY DECLARE REFRESH ANALYZE CACHE COMMENT REORG")) {
+  if (IsAny("ALTER GRANT REVOKE DECLARE REFRESH ANALYZE CACHE COMMENT REORG")) {
     Refuse(fmt::format("the statement {}", ToUpper(Peek().text)));
   }
   Expected("a statement",

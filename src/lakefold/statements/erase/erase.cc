@@ -145,8 +145,7 @@ class Eraser {
     if (!keys.empty() && !NoteSink(table)) report_.tables.push_back({name, rows});
     MergePartialSums(workspace_, table);
     VacuumOnceRead(stored);
-    if (const auto fault =
-            table.manifest().outbox ? std::nullopt : Publish(workspace_, stored.name, *table.snapshot()))
+    if (const auto fault = Publish(workspace_, stored.name, *table.snapshot()))
       report_.warnings.push_back(*fault);
     if (SearchQuarantine(table, inputs_, evaluator_).has_untraced) {
       doubts_.push_back(

@@ -30,7 +30,7 @@ class StatusReader {
       : workspace_(workspace),
         pipeline_(pipeline),
         max_lag_us_(max_lag_us),
-        in_step_us_(ReadInStep(workspace, pipeline.name())),
+        in_step_us_(ReadInStep(workspace, pipeline.name()).value_or(0)),
         finder_(workspace, pipeline) {}
 
   // The tables that the dataset reads must have been read before.
@@ -67,22 +67,14 @@ class StatusReader {
       status.committed_us = delta::ReadLoggedCommit(*snapshot, snapshot->version()).timestamp_ms * 1000;
       status.quarantined_events = CountQuarantined(table);
     }
-    WaitingInput& waiting = status.waiting = finder_.Find(dataset, table);
-    if (waiting.log_bytes > 0) waiting.NoteArrival(InStepUs(table, status.fault));
+    const bool is_failing = status.fault && !status.fault->is_over;
+    const WaitingInput& waiting = status.waiting = finder_.Find(dataset, table, is_failing ? 0 : in_step_us_);
     if (waiting.oldest_us) {
       status.lag_us = std::max<int64_t>(workspace_.context.now_us() - *waiting.oldest_us, 1);
     } else if (waiting.is_empty() && !waiting.is_partly_unknown) {
       status.lag_us = 0;
     }
     CheckRoomOnDisk(table.snapshot() ? table.definition().path : workspace_.catalog.warehouse());
-  }
-
-  // Returns the last time at which the table is known to have had all of its database's log.
-  int64_t InStepUs(const TableState& table, const std::optional<TableFault>& fault) const {
-    int64_t time_us = in_step_us_.value_or(0);
-    if (fault && !fault->is_over) time_us = std::min(time_us, fault->since_us);
-    for (const auto& [flow, progress] : table.manifest().flows) time_us = std::max(time_us, progress.time_us);
-    return time_us;
   }
 
   // A table is not at fault for reading one that no run has written yet.
@@ -101,7 +93,7 @@ class StatusReader {
   const Workspace& workspace_;
   const Pipeline& pipeline_;
   const std::optional<int64_t> max_lag_us_;
-  const std::optional<int64_t> in_step_us_;
+  const int64_t in_step_us_;
   WaitingFinder finder_;
   std::map<const Dataset*, TableStatus> known_;
 };

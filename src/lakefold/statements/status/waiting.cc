@@ -34,35 +34,46 @@ WaitingInput CommitsAfter(const delta::Snapshot& table, int64_t reached) {
 // Returns the index of the input among the flow's sources, or their number if the flow has not read it.
 size_t SlotOf(const Input& input, const FlowProgress& progress) {
   const std::vector<SourceProgress>& sources = progress.sources;
-  const size_t slot = std::ranges::find(sources, StreamKey(input), &SourceProgress::key) - sources.begin();
-  return sources.size() == 1 && OutlivesItsKey(input) &&
-                 sources[0].key.starts_with(StreamKey(input).substr(0, StreamKey(input).find(' ')))
-             ? 0
-             : slot;
+  if (sources.size() == 1 && GoesOnAs(sources.front(), input)) return 0;
+  return std::ranges::find(sources, StreamKey(input), &SourceProgress::key) - sources.begin();
+}
+
+// A flow that is new to its table is taken for one that the definition no longer has, under another name.
+std::string KeyOfFlow(const Dataset& dataset, const Flow& flow, const Manifest& manifest) {
+  if (std::optional<std::string> key = manifest.FindFlow(flow.name.table)) return std::move(*key);
+  for (const auto& [key, progress] : manifest.flows) {
+    const auto has_key = [&key = key, &manifest](const Flow& other) {
+      return manifest.FindFlow(other.name.table) == key;
+    };
+    if (std::ranges::none_of(dataset.flows, has_key)) return key;
+  }
+  return flow.name.table;
 }
 
 }  // namespace
 
-WaitingInput WaitingFinder::Find(const Dataset& dataset, const TableState& table) {
+WaitingInput WaitingFinder::Find(const Dataset& dataset, const TableState& table, int64_t in_step_us) {
   WaitingInput waiting;
   for (const Flow& flow : dataset.flows) {
-    const std::string key = table.manifest().FindFlow(flow.name.table).value_or(flow.name.table);
+    const std::string key = KeyOfFlow(dataset, flow, table.manifest());
     const FlowProgress& progress = table.Progress(key);
     if (flow.once && !progress.MayReadOn()) continue;
     waiting.is_partly_unknown |= flow.next_snapshot != nullptr || flow.version.query != nullptr;
     if (flow.version.query) continue;
+    const int64_t read_until_us = progress.batches > 0 ? std::max(progress.time_us, in_step_us) : 0;
     std::set<std::string> counted;
     for (const Input* input : flow.source.Leaves()) {
       const bool is_lookup = !input->stream && flow.source.ReadsStream();
       if (is_lookup || !counted.insert(StreamKey(*input)).second) continue;
       if (!input->stream && !(flow.is_snapshot() && IsSnapshotSeries(input->options))) {
-        waiting += InWholeInput(*input, progress);
+        waiting += InWholeInput(*input, progress, read_until_us);
         continue;
       }
       const size_t slot = SlotOf(*input, progress);
       waiting += InStream(dataset, *input,
                           {slot < progress.sources.size() ? progress.sources[slot].position : std::nullopt,
                            [&] { return SeenBySlot(table.Seen(key), slot); }});
+      if (waiting.log_bytes > 0) waiting.NoteArrival(read_until_us);
     }
   }
   return waiting;
@@ -83,9 +94,10 @@ WaitingInput WaitingFinder::InStream(const Dataset& dataset, const Input& input,
                       reached && reached->table_id == table.config().metadata().id ? reached->version : -1);
 }
 
-WaitingInput WaitingFinder::InWholeInput(const Input& input, const FlowProgress& progress) {
+WaitingInput WaitingFinder::InWholeInput(const Input& input, const FlowProgress& progress,
+                                         int64_t read_until_us) {
   if (input.kind == Input::Kind::kFiles)
-    return FindWaitingFiles(opener_.context(), opener_.FilesOf(input), {}, progress.time_us);
+    return FindWaitingFiles(opener_.context(), opener_.FilesOf(input), {}, read_until_us);
   if (input.kind != Input::Kind::kTable) return {.is_partly_unknown = input.kind == Input::Kind::kFunction};
   if (!input.options.empty()) return {.is_partly_unknown = true};
   const delta::Snapshot table = opener_.Newest(input);
@@ -95,7 +107,7 @@ WaitingInput WaitingFinder::InWholeInput(const Input& input, const FlowProgress&
   }
   int64_t reached = table.version();
   while (reached >= 0 && table.version() - reached < kMostCommitsRead && table.log().HasVersion(reached) &&
-         delta::ReadLoggedCommit(table, reached).timestamp_ms * 1000 > progress.time_us)
+         delta::ReadLoggedCommit(table, reached).timestamp_ms * 1000 > read_until_us)
     --reached;
   return CommitsAfter(table, reached);
 }

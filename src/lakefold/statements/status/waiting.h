@@ -20,8 +20,9 @@ class WaitingFinder {
   WaitingFinder(const Workspace& workspace, const Pipeline& pipeline)
       : opener_(workspace, pipeline.Names()), idle_(workspace) {}
 
-  // Throws if a source cannot be reached.
-  WaitingInput Find(const Dataset& dataset, const TableState& table);
+  // `in_step_us` is a time up to which the table is known to have read its input, or 0. Throws if a source
+  // cannot be reached.
+  WaitingInput Find(const Dataset& dataset, const TableState& table, int64_t in_step_us);
 
  private:
   struct Server {
@@ -30,7 +31,7 @@ class WaitingFinder {
   };
 
   WaitingInput InStream(const Dataset& dataset, const Input& input, const StreamStart& start);
-  WaitingInput InWholeInput(const Input& input, const FlowProgress& progress);
+  WaitingInput InWholeInput(const Input& input, const FlowProgress& progress, int64_t read_until_us);
   WaitingInput AtServer(const Input& input, const std::optional<Position>& position);
 
   InputOpener opener_;
