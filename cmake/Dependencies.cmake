@@ -75,3 +75,7 @@ endforeach()
 # Arrow's Parquet library exports a simdjson of another version, whose objects have another layout. The one whose
 # headers we compile with must come first, or the linker takes that one instead.
 add_link_options("LINKER:--push-state,--no-as-needed,$<TARGET_FILE:simdjson::simdjson>,--pop-state")
+
+# It also exports most of an OpenSSL of its own. Unless the system's libcrypto comes before it, a library that is
+# loaded later mixes the two, and crashes at its first TLS connection.
+add_link_options("LINKER:--push-state,--no-as-needed,${CRYPTO_LIBRARY},--pop-state")

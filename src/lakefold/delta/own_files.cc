@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "lakefold/base/io/absolute_path.h"
 #include "lakefold/base/error.h"
+#include "lakefold/base/io/absolute_path.h"
 #include "lakefold/delta/protocol/deletion_vector.h"
 #include "lakefold/delta/protocol/paths.h"
 #include "lakefold/delta/snapshot.h"

@@ -5,6 +5,7 @@
 #include <arrow/ipc/message.h>
 #include <arrow/ipc/reader.h>
 #include <arrow/ipc/writer.h>
+#include <arrow/util/compression.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -20,7 +21,6 @@
 #include "lakefold/hosts/spark/shipped_flow.h"
 #include "lakefold/query/auto_cdc.h"
 #include "lakefold/query/binder.h"
-#include <arrow/util/compression.h>
 
 namespace lakefold {
 namespace {
@@ -52,7 +52,9 @@ void WriteBlock(const std::string& first_key, const std::string& last_key, const
 Stream ReadBlocks(const SchemaPtr& schema) {
   return {schema, [schema, input = std::make_shared<arrow::io::StdinStream>()]() -> BatchPtr {
             const std::unique_ptr<arrow::ipc::Message> block = Unwrap(arrow::ipc::ReadMessage(input.get()));
-            return block ? Unwrap(arrow::ipc::ReadRecordBatch(*block, schema, nullptr, {.use_threads = false})) : nullptr;
+            return block
+                       ? Unwrap(arrow::ipc::ReadRecordBatch(*block, schema, nullptr, {.use_threads = false}))
+                       : nullptr;
           }};
 }
 

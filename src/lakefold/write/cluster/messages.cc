@@ -4,8 +4,8 @@
 #include <arrow/util/string.h>
 #include <nlohmann/json.hpp>
 
-#include "lakefold/base/io/absolute_path.h"
 #include "lakefold/base/base64.h"
+#include "lakefold/base/io/absolute_path.h"
 #include "lakefold/base/io/ipc_text.h"
 
 namespace lakefold::fold {
