@@ -83,6 +83,8 @@ def test_the_wheel_runs_pipelines_in_its_own_environment(wheel, tmp_path):
 def test_only_glibc_comes_from_the_system(prefix, tmp_path):
     (program,) = [path for path in prefix.rglob("bin/lakefold") if path.read_bytes().startswith(b"\x7fELF")]
     trace = {"LD_DEBUG": "libs", "LD_DEBUG_OUTPUT": str(tmp_path / "trace")}
+    # This module brings in every library that the program would load only at its first use.
+    trace["LD_PRELOAD"] = "liblakefold_late.so"
     trace |= {name: value for name, value in os.environ.items() if name.startswith("AWS_")}
     script = "SELECT sha2('a', 256); SELECT * FROM json.`s3://bucket/a`"
     done = subprocess.run([program, "sql", script], cwd=tmp_path, env=trace, capture_output=True, text=True)
@@ -91,7 +93,7 @@ def test_only_glibc_comes_from_the_system(prefix, tmp_path):
     loaded = {Path(path).resolve() for path in re.findall(r"calling init: (.+)", log.read_text())}
     # Amazon's SDK asks for this one, and does without it.
     loaded = {path for path in loaded if not path.name.startswith("libnuma.")}
-    assert {"libcurl", "libarrow_s3"} <= {path.name.partition(".")[0] for path in loaded}
+    assert {"libcurl", "libedit", "libarrow_s3"} <= {path.name.partition(".")[0] for path in loaded}
     assert [path for path in loaded if not (path.is_relative_to(prefix) or GLIBC.fullmatch(path.name))] == []
 
 
