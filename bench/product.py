@@ -1,6 +1,7 @@
 """lakefold, as a user runs it: one process for each step, timed whole."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -89,6 +90,11 @@ class PlainAppend(Lakefold):
     def __init__(self, command: list[str], folder: Path, feed: Feed, mode: Mode) -> None:
         super().__init__(command, folder, feed, mode)
         (folder / "pipeline.sql").write_text("CREATE STREAMING TABLE t AS SELECT * FROM STREAM parquet.`in`")
+
+    def deliver(self, step: Path) -> None:
+        """Another link would change the file's time, and make work for the run that is compared with it."""
+        shutil.copy(step, self.folder / "in")
+        os.sync()
 
     def wrong_rows(self) -> int:
         events = self.feed.workload.load_events + sum(self.feed.workload.batches)
