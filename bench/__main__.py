@@ -15,6 +15,7 @@ from bench.lookups import lookups
 from bench.mirrors import idle, mysql, postgres
 from bench.repairs import repairs
 from bench.report import Comparison, chart, table
+from bench.scale import ageing, scale
 from bench.snapshots import snapshots
 from bench.spark import slices, spark
 from bench.suite import Suite
@@ -28,8 +29,8 @@ GROUPS: dict[str, Callable[[Suite], Iterator[Comparison]]] = {
     "lookups": lookups,
     "modes": Suite.modes,
     "formats": formats,
-    "scale": Suite.scale,
-    "ageing": Suite.ageing,
+    "scale": scale,
+    "ageing": ageing,
     "shapes": Suite.shapes,
     "growth": growth,
     "snapshots": snapshots,

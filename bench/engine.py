@@ -4,6 +4,7 @@ import os
 import shutil
 from abc import ABC, abstractmethod
 from pathlib import Path
+from typing import Any
 
 import deltalake
 import pyarrow as pa
@@ -35,7 +36,11 @@ class Engine(ABC):
     def open(self, connection: Connection) -> str:
         """Return a SQL table expression for the table's rows."""
 
+    def prepare(self, step: Path) -> None:  # noqa: B027 (most engines need nothing)
+        """Do what must come before a step, and is not part of its time."""
+
     def measure(self, step: Path) -> Usage:
+        self.prepare(step)
         os.sync()  # So that no step pays for the writes of the one before.
         # A virtual machine hands free memory back to its host, and whichever engine came first would pay
         # for fetching it again. So about as much as the step may need is touched first.
@@ -48,8 +53,11 @@ class Engine(ABC):
             return count_wrong_rows(connection, self.open(connection), self.feed, self.mode)
 
 
-def open_delta(connection: Connection, path: Path) -> str:
+def delta_rows(path: Path) -> Any:
     """Read with deltalake's query engine, which applies deletion vectors."""
-    rows = deltalake.QueryBuilder().register("t", deltalake.DeltaTable(path)).execute("SELECT * FROM t")
-    connection.register("delta_rows", pa.RecordBatchReader.from_stream(rows))
+    return deltalake.QueryBuilder().register("t", deltalake.DeltaTable(path)).execute("SELECT * FROM t")
+
+
+def open_delta(connection: Connection, path: Path) -> str:
+    connection.register("delta_rows", pa.RecordBatchReader.from_stream(delta_rows(path)))
     return "delta_rows"

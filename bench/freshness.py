@@ -6,7 +6,7 @@ import threading
 import time
 from bisect import bisect_left
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 from statistics import quantiles
 
@@ -15,7 +15,7 @@ import deltalake
 from bench.answers import Mode
 from bench.measure import Usage, counter
 from bench.mirrors import COLUMNS, Mirror
-from bench.product import Lakefold
+from bench.product import Lakefold, continuous_run
 from bench.report import MB, Comparison, average
 from bench.suite import TYPES, Suite, WrongResult
 from bench.workload import Workload
@@ -32,19 +32,6 @@ UPDATE t:table SET amount = amount + 1, updated = clock_timestamp() AT TIME ZONE
 """
 
 
-@contextmanager
-def _continuous_run(command: list[str], folder: Path) -> Iterator[subprocess.Popen[bytes]]:
-    """The run prints a line at the end of each round that commits. Its first round is over."""
-    arguments = [*command, "run", "pipeline.sql", "--continuous", "--format=json"]
-    with subprocess.Popen(arguments, cwd=folder, stdout=subprocess.PIPE) as run:
-        assert run.stdout is not None
-        run.stdout.readline()
-        try:
-            yield run
-        finally:
-            run.terminate()
-
-
 class Watching(Lakefold):
     """Takes the load in a process of its own, and each batch in one continuous run."""
 
@@ -54,12 +41,12 @@ class Watching(Lakefold):
     def apply(self, step: Path) -> Usage:
         if self.process is None:
             usage = super().apply(step)
-            self.process = self.stack.enter_context(_continuous_run(self.command, self.folder))
+            self.process = self.stack.enter_context(continuous_run(self.command, self.folder))
             return usage
         assert self.process.stdout is not None
         time.sleep(IDLE_SECONDS)
         start = time.perf_counter()
-        self.deliver(step)
+        self.deliver()
         self.process.stdout.readline()
         return Usage(time.perf_counter() - start, 0, 0)
 
@@ -97,7 +84,7 @@ def transactions(suite: Suite) -> Iterator[Comparison]:
         script.write_text(TRANSACTION)
         round_ends: list[float] = []
         memory: list[int] = []
-        with _continuous_run(mirror.command, mirror.folder) as run:
+        with continuous_run(mirror.command, mirror.folder) as run:
 
             def note_rounds() -> None:
                 for _ in run.stdout or ():

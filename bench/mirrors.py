@@ -11,7 +11,7 @@ from bench.answers import Mode
 from bench.database import connect
 from bench.engine import open_delta
 from bench.measure import Usage
-from bench.product import measure_run, query
+from bench.product import continuous_run, measure_run, query
 from bench.report import Comparison
 from bench.suite import Suite, WrongResult
 from tests.interop.mysql_server import PROGRAMS, running_mysql
@@ -77,21 +77,16 @@ class Mirror:
 
     def idle_cpu_seconds(self) -> float:
         """Waits until a continuous run has settled, and measures it for IDLE_SECONDS."""
-        command = [*self.command, "run", "pipeline.sql", "--continuous", "--format=json"]
-        with subprocess.Popen(command, cwd=self.folder, stdout=subprocess.PIPE) as run:
+        with continuous_run(self.command, self.folder) as run:
 
             def used() -> float:
                 threads = Path(f"/proc/{run.pid}/task").glob("*/schedstat")
                 return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
 
-            assert run.stdout is not None
-            run.stdout.readline()
             time.sleep(IDLE_SECONDS)
             before = used()
             time.sleep(IDLE_SECONDS)
-            seconds = used() - before
-            run.terminate()
-        return seconds
+            return used() - before
 
 
 def postgres(suite: Suite) -> Iterator[Comparison]:

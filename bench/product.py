@@ -1,10 +1,11 @@
 """lakefold, as a user runs it: one process for each step, timed whole."""
 
 import json
-import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from bench import measure
@@ -42,6 +43,19 @@ def measure_first_run(command: list[str], folder: Path) -> Usage:
     return measure_run(command, folder)
 
 
+@contextmanager
+def continuous_run(command: list[str], folder: Path) -> Iterator[subprocess.Popen[bytes]]:
+    """The run prints a line at the end of each round that commits. Its first round is over."""
+    arguments = [*command, "run", "pipeline.sql", "--continuous", "--format=json"]
+    with subprocess.Popen(arguments, cwd=folder, stdout=subprocess.PIPE) as run:
+        assert run.stdout is not None
+        run.stdout.readline()
+        try:
+            yield run
+        finally:
+            run.terminate()
+
+
 def query(command: list[str], folder: Path, statement: str) -> str:
     """Returns the statement's rows as JSON lines."""
     arguments = [*command, "sql", "--format", "json", statement]
@@ -60,19 +74,32 @@ class Lakefold(Engine):
             f"format => 'json', schema => '{JSON_SCHEMA}'" if feed.workload.as_json else "format => 'parquet'"
         )
         (folder / "in").mkdir()
+        (folder / "coming").mkdir()
         (folder / "pipeline.sql").write_text(f"""
             CREATE OR REFRESH STREAMING TABLE t {properties and f"TBLPROPERTIES ({properties})"};
             CREATE FLOW f AS AUTO CDC INTO t FROM STREAM read_files('in', {options})
             KEYS ({", ".join(feed.workload.key_names)})
             APPLY AS DELETE WHEN op = 'DELETE' SEQUENCE BY seq {CLAUSES[mode]};""")
 
-    def deliver(self, step: Path) -> None:
+    def prepare(self, step: Path) -> None:
+        """A link would change a file's time, and make work for each run that has read it."""
         for file in self.feed.deliveries(step):
-            (self.folder / "in" / file.name).hardlink_to(file)
+            shutil.copyfile(file, self.folder / "coming" / file.name)
+
+    def deliver(self) -> None:
+        for file in sorted((self.folder / "coming").iterdir()):
+            file.rename(self.folder / "in" / file.name)
 
     def apply(self, step: Path) -> Usage:
-        self.deliver(step)
+        self.deliver()
         return self.run()
+
+    def load_all(self) -> None:
+        """Take every step of the feed in one run."""
+        for step in self.feed.steps:
+            self.prepare(step)
+        self.deliver()
+        self.run()
 
     def run(self) -> Usage:
         return measure_run(self.command, self.folder, *self.run_flags)
@@ -90,11 +117,6 @@ class PlainAppend(Lakefold):
     def __init__(self, command: list[str], folder: Path, feed: Feed, mode: Mode) -> None:
         super().__init__(command, folder, feed, mode)
         (folder / "pipeline.sql").write_text("CREATE STREAMING TABLE t AS SELECT * FROM STREAM parquet.`in`")
-
-    def deliver(self, step: Path) -> None:
-        """Another link would change the file's time, and make work for the run that is compared with it."""
-        shutil.copy(step, self.folder / "in")
-        os.sync()
 
     def wrong_rows(self) -> int:
         events = self.feed.workload.load_events + sum(self.feed.workload.batches)

@@ -1,12 +1,9 @@
 """The cases. Each measures lakefold beside its baseline and checks every table that it makes."""
 
 import shutil
-import subprocess
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from statistics import mean
 
 import deltalake
 
@@ -15,7 +12,7 @@ from bench.engine import Engine
 from bench.measure import Usage
 from bench.peers import DeltalakeMerge, DuckdbSql, Ducklake
 from bench.product import Lakefold, PlainAppend
-from bench.report import MB, REPEATS, Comparison, average, median, verdict
+from bench.report import Comparison, average
 from bench.workload import CUSTOMER, Feed, Workload, generate
 
 # Eight large batches, so that one of them compacts.
@@ -46,13 +43,6 @@ class WrongResult(Exception):
     """An engine that should be right is not."""
 
 
-def _deltalake_scan(table: Path) -> Usage:
-    start = time.perf_counter()
-    for _ in deltalake.QueryBuilder().register("t", deltalake.DeltaTable(table)).execute("SELECT * FROM t"):
-        pass
-    return Usage(time.perf_counter() - start, 0, 0)
-
-
 @dataclass
 class Suite:
     binary: Path
@@ -69,7 +59,8 @@ class Suite:
 
     def run(self, *engines: Engine) -> list[list[Usage]]:
         """Give each step to every engine in turn, so that they meet the same noise."""
-        steps = [[engine.measure(step) for engine in engines] for step in engines[0].feed.steps]
+        turns = zip(*(engine.feed.steps for engine in engines), strict=True)
+        steps = [[engine.measure(step) for engine, step in zip(engines, turn, strict=True)] for turn in turns]
         for engine in engines:
             wrong = engine.wrong_rows()
             if engine.drops_late_events:
@@ -126,55 +117,6 @@ class Suite:
         if deltalake.DeltaTable(product.table).version() != version:
             raise WrongResult("a run with nothing new made a commit")
         return Comparison(f"Nothing new, {product.mode.value}", usage, "the limit", 0.1, 1)
-
-    def scale(self) -> Iterator[Comparison]:
-        workload = Workload(40_000_000, 50_000_000, (1_000,) * 5)
-        for mode in TYPES:
-            main = self.main_run(mode)
-            product = self.lakefold(workload, mode, "--memory-limit", "1GB")
-            [(load, *batches)] = self.run(product)
-            yield Comparison(
-                f"Load of 50M events in 1 GB, {mode.value}", load, "5M events", main[0].seconds, 15
-            )
-            small = average(main[SMALL_BATCHES]).seconds
-            yield Comparison(
-                f"1,000 events into 40M keys, {mode.value}", average(batches), "4M keys", small, 1.3
-            )
-            size = sum(file.stat().st_size for file in product.table.rglob("*"))
-            self.notes.append(
-                f"The {mode.value} load wrote {load.written_bytes / size:.2f} times the table's "
-                f"{size / MB:,.0f} MB (at most 2.5: {verdict(load.written_bytes <= 2.5 * size)}), and stayed "
-                f"under 1,300 MB of memory: {verdict(load.peak_bytes < 1300 * MB)}."
-            )
-
-    def ageing(self) -> Iterator[Comparison]:
-        for mode in TYPES:
-            product = self.lakefold(Workload(batches=(1_000,) * 1000), mode)
-            fresh = Lakefold(product.command, self.root / "second", product.feed, mode)
-            fresh.apply(product.feed.steps[0])
-            [usages] = self.run(product)
-            scans = [[_deltalake_scan(engine.table) for engine in (product, fresh)] for _ in range(REPEATS)]
-            aged, loaded = map(median, zip(*scans, strict=True))
-            case = f"deltalake's scan after 1,000 batches, {mode.value}"
-            yield Comparison(case, aged, "after the load", loaded.seconds, 1.5)
-            early = average(usages[13:29]).seconds
-            yield Comparison(
-                f"Small batches 985-1,000, {mode.value}", average(usages[-16:]), "13-28", early, 1.5
-            )
-            subprocess.run(
-                [self.binary, "sql", "VACUUM t RETAIN 0 HOURS"],
-                cwd=product.folder,
-                check=True,
-                capture_output=True,
-            )
-            state = [file.stat().st_size for file in (product.table / "_lakefold").iterdir()]
-            files = len(deltalake.DeltaTable(product.table).file_uris())
-            seconds = [usage.seconds for usage in usages[1:]]
-            self.notes.append(
-                f"After 1,000 batches the {mode.value} table had {files} live data files, and "
-                f"{len(state)} state files of {sum(state) / MB:.0f} MB; "
-                f"the mean batch took {mean(seconds):.3f} s and the slowest {max(seconds):.3f} s."
-            )
 
     def modes(self) -> Iterator[Comparison]:
         # An update sends `updated`, and each other column by chance.

@@ -65,7 +65,7 @@ find_package(Threads REQUIRED)
 find_package(yaml-cpp REQUIRED)
 
 # These are loaded at their first use (base/io/late_library.h), by the names that linking would have recorded.
-foreach(library ARCHIVE CRYPTO CURL DUCKDB EDIT MARIADB MICROHTTPD ODBC PQ RDKAFKA)
+foreach(library ARCHIVE CURL DUCKDB EDIT MARIADB MICROHTTPD ODBC PQ RDKAFKA)
   execute_process(COMMAND "${CMAKE_OBJDUMP}" -p "${${library}_LIBRARY}" OUTPUT_VARIABLE headers COMMAND_ERROR_IS_FATAL ANY)
   string(REGEX MATCH "SONAME +([^\n]+)" soname "${headers}")
   add_compile_definitions(LAKEFOLD_${library}_LIBRARY="${CMAKE_MATCH_1}")

@@ -93,7 +93,7 @@ def test_failures_write_nothing():
     assert raised.value.code == "NULL_SEQUENCE"
     with pytest.raises(LakefoldError, match="idd"):
         apply_changes("t", EVENTS, keys=["idd"], sequence_by="at")
-    with pytest.raises(TypeError, match="sequenced_by"):
+    with pytest.raises(TypeError, match="this flow has no option `sequenced_by`"):
         apply_changes("t", EVENTS, keys=["id"], sequence_by="at", sequenced_by="at")
     with pytest.raises(TypeError, match="not str"):
         apply_changes("t", "events.csv", keys=["id"], sequence_by="at")

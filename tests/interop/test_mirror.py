@@ -304,6 +304,26 @@ def test_a_continuous_run_takes_new_tables(shop):
     assert run.wait() == 0
 
 
+@ON_POSTGRES
+def test_a_continuous_run_describes_a_table_anew_once_it_is_altered(shop):
+    started(shop)
+    pace = "--conf=pipelines.trigger.interval=50 milliseconds"
+    run = shop.lakefold.start("run", "pipeline.sql", "--continuous", pace)
+
+    def change(statements, newest):
+        shop.sql(statements)
+        wait_until(lambda: newest in shop.current("users", "* EXCEPT (__START_AT, __END_AT)"))
+
+    change("UPDATE users SET name = 'c' WHERE id = 1", (1, "c", "pin-1"))
+    change("ALTER TABLE users RENAME name TO title; UPDATE users SET title = 'd'", (1, "d", "pin-1"))
+    change("ALTER TABLE users ADD COLUMN level int DEFAULT 7", (2, "d", "pin-2", 7))
+    change("UPDATE users SET level = 8 WHERE id = 2", (2, "d", "pin-2", 8))
+    run.terminate()
+    assert run.wait() == 0
+    assert shop.current("users", "id, title, level") == [(1, "d", 7), (2, "d", 8)]
+    assert "2 ok" in shop.verify()
+
+
 @ON_EACH_KIND
 def test_python_mirrors_and_a_single_flow_needs_no_keys(shop):
     shop.sql(TABLES)

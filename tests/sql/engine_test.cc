@@ -182,5 +182,17 @@ TEST_F(EngineTest, RefusesBadEdits) {
   EXPECT_EQ(test::ErrorOf([&] { Edit("INSERT INTO t VALUES (1, 'a')"); }).code(), kInvalidQuery);
 }
 
+TEST_F(EngineTest, ASumOfOver38DigitsIsNullOnlyIfItIsTried) {
+  for (const std::string large : {"6e37BD", "9e37BD"}) {
+    const std::string from = " FROM VALUES (" + large + "), (" + large + "), (NULL) AS t (x)";
+    EXPECT_EQ(Shown(Rows("SELECT try_sum(x), try_avg(x)" + from)), "null,null;");
+    EXPECT_THAT(test::ErrorOf([&] { Rows("SELECT sum(x)" + from); }).message(),
+                testing::ContainsRegex("^overflow: .*38"));
+  }
+  EXPECT_EQ(Shown(Rows("SELECT try_sum(x)::string, try_avg(x)::string, try_sum(x) FILTER (WHERE x > 9) "
+                       "FROM (SELECT y::decimal(38, 1) AS x FROM VALUES (1.5), (2), (NULL) AS t (y))")),
+            R"("3.5","1.75000",null;)");
+}
+
 }  // namespace
 }  // namespace lakefold::sql

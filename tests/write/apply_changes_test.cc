@@ -186,6 +186,25 @@ TEST(ApplyChanges, KeepsTheNumberOfFilesBounded) {
   EXPECT_LT(table.manifest().Files().size(), 20);
 }
 
+TEST(ApplyChanges, RewritesAFileOfRowsOnceASixthOfItIsDeleted) {
+  TableHarness harness;
+  const auto deleted_after_updating = [&](int first, int end, int sequence) {
+    std::string events;
+    for (int id = first; id < end; ++id)
+      events += fmt::format(R"({}[{}, "v{}", {}, false])", id == first ? "" : ",", id, sequence, sequence);
+    harness.Apply(kScd1, EventSchema(), "[" + events + "]");
+    const Table table(harness.context, harness.definition);
+    int64_t deleted = 0;
+    for (const delta::AddFile& file : table.snapshot()->files()) deleted += file.num_deleted();
+    return deleted;
+  };
+  harness.context.UseThreads(1);
+  EXPECT_EQ(deleted_after_updating(0, 30'000, 1), 0);
+  EXPECT_EQ(deleted_after_updating(0, 5'000, 2), 5'000);
+  EXPECT_EQ(deleted_after_updating(5'000, 5'001, 3), 0);
+  EXPECT_EQ(harness.Rows()->num_rows(), 30'000);
+}
+
 TEST(ApplyChanges, ForgetsOnlyExpiredDeletesThatEndNoVersion) {
   TableHarness harness;
   int64_t now_us = 1'000'000'000;

@@ -22,6 +22,7 @@ from typing import IO, Any
 
 FAILURE_MARK = "lakefold task failed: "
 _SIZES = "=QQ"
+_GROUP_BYTES = 2 << 20
 
 # A task writes its output as frames. Each has the task's number, its own number, its JSON and its payload.
 # Every frame but the last holds a block of sorted events. The last has no payload, and says how the task
@@ -57,8 +58,8 @@ class Tasks:
             (writer or pyarrow.ipc.new_stream(pipe, pyarrow.schema([]))).close()
 
         schema = pyarrow.schema({"task": "int32", "frame": "int32", "body": "string", "payload": "binary"})
-        for frame in self._run(TaskContext.get().partitionId(), self.call.value["tasks"][0], send):
-            yield pyarrow.record_batch([[value] for value in frame], schema=schema)
+        for frames in _grouped(self._run(TaskContext.get().partitionId(), self.call.value["tasks"][0], send)):
+            yield pyarrow.record_batch(list(zip(*frames, strict=True)), schema=schema)
 
     def work(self, number: int, blocks: Iterable[tuple[Address, bytes]]) -> Iterator[Frame]:
         task = self.call.value["tasks"][number]
@@ -117,6 +118,18 @@ def addressed(bounds: list[str], frame: Frame) -> Iterator[tuple[Address, bytes]
     if payload:
         for part in range(bisect_right(bounds, body["first"]), bisect_right(bounds, body["last"]) + 1):
             yield (part, task, index), payload
+
+
+def _grouped(frames: Iterable[Frame]) -> Iterator[list[Frame]]:
+    """Gathers a task's frames, because Spark spends more on a small Arrow batch than on its bytes."""
+    group: list[Frame] = []
+    size = 0
+    for frame in frames:
+        group.append(frame)
+        size += len(frame[3])
+        if size >= _GROUP_BYTES or is_last(frame):
+            yield group
+            group, size = [], 0
 
 
 def _feed(process: Popen[bytes], request: bytes, send: Callable[[IO[bytes]], None]) -> None:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from difflib import get_close_matches
 from typing import Any
 
 from lakefold.spark.column import Column, expression_of
@@ -31,8 +32,10 @@ def feed_clauses(
     stored_as_scd_type: int | str | None = None,
     track_history_column_list: Names = None,
     track_history_except_column_list: Names = None,
+    **unknown: Any,
 ) -> dict[str, str]:
     """Returns each clause under the name of its option. Joined by spaces, they follow `FROM source`."""
+    _refuse(unknown, feed_clauses)
     nulls = (ignore_null_updates_column_list, ignore_null_updates_except_column_list)
     clauses = {
         "where": _clause("WHERE", condition(where)),
@@ -77,12 +80,22 @@ def _target_clauses(
     stored_as_scd_type: int | str | None = None,
     track_history_column_list: Names = None,
     track_history_except_column_list: Names = None,
+    **unknown: Any,
 ) -> dict[str, str]:
+    _refuse(unknown, _target_clauses)
     tracked = (track_history_column_list, track_history_except_column_list)
     clauses = {"keys": f"KEYS {names}"} if (names := name_list(keys)) else {}
     if stored_as_scd_type is not None:
         clauses["stored_as_scd_type"] = f"STORED AS {_storage_type(stored_as_scd_type)}"
     return clauses | _either_list("TRACK HISTORY ON", "track_history_", *tracked)
+
+
+def _refuse(unknown: Iterable[str], function: Callable[..., object]) -> None:
+    """Python's own error for an unknown option would name `function`, which the user has not called."""
+    for name in unknown:
+        near = get_close_matches(name, function.__kwdefaults__ or (), n=1)
+        hint = f"; did you mean `{near[0]}`?" if near else ""
+        raise TypeError(f"this flow has no option `{name}`{hint}")
 
 
 def condition(value: Name | None) -> str:

@@ -32,7 +32,7 @@ ArrayPtr IndexArray(std::span<const int32_t> indices) {
 // as long, because it calls memcpy for each value and waits for each to come from memory.
 ArrayPtr TakeTexts(const arrow::BinaryArray& texts, std::span<const int32_t> indices) {
   constexpr int32_t kShortBytes = 32;
-  constexpr size_t kPrefetchDistance = 16;
+  constexpr size_t kPrefetchDistance = 48;
   const int64_t count = std::ssize(indices);
   const int32_t* from = texts.raw_value_offsets();
   const BufferPtr offsets =
@@ -56,8 +56,11 @@ ArrayPtr TakeTexts(const arrow::BinaryArray& texts, std::span<const int32_t> ind
   uint8_t* target = bytes->mutable_data();
   const int64_t last_short_start = from[texts.length()] - kShortBytes;
   for (size_t i = 0; i < indices.size(); ++i) {
-    if (i + kPrefetchDistance < indices.size())
-      __builtin_prefetch(source + from[std::max(indices[i + kPrefetchDistance], 0)]);
+    if (i + kPrefetchDistance < indices.size()) {
+      const int64_t ahead = from[std::max(indices[i + kPrefetchDistance], 0)];
+      __builtin_prefetch(source + ahead);
+      if (ahead <= last_short_start) __builtin_prefetch(source + ahead + kShortBytes - 1);
+    }
     const int32_t start = from[std::max(indices[i], 0)];
     const int32_t size = to[i + 1] - to[i];
     if (size <= kShortBytes && start <= last_short_start) {

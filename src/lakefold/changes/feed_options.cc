@@ -11,7 +11,6 @@
 
 #include "lakefold/base/base64.h"
 #include "lakefold/base/decoded_changes.h"
-#include "lakefold/base/io/late_library.h"
 #include "lakefold/base/json_text.h"
 #include "lakefold/base/text.h"
 #include "lakefold/base/types.h"
@@ -21,9 +20,6 @@
 
 namespace lakefold {
 namespace {
-
-LAKEFOLD_LATE_FUNCTION(LAKEFOLD_CRYPTO_LIBRARY, EVP_Digest);
-LAKEFOLD_LATE_FUNCTION(LAKEFOLD_CRYPTO_LIBRARY, EVP_md5);
 
 // Computes what Java's UUID.nameUUIDFromBytes does.
 std::string NameUuid(std::string_view name) {

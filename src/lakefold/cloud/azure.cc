@@ -4,7 +4,6 @@
 #include <ctime>
 
 #include "lakefold/base/base64.h"
-#include "lakefold/base/io/late_library.h"
 #include "lakefold/base/io/storage.h"
 #include "lakefold/base/text.h"
 #include "lakefold/cloud/errors.h"
@@ -12,9 +11,6 @@
 
 namespace lakefold::cloud {
 namespace {
-
-LAKEFOLD_LATE_FUNCTION(LAKEFOLD_CRYPTO_LIBRARY, EVP_sha256);
-LAKEFOLD_LATE_FUNCTION(LAKEFOLD_CRYPTO_LIBRARY, HMAC);
 
 // Reads the file that the environment variable `name`_FILE names, or else the variable `name` itself.
 std::string AzureSecret(const std::string& name) {

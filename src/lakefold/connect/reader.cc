@@ -16,6 +16,18 @@ Reader::Answered Reader::Ask(const std::string& question,
   return answered;
 }
 
+std::shared_ptr<void> Reader::AskOfVersion(const std::string& question, const std::string& version,
+                                           const std::function<std::shared_ptr<void>()>& make) {
+  std::unique_lock lock(mutex_);
+  if (const LastingAnswer& known = lasting_answers_[question]; known.answer && known.version == version)
+    return known.answer;
+  lock.unlock();
+  std::shared_ptr<void> answer = make();
+  lock.lock();
+  lasting_answers_[question] = {version, answer};
+  return answer;
+}
+
 bool Reader::EndCut() {
   // Dropping an answer may wait for threads that are reading ahead, and those may still ask a question.
   for (bool is_empty = false; !is_empty;) {

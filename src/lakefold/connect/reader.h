@@ -49,6 +49,15 @@ class Reader {
     Ask(question, [&] { return std::make_shared<Answer>(make()); });
   }
 
+  // Returns the result of `make`, which is called only if the last answer to `question` was for another
+  // `version`. Unlike other answers, it outlasts the cut.
+  template <typename Make, typename Answer = std::invoke_result_t<Make>>
+  std::shared_ptr<const Answer> WhileUnchanged(const std::string& question, const std::string& version,
+                                               const Make& make) {
+    return std::static_pointer_cast<const Answer>(
+        AskOfVersion(question, version, [&] { return std::make_shared<Answer>(make()); }));
+  }
+
   // Records that a stream had to read past the end of this cut, as a new copy of a database's table must.
   void NoteOvershoot() { has_overshot_ = true; }
 
@@ -63,13 +72,20 @@ class Reader {
 
  private:
   using Answered = std::shared_future<std::shared_ptr<void>>;
+  struct LastingAnswer {
+    std::string version;
+    std::shared_ptr<void> answer;
+  };
 
   Answered Ask(const std::string& question, const std::function<std::shared_ptr<void>()>& make);
+  std::shared_ptr<void> AskOfVersion(const std::string& question, const std::string& version,
+                                     const std::function<std::shared_ptr<void>()>& make);
 
   const std::vector<OptionMap> subscribers_;
   const std::shared_ptr<ShelfRoom> room_;
   std::mutex mutex_;
   std::unordered_map<std::string, Answered> answers_;
+  std::unordered_map<std::string, LastingAnswer> lasting_answers_;
   std::atomic<bool> has_overshot_ = false;
   std::atomic<bool> is_catching_up_ = false;
 };

@@ -15,6 +15,7 @@
 #include "lakefold/base/leaves.h"
 #include "lakefold/base/types.h"
 #include "lakefold/delta/hybrid_calendar.h"
+#include "lakefold/delta/pages/snappy_reader.h"
 
 namespace lakefold::delta {
 namespace {
@@ -132,9 +133,9 @@ Stream ParquetFile::Read(const std::vector<int>& fields, int begin, int end, Int
     buffered.set_page_checksum_verification(true);
     parquet::ArrowReaderProperties settings = ArrowSettings(int96_unit);
     settings.set_batch_size(BatchRows(*metadata_, begin, end));
-    parquet::arrow::FileReaderBuilder builder;
-    PARQUET_THROW_NOT_OK(builder.Open(storage_->Open(path_), buffered, metadata_));
-    reader->file = Decoded(builder.properties(settings)->Build());
+    reader->file = Decoded(parquet::arrow::FileReader::Make(
+        arrow::default_memory_pool(), OpenSnappyReader(storage_->Open(path_), buffered, metadata_),
+        settings));
 
     for (const int field : fields) CollectColumns(reader->file->manifest().schema_fields[field], columns);
     std::vector<int> groups(end - begin);

@@ -47,6 +47,8 @@ struct Flow {
   sql::Session SessionAt(int64_t now_us) const { return {now_us, names.catalog, names.schema, is_ansi}; }
   bool replaces_where() const { return replacing && replacing->where; }
   bool is_snapshot() const { return auto_cdc && auto_cdc->from_snapshot; }
+  // Whether the input only serves the lookups of a stream, so that a change of it is no new input.
+  bool LooksUp(const Input& input) const { return !input.stream && source.ReadsStream(); }
   // Returns the tables and files that the flow reads, also through views and in its WITH VERSION query.
   std::vector<const Input*> Leaves() const;
 };

@@ -2,11 +2,6 @@
 
 #include <arrow/type.h>
 
-#include <cstring>
-
-#include "lakefold/base/base64.h"
-#include "lakefold/base/error.h"
-#include "lakefold/base/text.h"
 #include "lakefold/base/types.h"
 #include "lakefold/delta/protocol/table_config.h"
 
@@ -30,34 +25,8 @@ KeyedColumns KeyedColumns::Only(const std::vector<int>& positions) const {
   return {schema, schema, arrow::schema(in_files)};
 }
 
-KeyIndex KeyIndex::Parse(std::string_view text) {
-  const size_t colon = text.find(':');
-  KeyIndex index{ParseInteger(text.substr(0, colon)).value_or(0)};
-  const auto check = [](bool holds) {
-    if (!holds) throw Error(kInvalidData, "the file's key index is damaged");
-  };
-  check(index.stride > 0);
-  const std::string bytes = FromBase64(text.substr(colon + 1));
-  for (std::string_view rest = bytes; !rest.empty();) {
-    uint32_t size = 0;
-    check(rest.size() >= sizeof size);
-    std::memcpy(&size, rest.data(), sizeof size);
-    rest.remove_prefix(sizeof size);
-    check(rest.size() >= size);
-    index.keys.emplace_back(rest.substr(0, size));
-    rest.remove_prefix(size);
-  }
-  check(!index.keys.empty());
-  return index;
-}
-
-std::string KeyIndex::Format() const {
-  std::string bytes;
-  for (const std::string& key : keys) {
-    const auto size = static_cast<uint32_t>(key.size());
-    bytes.append(reinterpret_cast<const char*>(&size), sizeof size).append(key);
-  }
-  return std::to_string(stride) + ":" + ToBase64(bytes);
+std::string SetFormat::SequenceType() const {
+  return TypeName(*columns.folded->field(sequence.value())->type());
 }
 
 }  // namespace lakefold

@@ -44,21 +44,16 @@ struct KeyedColumns {
 
 // Says how and where one set of records is stored.
 struct SetFormat {
+  // Names the type of the column `sequence`.
+  std::string SequenceType() const;
+
   std::string root;
   KeyedColumns columns;
   std::vector<int> keys;   // The keys' positions in `columns.folded`.
   bool is_public = false;  // Whether other engines read the files, and so want statistics.
   // Fetching a record decompresses its pages, which LZ4 does fastest. Not all other engines read it.
   arrow::Compression::type codec = arrow::Compression::LZ4;
-};
-
-// Holds the key of every `stride`-th row of a file. It is stored in the file's footer.
-struct KeyIndex {
-  static KeyIndex Parse(std::string_view text);
-  std::string Format() const;
-
-  int64_t stride = 1;
-  std::vector<std::string> keys;
+  std::optional<int> sequence;  // In type 2, the position in `columns.folded` of a record's sequence value.
 };
 
 }  // namespace lakefold

@@ -12,7 +12,7 @@
 #include "lakefold/delta/parquet_file.h"
 #include "lakefold/delta/protocol/deletion_vector.h"
 #include "lakefold/delta/protocol/paths.h"
-#include "lakefold/fold/order/sort_keys.h"
+#include "lakefold/fold/order/key_search.h"
 
 namespace lakefold {
 namespace {
@@ -50,9 +50,15 @@ Stream LiveRecords(Storage& storage, const SetFormat& format, const delta::AddFi
   const auto keep_live = [&format, position, deleted = std::move(left_out),
                           next = uint32_t{0}](const BatchPtr& batch) mutable {
     const uint32_t first = std::exchange(next, next + batch->num_rows());
+    const std::vector<uint32_t> dead = deleted.Positions(first, next);
     std::vector<int32_t> live;
+    auto next_dead = dead.begin();
     for (int32_t row = 0; row < batch->num_rows(); ++row) {
-      if (!deleted.Contains(first + row)) live.push_back(row);
+      if (next_dead != dead.end() && *next_dead == first + row) {
+        ++next_dead;
+      } else {
+        live.push_back(row);
+      }
     }
     BatchPtr records =
         format.columns.FromFile(std::ssize(live) == batch->num_rows() ? batch : Take(batch, live));
@@ -81,38 +87,69 @@ class KeyedReader::OpenFile {
   // Returns the rows, deleted or not, whose key is in one of `intervals`.
   std::vector<uint32_t> Find(const KeyedColumns& key_columns, std::span<const Interval> intervals) const {
     const KeyIndex index = Index();
-    const std::vector<int64_t> strides = StridesOf(index, intervals);
-    const size_t strides_at_once = std::max<int64_t>(1, kKeysAtOnce / index.stride);
+    const Strides strides = StridesOf(index, intervals);
+    std::vector<uint32_t> rows = Search(key_columns, index.stride, strides.partial, intervals);
+    const auto searched = std::ssize(rows);
+    for (const int64_t stride : strides.whole) {
+      rows.resize(rows.size() + index.stride);
+      std::iota(rows.end() - index.stride, rows.end(), static_cast<uint32_t>(stride * index.stride));
+    }
+    std::ranges::inplace_merge(rows, rows.begin() + searched);
+    return rows;
+  }
+
+  // The index is empty if the file has none, or one for another type of sequence.
+  SequenceIndex Sequences(const SetFormat& format) const {
+    if (!file_.HasFooter(SequenceIndex::kFooterKey)) return {};
+    SequenceIndex index = SequenceIndex::Parse(file_.Footer(SequenceIndex::kFooterKey));
+    return index.type == format.SequenceType() ? index : SequenceIndex();
+  }
+
+ private:
+  // Each entry of the key index starts a stride. Both lists ascend.
+  struct Strides {
+    std::vector<int64_t> whole;    // All keys of these are wanted, so none need be read.
+    std::vector<int64_t> partial;  // These may hold a wanted key.
+  };
+
+  Strides StridesOf(const KeyIndex& index, std::span<const Interval> intervals) const {
+    CheckIndex(std::ssize(index.keys) - 1 <= (file_.rows() - 1) / index.stride);
+    Strides strides;
+    int64_t next = 0;
+    const int64_t count = std::ssize(index.keys);
+    for (const Interval& interval : intervals) {
+      while (next + 1 < count && fold::CompareKeys(index.keys[next + 1], interval.first) < 0) ++next;
+      for (; next < count && !interval.EndsBy(index.keys[next]); ++next) {
+        const bool is_whole =
+            next + 1 < count && interval.first <= index.keys[next] && !interval.EndsBy(index.keys[next + 1]);
+        (is_whole ? strides.whole : strides.partial).push_back(next);
+      }
+    }
+    return strides;
+  }
+
+  std::vector<uint32_t> Search(const KeyedColumns& key_columns, int64_t stride_rows,
+                               std::span<const int64_t> strides, std::span<const Interval> intervals) const {
+    const size_t strides_at_once = std::max<int64_t>(1, kKeysAtOnce / stride_rows);
     std::vector<uint32_t> rows;
     for (size_t first = 0; first < strides.size(); first += strides_at_once) {
       std::vector<RowRange> ranges;
-      for (size_t i = first; i < std::min(strides.size(), first + strides_at_once); ++i) {
-        Extend(ranges, {strides[i] * index.stride, std::min((strides[i] + 1) * index.stride, file_.rows())});
-      }
-      const fold::SortKeys keys(Read(key_columns, ranges)->columns());
+      for (size_t i = first; i < std::min(strides.size(), first + strides_at_once); ++i)
+        Extend(ranges, {strides[i] * stride_rows, std::min((strides[i] + 1) * stride_rows, file_.rows())});
+      fold::KeySearch keys(Read(key_columns, ranges)->columns());
       for (int32_t at = 0; !intervals.empty(); intervals = intervals.subspan(1)) {
-        for (at = keys.LowerBound(intervals.front().first, at);
-             at < keys.size() && !intervals.front().EndsBy(keys[at]); ++at) {
+        const Interval& interval = intervals.front();
+        at = keys.LowerBound(interval.first, at);
+        const int32_t end = !interval.is_bounded     ? keys.size()
+                            : interval.includes_last ? keys.UpperBound(interval.last, at)
+                                                     : keys.LowerBound(interval.last, at);
+        for (; at < end; ++at)
           rows.push_back(
-              static_cast<uint32_t>(strides[first + at / index.stride] * index.stride + at % index.stride));
-        }
+              static_cast<uint32_t>(strides[first + at / stride_rows] * stride_rows + at % stride_rows));
         if (at == keys.size()) break;  // The interval may go on in the next stretch.
       }
     }
     return rows;
-  }
-
- private:
-  // Returns the strides that may hold a key of `intervals`, ascending. Each index entry starts a stride.
-  static std::vector<int64_t> StridesOf(const KeyIndex& index, std::span<const Interval> intervals) {
-    std::vector<int64_t> strides;
-    int64_t next = 0;
-    const int64_t count = std::ssize(index.keys);
-    for (const Interval& interval : intervals) {
-      while (next + 1 < count && index.keys[next + 1] < interval.first) ++next;
-      while (next < count && !interval.EndsBy(index.keys[next])) strides.push_back(next++);
-    }
-    return strides;
   }
 
   delta::SparseFile file_;
@@ -182,6 +219,25 @@ BatchPtr KeyedReader::Read(const KeyedColumns& columns, std::span<const RowAddre
     WithFile(file, [&](const OpenFile& open) { batches.push_back(open.Read(columns, ranges)); });
   }
   return Concatenate(columns.folded, batches);
+}
+
+std::vector<SequenceStretch> KeyedReader::Stretches(std::span<const RowAddress> addresses) const {
+  std::vector<SequenceStretch> stretches;
+  while (!addresses.empty()) {
+    const uint32_t file = addresses.front().file;
+    SequenceIndex index;
+    WithFile(file, [&](const OpenFile& open) { index = open.Sequences(format_); });
+    while (!addresses.empty() && addresses.front().file == file) {
+      const int64_t stride = addresses.front().row / index.stride;
+      const bool is_indexed = stride < std::ssize(index.bounds);
+      const auto end = std::ranges::partition_point(addresses, [&](RowAddress address) {
+        return address.file == file && (!is_indexed || address.row / index.stride == stride);
+      });
+      stretches.push_back({{addresses.begin(), end}, is_indexed ? index.bounds[stride] : std::nullopt});
+      addresses = {end, addresses.end()};
+    }
+  }
+  return stretches;
 }
 
 std::vector<KeySample> KeyedReader::Samples() const {

@@ -9,6 +9,8 @@
 
 #include "lakefold/base/stream.h"
 #include "lakefold/delta/protocol/row_set.h"
+#include "lakefold/fold/order/sort_keys.h"
+#include "lakefold/keyed/file_index.h"
 #include "lakefold/keyed/key_range.h"
 #include "lakefold/keyed/keyed_file.h"
 
@@ -18,6 +20,13 @@ namespace lakefold {
 struct RowAddress {
   uint32_t file = 0;
   uint32_t row = 0;
+};
+
+// Holds neighbouring records of one file, and the bounds of their sequence values if the file's index has
+// them.
+struct SequenceStretch {
+  std::span<const RowAddress> addresses;
+  std::optional<SequenceBounds> bounds;
 };
 
 // This column holds the bits of a RowAddress.
@@ -45,6 +54,9 @@ class KeyedReader {
     return Read(format_.columns.Only(columns), addresses);
   }
 
+  // Cuts a result of Find() into stretches, without reading a record.
+  std::vector<SequenceStretch> Stretches(std::span<const RowAddress> addresses) const;
+
   std::vector<KeySample> Samples() const;
   // Reads every live record, file by file. Unlike the other methods, it accepts files without a KeyOrder.
   Stream Scan(bool with_addresses = false) const;
@@ -55,7 +67,7 @@ class KeyedReader {
   // Covers the keys from `first` to `last`, or all from `first` on if it is not bounded.
   struct Interval {
     bool EndsBy(std::string_view key) const {
-      return is_bounded && (includes_last ? last < key : last <= key);
+      return is_bounded && fold::CompareKeys(last, key) < (includes_last ? 0 : 1);
     }
 
     std::string_view first;

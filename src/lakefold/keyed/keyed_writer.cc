@@ -52,6 +52,7 @@ void KeyedWriter::Write(const BatchPtr& records) {
   bytes_ += SizeInBytes(*records);
   if (!writer_) Open(1 + bytes_ / count);
 
+  const size_t first_stride = index_.keys.size();
   std::vector<int32_t> sampled;
   for (int64_t row = std::ssize(index_.keys) * index_.stride - rows_; row < count; row += index_.stride) {
     sampled.push_back(static_cast<int32_t>(row));
@@ -60,16 +61,40 @@ void KeyedWriter::Write(const BatchPtr& records) {
   const fold::SortKeys keys(Take(Unwrap(records->SelectColumns(format_.keys)), sampled)->columns());
   for (int32_t i = 0; i + 1 < keys.size(); ++i) index_.keys.emplace_back(keys[i]);
   order_.last_key = keys[keys.size() - 1];
+  if (format_.sequence) IndexSequences(*records, first_stride);
 
   writer_->Write(format_.columns.ToFile(records));
   rows_ += count;
+}
+
+// A stride holds a single key if the next starts with the same. One that spans two writes is left out.
+void KeyedWriter::IndexSequences(const arrow::RecordBatch& records, size_t first_stride) {
+  for (size_t stride = first_stride; stride + 1 < index_.keys.size(); ++stride) {
+    if (index_.keys[stride] != index_.keys[stride + 1]) continue;
+    const int64_t first_row = static_cast<int64_t>(stride) * index_.stride - rows_;
+    const fold::SortKeys values(*records.column(*format_.sequence)->Slice(first_row, index_.stride));
+    std::string_view least = values[0];
+    std::string_view greatest = least;
+    for (int32_t row = 1; row < values.size(); ++row) {
+      least = std::min(least, values[row]);
+      greatest = std::max(greatest, values[row]);
+    }
+    sequences_.bounds.resize(stride);
+    sequences_.bounds.emplace_back(SequenceBounds{std::string(least), std::string(greatest)});
+  }
 }
 
 std::optional<KeyedFile> KeyedWriter::Close() {
   if (!writer_) return std::nullopt;
   order_.first_key = index_.keys.front();
   order_.row_bytes = 1 + bytes_ / rows_;
-  KeyedFile keyed{writer_->Close({{std::string(delta::kKeyIndexFooterKey), index_.Format()}}), order_};
+  delta::StringMap footer = {{std::string(delta::kKeyIndexFooterKey), index_.Format()}};
+  if (!sequences_.bounds.empty()) {
+    sequences_.stride = index_.stride;
+    sequences_.type = format_.SequenceType();
+    footer.emplace(SequenceIndex::kFooterKey, sequences_.Format());
+  }
+  KeyedFile keyed{writer_->Close(footer), order_};
   keyed.file.num_records = rows_;
   return keyed;
 }

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "lakefold/base/io/context.h"
+#include "lakefold/keyed/file_index.h"
 #include "lakefold/keyed/keyed_file.h"
 
 namespace lakefold::delta {
@@ -30,12 +31,14 @@ class KeyedWriter {
 
  private:
   void Open(int64_t row_bytes);
+  void IndexSequences(const arrow::RecordBatch& records, size_t first_stride);
 
   const Context& context_;
   const SetFormat& format_;
   const int number_;
   std::unique_ptr<delta::DataFileWriter> writer_;
   KeyIndex index_;
+  SequenceIndex sequences_;
   KeyOrder order_;
   int64_t rows_ = 0;
   int64_t bytes_ = 0;

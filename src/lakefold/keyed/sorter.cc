@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "lakefold/base/batch_sizes.h"
+#include "lakefold/fold/order/key_search.h"
 #include "lakefold/fold/order/sort_keys.h"
 
 namespace lakefold {
@@ -66,7 +67,8 @@ bool Sorter::FillMemory(const Stream& input) {
 }
 
 void Sorter::Spill() {
-  if (!spill_file_) spill_file_ = std::make_unique<SpillFile>(context_.spill_folder, schema_, /*packs=*/true);
+  if (!spill_file_)
+    spill_file_ = std::make_unique<SpillFile>(context_.spill_folder, schema_, Packing::kCompressed);
   const Runs in_memory = Runs(runs_).subspan(spilled_runs_);
   const std::vector<KeyPart> parts = CutIntoParts(SamplesOf(in_memory), sizes_, context_.threads);
   std::vector<std::vector<Block>> blocks(parts.size());
@@ -138,7 +140,9 @@ void Sorter::ReadRun(const Run& run, const KeyRange& range, std::vector<BatchPtr
 
   // Only the first and last blocks can hold keys outside the range.
   const auto rows_before = [&](const BatchPtr& block, std::string_view key) {
-    return fold::SortKeys(*block, key_columns_).LowerBound(key);
+    arrow::ArrayVector keys;
+    for (const int column : key_columns_) keys.push_back(block->column(column));
+    return fold::KeySearch(std::move(keys)).LowerBound(key, 0);
   };
   const auto read = [&](const Block& block) {
     return run.rows ? run.rows->Slice(block.first_row, block.rows) : spill_file_->Read(block.location);

@@ -105,6 +105,17 @@ std::shared_ptr<SlotMember> SlotLedger::MemberFor(StreamIdentity stream, std::st
                                   takes_over);
 }
 
+void SlotLedger::NoteCommitted(const std::string& slot,
+                               const std::map<TableName, const Position*>& by_table) {
+  const std::lock_guard lock(mutex_);
+  for (auto& [path, entry] : entries_[slot]) {
+    if (!entry.position || entry.note->stream.flow != kMirrorFlow) continue;
+    const auto found = by_table.find(entry.note->stream.table);
+    if (found != by_table.end() && PostgresPlace(*found->second)->lsn > PostgresPlace(*entry.position)->lsn)
+      entry.position = entry.committed = *found->second;
+  }
+}
+
 std::map<std::string, SlotLedger::Entry>& SlotLedger::EntriesOf(const std::string& slot) {
   std::map<std::string, Entry> known = std::exchange(entries_[slot], {});
   std::map<std::string, Entry>& entries = entries_[slot];

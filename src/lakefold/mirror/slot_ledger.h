@@ -24,6 +24,9 @@ class SlotLedger {
   std::shared_ptr<SlotMember> MemberFor(StreamIdentity stream, std::string fellowship, std::string label,
                                         bool takes_over);
 
+  // Tells the ledger what a mirror's tables have committed on `slot`, which spares it reading their logs.
+  void NoteCommitted(const std::string& slot, const std::map<TableName, const Position*>& by_table);
+
  private:
   class Member;
 

@@ -152,7 +152,6 @@ OpenedInput InputOpener::Open(const Input& input, const std::optional<StreamStar
       throw Error(kUnsupported,
                   fmt::format("{} cannot be read as a stream", input.reference.name.ToString()));
     if (input.kind == Input::Kind::kFileList) return OpenFileList(input);
-    if (input.kind == Input::Kind::kQuarantine) return OpenQuarantine(input);
     if (input.kind == Input::Kind::kCuts) return OpenListing(ListCuts(workspace_));
     if (input.kind == Input::Kind::kLastVersion || input.kind == Input::Kind::kCurrentVersion) {
       if (!input.version)
@@ -160,7 +159,7 @@ OpenedInput InputOpener::Open(const Input& input, const std::optional<StreamStar
                     "only the queries of a snapshot flow itself can ask for its versions");
       return {SourceOfRows(input.version)};
     }
-    return input.kind == Input::Kind::kEventLog ? OpenEventLog(input) : OpenHiddenEvents(input);
+    return input.kind == Input::Kind::kEventLog ? OpenEventLog(input) : OpenHiddenState(input);
   }
   return OpenDeltaTable(input, start);
 }
@@ -254,25 +253,20 @@ delta::Snapshot InputOpener::Newest(const Input& input) {
       .Help("add it to the tables to refresh");
 }
 
-OpenedInput InputOpener::OpenHiddenEvents(const Input& input) {
+OpenedInput InputOpener::OpenHiddenState(const Input& input) {
   const std::string version = VersionOf(Newest(input));
   const auto table =
       std::make_shared<const Table>(context_, TableDefinition{input.Label(input.names), PathOf(input)});
+  if (input.kind == Input::Kind::kQuarantine) {
+    const auto scan = [table] { return ScanQuarantine(*table); };
+    return {std::make_unique<FixedSource>(scan().schema, scan), version};
+  }
   const SchemaPtr schema = HiddenEventsSchema(*table);
   if (!schema) {
     throw Error(kTableNotFound, fmt::format("`{}` is not an AUTO CDC target, so it has no hidden events",
                                             table->definition().name));
   }
   return {std::make_unique<FixedSource>(schema, [table] { return ScanHiddenEvents(*table); }), version};
-}
-
-OpenedInput InputOpener::OpenQuarantine(const Input& input) {
-  const std::string version = VersionOf(Newest(input));
-  const auto table =
-      std::make_shared<const Table>(context_, TableDefinition{input.Label(input.names), PathOf(input)});
-  return {std::make_unique<FixedSource>(ScanQuarantine(*table).schema,
-                                        [table] { return ScanQuarantine(*table); }),
-          version};
 }
 
 OpenedInput InputOpener::OpenEventLog(const Input& input) {

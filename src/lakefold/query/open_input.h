@@ -72,8 +72,8 @@ class InputOpener {
   int64_t VisibleVersion(const Input& input, const delta::Snapshot& newest,
                          const std::optional<StreamStart>& start);
   OpenedInput OpenDeltaTable(const Input& input, const std::optional<StreamStart>& start);
-  OpenedInput OpenHiddenEvents(const Input& input);
-  OpenedInput OpenQuarantine(const Input& input);
+  // Opens a table's quarantine or its hidden events.
+  OpenedInput OpenHiddenState(const Input& input);
   OpenedInput OpenEventLog(const Input& input);
   OpenedInput OpenFileList(const Input& input) const;
 

@@ -17,7 +17,7 @@ bool NeedsInStepNote(const Dataset& dataset) {
   return std::ranges::any_of(dataset.flows, [](const Flow& flow) {
     return std::ranges::any_of(flow.Leaves(), [&](const Input* input) {
       if (input->stream) return input->function && input->function->database;
-      return !flow.once && !flow.source.ReadsStream() &&
+      return !flow.once && !flow.LooksUp(*input) &&
              (flow.is_snapshot() || input->kind == Input::Kind::kFiles);
     });
   });

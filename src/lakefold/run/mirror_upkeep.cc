@@ -4,6 +4,7 @@
 
 #include "lakefold/catalog/errors.h"
 #include "lakefold/connect/postgres/postgres_source.h"
+#include "lakefold/run/pacing.h"
 #include "lakefold/run/update/flow_sources.h"
 
 namespace lakefold {
@@ -13,13 +14,6 @@ namespace {
 constexpr int64_t kMostLogForFailedTable = int64_t{4} << 30;
 // A round may find work that it leaves to the next.
 constexpr int kRoundsBeforeQuiet = 2;
-
-std::string ActivityOf(SourceDatabase& database) try {
-  return database.Activity();
-} catch (const Error& error) {
-  if (error.code() == kInternal) throw;
-  return "";
-}
 
 void AbandonIfFarBehind(Update& update, const Dataset& dataset, const Position& committed) {
   const std::optional<Position> abandoned = dataset.followed->database->Abandoned(
@@ -52,22 +46,27 @@ void AskForResync(Update& update, const std::vector<std::string>& texts) {
 
 void ReleaseLogsOfMirrors(Update& update, std::span<const Job> jobs) try {
   std::map<std::string, const Dataset*> by_slot;
+  std::map<std::string, std::map<TableName, const Position*>> positions;  // By slot.
   std::vector<const Dataset*> failed;
   for (const Job& job : jobs) {
     const std::optional<Position>& committed = update.StateOf(*job.dataset).committed_position;
     const std::optional<SlotPlace> place =
         committed && job.dataset->followed->database ? PostgresPlace(*committed) : std::nullopt;
     if (place && job.is_down) failed.push_back(job.dataset);
-    if (place && !job.is_down) by_slot.emplace(place->slot, job.dataset);
+    if (!place || job.is_down) continue;
+    by_slot.emplace(place->slot, job.dataset);
+    positions[place->slot][job.dataset->name] = &*committed;
   }
   update.idle.Store();
   if (by_slot.empty()) return;
   for (const Dataset* dataset : failed)
     AbandonIfFarBehind(update, *dataset, *update.StateOf(*dataset).committed_position);
   update.idle.Store();
-  for (const auto& [slot, dataset] : by_slot)
+  for (const auto& [slot, dataset] : by_slot) {
+    update.slots.NoteCommitted(slot, positions[slot]);
     dataset->followed->database->ReleaseLog(*update.StateOf(*dataset).committed_position,
                                             SlotMemberFor(update, *dataset, kMirrorFlow, 0));
+  }
 } catch (const Error& error) {
   if (error.code() == kInternal) throw;
   update.listener.Warn(error.While("releasing the database's log")
@@ -85,7 +84,7 @@ bool MirrorWatch::Look(SourceSurvey& survey, std::span<Job> jobs) {
     SourceDatabase* const database = members.front()->dataset->followed->database.get();
     if (database != nullptr && std::ranges::none_of(members, &Job::is_down)) {
       Seen& seen = seen_[database];
-      const std::string activity = ActivityOf(*database);
+      const std::string activity = ActivityOrNothing([&] { return database->Activity(); });
       seen = {activity, !activity.empty() && activity == seen.activity
                             ? std::min(seen.rounds, kRoundsBeforeQuiet) + 1
                             : 1};

@@ -5,6 +5,7 @@
 
 #include "lakefold/connect/database/database.h"
 #include "lakefold/connect/functions/table_functions.h"
+#include "lakefold/query/open_input.h"
 
 namespace lakefold {
 namespace {
@@ -20,7 +21,7 @@ bool MayHurry(const Dataset& dataset) {
   const auto reads_whole_files = [](const Flow& flow) {
     return !flow.once && std::ranges::any_of(flow.Leaves(), [&](const Input* input) {
       return input->kind == Input::Kind::kFiles &&
-             (flow.is_snapshot() || (!input->stream && !flow.source.ReadsStream()));
+             (flow.is_snapshot() || (!input->stream && !flow.LooksUp(*input)));
     });
   };
   return !dataset.trigger_interval_us && std::ranges::none_of(dataset.flows, reads_whole_files);
@@ -41,6 +42,11 @@ ActivityProbe ProbeOf(const Context& context, const TableFunction& function, con
 
 }  // namespace
 
+std::string ActivityOrNothing(const ActivityProbe& probe) try { return probe(); } catch (const Error& error) {
+  if (error.code() == kInternal) throw;
+  return "";
+}
+
 Pacing::Pacing(const Workspace& workspace, const RunPlan& plan, std::vector<Job>& jobs)
     : workspace_(workspace), jobs_(jobs), teams_(plan.groups.size()) {
   for (size_t job = 0; job < jobs.size(); ++job) {
@@ -56,7 +62,7 @@ Pacing::Pacing(const Workspace& workspace, const RunPlan& plan, std::vector<Job>
     for (const Job* job : members) {
       for (const Flow& flow : job->dataset->flows) {
         for (const Input* input : flow.once ? std::vector<const Input*>() : flow.Leaves()) {
-          if (input->stream || !flow.source.ReadsStream()) Watch(team, *job->dataset, *input);
+          if (!flow.LooksUp(*input)) Watch(team, *job->dataset, *input);
         }
       }
     }
@@ -66,19 +72,17 @@ Pacing::Pacing(const Workspace& workspace, const RunPlan& plan, std::vector<Job>
 // A faulty input is left to its flow, which reports it.
 void Pacing::Watch(size_t number, const Dataset& dataset, const Input& input) try {
   Team& team = teams_[number];
-  const auto resolve = [&workspace = workspace_, span = input.reference.span](std::string_view path) {
-    return workspace.LocalPath(path, span);
-  };
   if (input.dataset != &dataset && team_of_.contains(input.dataset)) {
     teams_[team_of_[input.dataset]].readers.insert(number);
   } else if (input.stream && input.function && (input.function->probe || input.function->database)) {
-    const FunctionCall call{input.reference.arguments, input.options, resolve};
-    ProbedServer& server = servers_[std::string(input.function->name) + input.function->shared_source(call)];
+    const FunctionCall call = InputOpener(workspace_).CallOf(input);
+    ProbedServer& server = servers_[input.function->SharedSourceOf(call)];
     if (!server.probe) server.probe = ProbeOf(workspace_.context, *input.function, call);
     server.teams.insert(number);
     team.reads_server = true;
   } else if (input.kind == Input::Kind::kFiles || input.kind == Input::Kind::kTable) {
-    const std::string path = input.name ? workspace_.catalog.TablePath(*input.name) : resolve(input.path);
+    const std::string path = input.name ? workspace_.catalog.TablePath(*input.name)
+                                        : workspace_.LocalPath(input.path, input.reference.span);
     const std::string folder =
         input.kind == Input::Kind::kTable ? JoinPath(path, "_delta_log") : FolderOfArrivals(path);
     team.folders.insert(folder);
@@ -108,12 +112,7 @@ void Pacing::NoticeInput() {
   if (SteadyTimeUs() < next_look_us()) return;
   for (auto& [name, server] : servers_) {
     if (std::ranges::none_of(server.teams, [&](size_t team) { return IsRested(teams_[team]); })) continue;
-    std::string activity;
-    try {
-      activity = server.probe();
-    } catch (const Error& error) {
-      if (error.code() == kInternal) throw;
-    }
+    const std::string activity = ActivityOrNothing(server.probe);
     if (std::exchange(server.activity, activity) == activity && !activity.empty()) continue;
     for (const size_t team : server.teams) Stir(teams_[team]);
   }

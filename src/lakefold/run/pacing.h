@@ -13,6 +13,9 @@
 
 namespace lakefold {
 
+// Returns the probe's answer, or an empty text if its server gives none.
+std::string ActivityOrNothing(const ActivityProbe& probe);
+
 // Decides when the tables of a continuous run that have no trigger interval are due. A table is due as soon
 // as input is noticed, but *rests* for a second after a commit, so that steady input makes batches. Input
 // that goes unnoticed is found by the look that each job takes anyway.

@@ -32,8 +32,7 @@ std::optional<std::string> SharedSourceOf(const Workspace& workspace, const Inpu
   if (input.stream && input.kind == Input::Kind::kFiles)
     return FolderAt(workspace, input.path, input.reference.span);
   if (!input.stream || !input.function || !input.function->shared_source) return std::nullopt;
-  return std::string(input.function->name) +
-         input.function->shared_source({input.reference.arguments, input.options});
+  return input.function->SharedSourceOf({input.reference.arguments, input.options});
 } catch (const Error&) {
   return std::nullopt;
 }

@@ -119,9 +119,7 @@ bool DeleteRetainedRows(Table& table, const DeletedRows& deleted) {
         reaches_all &= DeleteFromFile(folder, file, stored, columns->second, deleted);
     }
   };
-  EditStateFiles(
-      table, [](const std::string& flow) { return JoinPath(kRetainedFolder, flow); }, &FlowProgress::retained,
-      delete_rows);
+  EditStateFiles(table, RetainedFolderOf, &FlowProgress::retained, delete_rows);
   return reaches_all;
 }
 

@@ -64,6 +64,8 @@ void from_json(const nlohmann::json& json, FlowProgress& progress) {
   if (json.contains("lineage")) progress.lineage = json["lineage"].get<std::vector<InputLineage>>();
 }
 
+std::string RetainedFolderOf(const std::string& flow) { return JoinPath(kRetainedFolder, flow); }
+
 std::vector<std::string> FlowProgress::RowFiles(const std::string& flow) const {
   std::vector<std::string> paths;
   const auto add = [&](std::string_view folder, const RetainedFiles& by_input) {
@@ -71,8 +73,8 @@ std::vector<std::string> FlowProgress::RowFiles(const std::string& flow) const {
       for (const std::string& file : files) paths.push_back(JoinPath(folder, file));
     }
   };
-  add(JoinPath(kRetainedFolder, flow), retained);
-  add(JoinPath(kRetainedFolder, flow), quarantined);
+  add(RetainedFolderOf(flow), retained);
+  add(RetainedFolderOf(flow), quarantined);
   add(kSumsFolder, sums);
   return paths;
 }

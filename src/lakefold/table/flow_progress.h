@@ -26,6 +26,8 @@ struct SourceProgress {
 
 // This folder of a table has a subfolder for each flow, with the input rows that a stateful query retains.
 inline constexpr std::string_view kRetainedFolder = "_stream_state";
+// Returns a flow's subfolder of kRetainedFolder, from the table's root.
+std::string RetainedFolderOf(const std::string& flow);
 // This folder of a table has the partial sums of the one flow that replaces its rows.
 inline constexpr std::string_view kSumsFolder = "_view_state";
 // Parquet files by the input whose rows they hold, oldest first.

@@ -23,7 +23,7 @@ struct QuarantineFile {
 std::vector<QuarantineFile> OpenQuarantine(const TableState& table) {
   std::vector<QuarantineFile> files;
   for (const auto& [key, progress] : table.manifest().flows) {
-    const std::string folder = JoinPath(JoinPath(table.definition().path, kRetainedFolder), key);
+    const std::string folder = JoinPath(table.definition().path, RetainedFolderOf(key));
     for (const auto& [stream, names] : progress.quarantined) {
       for (const std::string& name : names)
         files.push_back({progress.name.empty() ? key : progress.name,

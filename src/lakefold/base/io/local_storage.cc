@@ -1,4 +1,4 @@
-#include <arrow/io/file.h>
+#include <arrow/io/interfaces.h>
 #include <dirent.h>
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -17,6 +17,7 @@
 
 #include "lakefold/base/arrow.h"
 #include "lakefold/base/error.h"
+#include "lakefold/base/io/local_input.h"
 #include "lakefold/base/io/storage.h"
 #include "lakefold/base/threads/thread_pool.h"
 #include "lakefold/base/uuid.h"
@@ -133,7 +134,7 @@ class LocalStorage final : public Storage {
   std::shared_ptr<arrow::io::RandomAccessFile> Open(const std::string& path) override {
     const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
     if (descriptor < 0) throw SystemError("read", path);
-    return Unwrap(arrow::io::ReadableFile::Open(descriptor));
+    return OpenLocalInput(descriptor);
   }
 
   std::optional<FileInfo> Stat(const std::string& path) override {

@@ -1,13 +1,11 @@
 #pragma once
 
-#include <arrow/util/type_fwd.h>
-
 #include <atomic>
 #include <cstdint>
-#include <memory>
 #include <string>
 
 #include "lakefold/base/arrow.h"
+#include "lakefold/base/io/packed_batch.h"
 
 namespace lakefold {
 
@@ -18,11 +16,10 @@ class SpillFile {
   struct Location {
     int64_t offset = 0;
     int64_t length = 0;
-    int64_t unpacked_length = 0;
   };
 
-  // If it `packs`, the batches are compressed, which suits a file that may outgrow the page cache.
-  SpillFile(std::string folder, SchemaPtr schema, bool packs = false);
+  // Compression suits a file that may outgrow the page cache.
+  SpillFile(std::string folder, SchemaPtr schema, Packing packing = Packing::kPlain);
   ~SpillFile();
   SpillFile(const SpillFile&) = delete;
   SpillFile& operator=(const SpillFile&) = delete;
@@ -40,7 +37,7 @@ class SpillFile {
 
   std::string folder_;
   SchemaPtr schema_;
-  std::shared_ptr<arrow::util::Codec> codec_;  // It is null unless the file packs.
+  Packing packing_;
   int descriptor_ = -1;
   std::atomic<int64_t> size_ = 0;
 };

@@ -38,8 +38,6 @@ constexpr std::array<std::string_view, 8> kKindNames{"streaming table",
                                                      "sink"};
 
 const OutcomeWords& WordsFor(UpdateStatus outcome) { return kOutcomeWords.at(static_cast<size_t>(outcome)); }
-double Seconds(int64_t microseconds) { return static_cast<double>(microseconds) / 1e6; }
-
 using Phrases = std::vector<std::string>;
 
 // Describes the counts that are not zero. Only the first names the noun: "3 rows added, 1 deleted".

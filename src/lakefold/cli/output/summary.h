@@ -9,6 +9,8 @@
 
 namespace lakefold::cli {
 
+inline double Seconds(int64_t microseconds) { return static_cast<double>(microseconds) / 1e6; }
+
 // Returns the name under which a kind is shown, such as "SCD 2".
 std::string_view KindName(UpdateKind kind);
 

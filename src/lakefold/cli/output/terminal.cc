@@ -14,6 +14,7 @@
 #include "lakefold/base/error.h"
 #include "lakefold/base/io/context.h"
 #include "lakefold/base/time_text.h"
+#include "lakefold/sql/values/strings.h"
 
 namespace lakefold::cli {
 namespace {
@@ -28,10 +29,8 @@ std::string Stamped(std::string text) {
   if (log_form != LogForm::kText) return text;
   const std::string time = LogTime(SystemTimeUs());
   std::string stamped;
-  for (size_t begin = 0, end = 0; begin < text.size(); begin = end + 1) {
-    end = std::min(text.find('\n', begin), text.size());
-    if (end > begin)
-      stamped += fmt::format("{} {}\n", time, std::string_view(text).substr(begin, end - begin));
+  for (const std::string_view line : sql::Split(text, "\n")) {
+    if (!line.empty()) stamped += fmt::format("{} {}\n", time, line);
   }
   return stamped;
 }

@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 
+#include "lakefold/cli/output/summary.h"
 #include "lakefold/sql/values/strings.h"
 
 namespace lakefold::cli {
@@ -43,8 +44,6 @@ class Exposition {
   std::string_view type_;
   std::map<std::string, std::string> by_name_;
 };
-
-double InSeconds(int64_t microseconds) { return static_cast<double>(microseconds) / 1e6; }
 
 }  // namespace
 
@@ -93,8 +92,7 @@ std::string Monitor::CounterLines() {
   Exposition counters("counter");
   for (const auto& [table, totals] : totals_) {
     counters.Add("batches_total", "Batches committed.", {{"table", table}}, totals.batches);
-    counters.Add("busy_seconds_total", "Time spent on updates.", {{"table", table}},
-                 InSeconds(totals.busy_us));
+    counters.Add("busy_seconds_total", "Time spent on updates.", {{"table", table}}, Seconds(totals.busy_us));
     for (const auto& [change, rows] : {std::pair("inserted", totals.counts.inserted_rows),
                                        {"updated", totals.counts.updated_rows},
                                        {"deleted", totals.counts.deleted_rows}})
@@ -120,9 +118,9 @@ std::string Monitor::GaugeLines() {
     add("waiting_messages", "Messages that wait.", table.waiting.messages);
     add("waiting_commits", "Commits of other tables that wait.", table.waiting.commits);
     add("waiting_log_bytes", "Bytes of a database's log that wait.", table.waiting.log_bytes);
-    if (table.lag_us) add("lag_seconds", "Age of the oldest input that waits.", InSeconds(*table.lag_us));
+    if (table.lag_us) add("lag_seconds", "Age of the oldest input that waits.", Seconds(*table.lag_us));
     if (table.committed_us)
-      add("last_commit_timestamp_seconds", "Time of the last commit.", InSeconds(*table.committed_us));
+      add("last_commit_timestamp_seconds", "Time of the last commit.", Seconds(*table.committed_us));
   }
   for (const auto& [slot, bytes] : status_.held_log_bytes)
     gauges.Add("slot_held_bytes", "Log that a server keeps for a replication slot.", {{"slot", slot}}, bytes);

@@ -241,12 +241,13 @@ class TableSource final : public Source {
     return Error(kSourceChanged,
                  fmt::format("version {}{} changed or deleted rows, and a stream takes only appends", version,
                              operation.empty() ? "" : " (" + operation + ")"))
+        .Note("a stream's options go in WITH (...) in SQL, and in .option() in Python")
         .Help(operation == delta::kRestoreOperation
                   ? "RESTORE the flow's target too, to before it read what was undone"
-                  : "run a full refresh of the flow's target; or add WITH (skipChangeCommits) to pass over "
-                    "such commits "
-                    "and the rows that they add, and correct the target by hand; or add WITH (readChangeFeed "
-                    "= true) to read them as changes");
+                  : "read them as changes with the option readChangeFeed = true; or pass over such commits "
+                    "and the rows that they add with the option skipChangeCommits, and correct the target by "
+                    "hand; or start the target again with --full-refresh, which needs --discard-history if "
+                    "it has rows that the source now lacks");
   }
 
   // `files` serve only to estimate the number of rows, for `fraction_read`.

@@ -19,6 +19,11 @@ namespace lakefold {
 
 // A TableFunction describes a source in another system, such as read_kafka.
 struct TableFunction {
+  // Gives `shared_source` in a form that differs between functions.
+  std::string SharedSourceOf(const FunctionCall& call) const {
+    return std::string(name) + shared_source(call);
+  }
+
   std::string_view name;
   std::string_view usage;  // As in "read_kafka(name => value, ...)".
   size_t least_arguments = 0;

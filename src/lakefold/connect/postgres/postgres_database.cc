@@ -119,7 +119,9 @@ class PostgresDatabase final : public SourceDatabase {
            session.Query(fmt::format("SELECT pubname FROM pg_publication p JOIN pg_publication_rel ON "
                                      "prpubid = p.oid WHERE prrelid = {}",
                                      table.oid))) {
-        if (IsNamedByLakefold(row[0])) Publication(session, table, row[0], true).SpareWriters(false);
+        if (IsNamedByLakefold(row[0]))
+          Publication(session, table, DescribeReplicaIdentity(session, table), row[0], true)
+              .SpareWriters(false);
       }
     });
   }
@@ -212,7 +214,7 @@ class PostgresDatabase final : public SourceDatabase {
 
   Publication PublicationOf(Connection& session, const TableDescription& table) const {
     const std::string name = publication_.value_or(PublicationName(table.name));
-    return {session, table, name, IsNamedByLakefold(name)};
+    return {session, table, DescribeReplicaIdentity(session, table), name, IsNamedByLakefold(name)};
   }
 
   const Address address_;

@@ -43,8 +43,8 @@ std::string PublicationName(const std::string& table) {
   return fmt::format("lakefold_{}_{}", readable, Digest(table));
 }
 
-Publication::Publication(Connection& connection, const TableDescription& table, std::string name,
-                         bool is_named_by_lakefold)
+Publication::Publication(Connection& connection, const TableDescription& table, ReplicaIdentity identity,
+                         std::string name, bool is_named_by_lakefold)
     : connection_(connection),
       table_oid_(table.oid),
       table_name_(table.name),
@@ -53,7 +53,7 @@ Publication::Publication(Connection& connection, const TableDescription& table, 
       name_(std::move(name)),
       is_named_by_lakefold_(is_named_by_lakefold),
       has_generated_option_(connection.server_version() >= kVersionWithGeneratedColumns),
-      identity_(DescribeReplicaIdentity(connection, table)) {}
+      identity_(std::move(identity)) {}
 
 std::optional<Publication::State> Publication::Look() const {
   const std::vector<Connection::Row> rows =

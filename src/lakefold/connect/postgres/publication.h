@@ -15,8 +15,8 @@ std::string PublicationName(const std::string& table);
 class Publication {
  public:
   // `is_named_by_lakefold` says that the user did not choose `name`. The connection must outlive this object.
-  Publication(Connection& connection, const TableDescription& table, std::string name,
-              bool is_named_by_lakefold);
+  Publication(Connection& connection, const TableDescription& table, ReplicaIdentity identity,
+              std::string name, bool is_named_by_lakefold);
 
   // Mends a publication of lakefold's under which the table's updates fail, or else takes the table out of
   // it. Throws if the table cannot be published as it is. If `is_plan`, the server is left unchanged.

@@ -25,6 +25,17 @@ UnloggedDeletes ReadUnloggedDeletes(OptionReader& options, Recopy recopy) {
   return recopy == Recopy::kWhenNeeded ? chosen : UnloggedDeletes::kTruncate;
 }
 
+struct CatalogEntry {
+  TableDescription table;
+  ReplicaIdentity identity;
+};
+
+// Gives a table's object id or 0, whether it has partitions, and a text that tells this run of this database
+// from any other.
+constexpr std::string_view kFindTableQuery = R"(
+  SELECT coalesce(to_regclass({0})::oid, 0), (SELECT relkind = 'p' FROM pg_class WHERE oid = to_regclass({0})),
+         concat_ws('/', pg_postmaster_start_time(), (SELECT oid FROM pg_database WHERE datname = current_database())))";
+
 class TableChanges final : public OpenedTable {
  public:
   TableChanges(const Context& context, const std::string& name, OptionReader& options,
@@ -41,12 +52,12 @@ class TableChanges final : public OpenedTable {
         unlogged_deletes_(ReadUnloggedDeletes(options, start.recopy)) {
     const bool is_standby = IsStandby(*session_);
     if (is_standby) CheckStandbySettings(*session_);
-    TableDescription table =
+    auto [table, identity] =
         DescribeStamped(name, start.position ? Offset::Of(*start.position).transactions : "");
     offset_ = start.position ? Offset::Of(*start.position) : FirstOffset(table, start);
     offset_.is_abandoned = false;
     ChooseSlot(options, start);
-    OpenPublication(table, options);
+    OpenPublication(table, std::move(identity), options);
     table.LeaveOutGenerated(offset_.has_stored_columns);
     SetTable(std::move(table), &start);
     CheckHeirs(options.Flag("only").value_or(false));
@@ -105,15 +116,21 @@ class TableChanges final : public OpenedTable {
 
   Slot slot() const { return {address_, offset_.slot}; }
 
-  // The stamp is taken first, so that it is never newer than the description.
-  TableDescription DescribeStamped(const std::string& name, const std::string& seen_transactions) {
-    if (is_mirrored_ && !is_plan_) {
-      if (reader_ != nullptr) cut_.End(seen_transactions, recopy_ == Recopy::kToCompare);
-      const std::string oid =
-          session_->QueryRow(fmt::format("SELECT coalesce(to_regclass({})::oid, 0)", QuoteText(name)))[0];
-      stamp_ = cut_.StampOf(std::stoul(oid));
-    }
-    return DescribeTable(*session_, name);
+  // The stamp is taken first, so that it is never newer than the description. Describing a table costs the
+  // server more than a small batch does, so a run does it once for each stamp. A stamp leaves out partitions.
+  CatalogEntry DescribeStamped(const std::string& name, const std::string& seen_transactions) {
+    const auto describe = [&] {
+      CatalogEntry entry{DescribeTable(*session_, name)};
+      entry.identity = DescribeReplicaIdentity(*session_, entry.table);
+      return entry;
+    };
+    if (!is_mirrored_ || is_plan_) return describe();
+    if (reader_ != nullptr) cut_.End(seen_transactions, recopy_ == Recopy::kToCompare);
+    const Connection::Row found = session_->QueryRow(fmt::format(kFindTableQuery, QuoteText(name)));
+    stamp_ = cut_.StampOf(std::stoul(found[0]));
+    if (reader_ == nullptr || stamp_.empty() || found[1] != "f") return describe();
+    return *reader_->WhileUnchanged("description of " + name,
+                                    fmt::format("{} {} {}", found[0], found[2], stamp_), describe);
   }
 
   void ChooseSlot(OptionReader& options, const StreamStart& start) {
@@ -159,9 +176,10 @@ class TableChanges final : public OpenedTable {
   }
 
   // This runs before all other checks, so that none of them can stop the run while the table's writers fail.
-  void OpenPublication(const TableDescription& table, OptionReader& options) {
+  void OpenPublication(const TableDescription& table, ReplicaIdentity identity, OptionReader& options) {
     offset_.publication = options.Text("publication").value_or(offset_.publication);
-    publication_.emplace(*session_, table, offset_.publication, IsNamedByLakefold(offset_.publication));
+    publication_.emplace(*session_, table, std::move(identity), offset_.publication,
+                         IsNamedByLakefold(offset_.publication));
     publication_->SpareWriters(is_plan_);
     const bool has_stored = std::ranges::count(table.columns, Generated::kStored, &Column::generated) > 0;
     if (!has_started_) {

@@ -16,6 +16,9 @@
 namespace lakefold::delta {
 namespace {
 
+// Reading so many bytes in vain costs less than another call to the system.
+constexpr int64_t kLargestGapBytes = 4 << 10;
+
 // Moves through the data pages of one column chunk, keeping or passing over rows.
 class PageCursor {
  public:
@@ -276,25 +279,32 @@ ChunkPlan::ChunkPlan(arrow::io::RandomAccessFile& file, const parquet::ColumnDes
   const auto location = chunk.GetOffsetIndexLocation();
   CheckPage(location.has_value(), "the Parquet file has no page index");
   const BufferPtr stored = Unwrap(file.ReadAt(location->offset, location->length));
-  const std::vector<parquet::PageLocation> all = ParseOffsetIndex(std::string_view(*stored));
-  CheckPageIndex(all, chunk, rows, Unwrap(file.GetSize()));
+  const std::vector<parquet::PageLocation> all =
+      ParseOffsetIndex(std::string_view(*stored), ranges.back().end);
+  const int64_t file_bytes = Unwrap(file.GetSize());
+  CheckPageIndex(all, chunk, rows, file_bytes);
   if (has_dictionary)
     bytes.push_back({chunk.dictionary_page_offset(), all.front().offset - chunk.dictionary_page_offset()});
   auto range = ranges.begin();
   int64_t first_wanted = 0;
+  int64_t earlier_bytes = 0;  // Those of all but the last of `bytes`.
   for (int64_t i = 0; i < std::ssize(all); ++i) {
     const RowRange page{all[i].first_row_index, i + 1 < std::ssize(all) ? all[i + 1].first_row_index : rows};
     while (range != ranges.end() && range->end <= page.begin) ++range;
     if (range == ranges.end() || range->begin >= page.end) continue;
     if (pages.empty()) first_wanted = i;
-    pages.push_back({page, i - first_wanted});
-    if (bytes.empty() || bytes.back().offset + bytes.back().length != all[i].offset)
+    if (bytes.empty() || all[i].offset - bytes.back().offset - bytes.back().length > kLargestGapBytes) {
+      earlier_bytes += bytes.empty() ? 0 : bytes.back().length;
       bytes.push_back({all[i].offset, 0});
-    bytes.back().length += all[i].compressed_page_size;
+    }
+    pages.push_back({page, i - first_wanted, earlier_bytes + all[i].offset - bytes.back().offset});
+    bytes.back().length = all[i].offset + all[i].compressed_page_size - bytes.back().offset;
   }
   if (!has_restarts || pages.empty() || !TakesRestarts(column, codec, has_dictionary)) return;
   constexpr auto kEntryBytes = static_cast<int64_t>(sizeof(PageRestarts));
-  restarts = {all.back().offset + all.back().compressed_page_size + first_wanted * kEntryBytes,
+  CheckPage(chunk.total_compressed_size() >= 0 && chunk.total_compressed_size() <= file_bytes,
+            "a column lies outside the Parquet file");
+  restarts = {all.front().offset + chunk.total_compressed_size() + first_wanted * kEntryBytes,
               (pages.back().number + 1) * kEntryBytes};
 }
 
@@ -307,7 +317,8 @@ void ReadLeaf(arrow::io::RandomAccessFile& file, const ChunkPlan& plan, LeafValu
   if (plan.has_dictionary) cursor.SetDictionary(ConsumePageOf(bytes, parquet::PageType::DICTIONARY_PAGE));
   const std::span<const RowRange> ranges = plan.ranges;
   auto range = ranges.begin();
-  for (const auto& [rows_of_page, number] : plan.pages) {
+  for (const auto& [rows_of_page, number, offset] : plan.pages) {
+    bytes = std::string_view(*stored).substr(offset);
     const StoredPage page = ConsumePageOf(bytes, parquet::PageType::DATA_PAGE);
     CheckPage(page.value_count <= plan.value_count, "a Parquet page has more values than its column");
     // Restarts only save time, so a page is read without those that are damaged.

@@ -33,7 +33,7 @@ struct LeafValues {
 
 // Lists the rows to read from one column chunk, and the pages that hold them.
 struct ChunkPlan {
-  // Reads the chunk's page index. `ranges` must ascend, and lie within the chunk's `rows` rows.
+  // Reads the chunk's page index. `ranges` must not be empty, and must ascend within the chunk's `rows` rows.
   // `has_restarts` says whether the file has kRestartsFooterKey.
   ChunkPlan(arrow::io::RandomAccessFile& file, const parquet::ColumnDescriptor& column,
             const parquet::ColumnChunkMetaData& chunk, int64_t rows, std::span<const RowRange> ranges,
@@ -43,10 +43,11 @@ struct ChunkPlan {
   struct Page {
     RowRange rows;
     int64_t number = 0;  // It counts from the first wanted page.
+    int64_t offset = 0;  // Where it starts among the bytes that are read.
   };
   std::vector<Page> pages;
   arrow::io::ReadRange restarts{};  // Where those of the first wanted page to the last are, if there are any.
-  std::vector<arrow::io::ReadRange> bytes;  // Where the dictionary, if any, and the wanted pages are.
+  std::vector<arrow::io::ReadRange> bytes;  // These cover the dictionary, if any, and the wanted pages.
   bool has_dictionary;
   int64_t value_count;
   arrow::Compression::type codec;

@@ -100,13 +100,15 @@ StoredPage ConsumePage(std::string_view& bytes) {
 }
 
 // The list of locations is the first field, and nothing after it is needed.
-std::vector<parquet::PageLocation> ParseOffsetIndex(std::string_view bytes) {
+std::vector<parquet::PageLocation> ParseOffsetIndex(std::string_view bytes, int64_t end_row) {
   CheckPage(Consume(bytes, 1).front() == (1 << 4 | kThriftList), kDamagedThrift);
-  std::vector<parquet::PageLocation> pages(ConsumeListHeader(bytes).first);
-  for (parquet::PageLocation& page : pages) {
+  const size_t count = ConsumeListHeader(bytes).first;
+  std::vector<parquet::PageLocation> pages;
+  pages.reserve(count);
+  while (pages.size() < count && (pages.empty() || pages.back().first_row_index < end_row)) {
     const auto [offset, size, first_row] =
         ConsumeIntegers<3>(bytes, [&](int64_t /*id*/, int type) { SkipThriftValue(bytes, type); });
-    page = {offset.value_or(-1), CountOrSize(size), first_row.value_or(-1)};
+    pages.push_back({offset.value_or(-1), CountOrSize(size), first_row.value_or(-1)});
   }
   return pages;
 }

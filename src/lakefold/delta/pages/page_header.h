@@ -24,6 +24,7 @@ struct StoredPage {
 // Takes a page with its header off the front of `bytes`, and verifies its checksum if it has one.
 StoredPage ConsumePage(std::string_view& bytes);
 
-std::vector<parquet::PageLocation> ParseOffsetIndex(std::string_view bytes);
+// Returns the pages up to the first that starts at or after `end_row`.
+std::vector<parquet::PageLocation> ParseOffsetIndex(std::string_view bytes, int64_t end_row = INT64_MAX);
 
 }  // namespace lakefold::delta

@@ -5,7 +5,6 @@
 #include <cstring>
 #include <utility>
 
-#include "lakefold/base/error.h"
 #include "lakefold/delta/pages/page_bytes.h"
 
 namespace lakefold::delta {
@@ -21,9 +20,7 @@ constexpr size_t kChunkBytes = 16;
 constexpr size_t kSpareBytes = kLongestCopy + 2 * kChunkBytes;
 static_assert(kSpareBytes >= SnappyPage::kReadableBytes);
 
-void CheckSnappy(bool is_sound) {
-  if (!is_sound) throw Error(kInvalidData, "a Parquet page is not valid Snappy");
-}
+void CheckSnappy(bool is_sound) { CheckPage(is_sound, "a Parquet page is not valid Snappy"); }
 
 size_t LengthOfTag(uint32_t tag) { return (tag & 3) == 1 ? 4 + (tag >> 2 & 7) : 1 + (tag >> 2); }
 
@@ -120,7 +117,9 @@ void SnappyPage::UnpackOne() {
   } else {
     const size_t offset = number(kOffsetBytes[kind]) | (kind == 1 ? tag >> 5 << 8 : 0);
     CheckSnappy(offset > 0 && offset <= filled_);
-    for (size_t i = 0; i < length; ++i) out[i] = *(out + i - offset);
+    // A copy that overlaps itself repeats a pattern, of which each step has twice as much to copy from.
+    for (size_t done = 0; done < length; done += offset + done)
+      std::memcpy(out + done, out - offset, std::min(offset + done, length - done));
   }
   filled_ += length;
 }

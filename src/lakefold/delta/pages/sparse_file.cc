@@ -61,8 +61,10 @@ SparseFile::SparseFile(Storage& storage, const std::string& path,
 
 int64_t SparseFile::rows() const { return first_rows_.back(); }
 
+bool SparseFile::HasFooter(std::string_view key) const { return HasKey(*metadata_, key); }
+
 std::string SparseFile::Footer(std::string_view key) const {
-  if (!HasKey(*metadata_, key)) throw DamagedFooter();
+  if (!HasFooter(key)) throw DamagedFooter();
   return Unwrap(metadata_->key_value_metadata()->Get(key));
 }
 
@@ -73,7 +75,7 @@ std::vector<ChunkPlan> SparseFile::PlanLeaf(arrow::io::RandomAccessFile& file, i
     if (by_group[group].empty()) continue;
     const auto row_group = metadata_->RowGroup(group);
     plans.emplace_back(file, *metadata_->schema()->Column(leaf), *row_group->ColumnChunk(leaf),
-                       row_group->num_rows(), by_group[group], HasKey(*metadata_, kRestartsFooterKey));
+                       row_group->num_rows(), by_group[group], HasFooter(kRestartsFooterKey));
     Check(file.WillNeed(plans.back().bytes));
   }
   return plans;

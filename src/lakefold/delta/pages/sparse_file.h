@@ -27,6 +27,7 @@ class SparseFile {
   static bool CanRead(const parquet::FileMetaData& footer);
 
   int64_t rows() const;
+  bool HasFooter(std::string_view key) const;
   // Returns the value of `key` in the footer's key-value metadata, or throws if it is absent.
   std::string Footer(std::string_view key) const;
 

@@ -216,22 +216,4 @@ std::optional<std::pair<std::string_view, std::string_view>> SortKeys::DecidingT
   return std::pair(text_of(a), text_of(b));
 }
 
-int32_t SortKeys::LowerBound(std::string_view key, int32_t from) const {
-  // The search first takes doubling steps, as callers look up ascending keys that lie close together.
-  int32_t to = from;
-  for (int64_t step = 1; to < size_ && CompareKeys((*this)[to], key) < 0; step *= 2) {
-    from = to + 1;
-    to = static_cast<int32_t>(std::min<int64_t>(to + step, size_));
-  }
-  while (from < to) {
-    const int32_t middle = from + (to - from) / 2;
-    if (CompareKeys((*this)[middle], key) < 0) {
-      from = middle + 1;
-    } else {
-      to = middle;
-    }
-  }
-  return from;
-}
-
 }  // namespace lakefold::fold

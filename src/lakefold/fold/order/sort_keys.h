@@ -1,8 +1,11 @@
 #pragma once
 
+#include <arrow/util/endian.h>
+
 #include <bit>
 #include <cstdint>
 #include <cstring>
+#include <limits>
 #include <optional>
 #include <span>
 #include <string>
@@ -54,8 +57,14 @@ class SortKeys {
   static std::optional<std::pair<std::string_view, std::string_view>> DecidingTexts(
       const arrow::DataType& type, std::string_view a, std::string_view b);
 
-  // Returns the first row, from `from` on, whose key is not below `key`. The keys must be in ascending order.
-  int32_t LowerBound(std::string_view key, int32_t from = 0) const;
+  // Decodes the key of one column of such integers. Returns nothing for NULL, and for a key of another size.
+  template <typename Integer>
+  static std::optional<Integer> IntegerOf(std::string_view key) {
+    if (key.size() != 1 + sizeof(Integer) || key.front() != kPresent) return std::nullopt;
+    Integer bits = 0;
+    std::memcpy(&bits, key.data() + 1, sizeof bits);
+    return arrow::bit_util::FromBigEndian(bits) ^ std::numeric_limits<Integer>::min();
+  }
 
  private:
   // Every value starts with kNull or kPresent. kEndOfList is lower, so a list sorts before its extensions.

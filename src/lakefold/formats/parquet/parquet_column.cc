@@ -19,6 +19,7 @@
 #include "lakefold/base/time_text.h"
 #include "lakefold/base/types.h"
 #include "lakefold/base/uuid.h"
+#include "lakefold/formats/text_input.h"
 #include "lakefold/sql/values/number.h"
 
 namespace lakefold {
@@ -129,6 +130,18 @@ std::string ExactTimeText(int64_t time_us, int64_t nanoseconds, bool has_zone) {
   return has_zone ? text + "Z" : text;
 }
 
+// The values are valid if their bytes are so as one text, and none starts within a character.
+bool AreUtf8(const arrow::StringArray& texts) {
+  if (texts.length() == 0) return true;
+  const auto* const bytes = reinterpret_cast<const char*>(texts.raw_data());
+  const std::span offsets(texts.raw_value_offsets(), texts.length() + 1);
+  const auto is_within_character = [&](int32_t at) {
+    return at < offsets.back() && (bytes[at] & 0xC0) == 0x80;
+  };
+  return IsUtf8({bytes + offsets.front(), bytes + offsets.back()}) &&
+         std::ranges::none_of(offsets, is_within_character);
+}
+
 // Returns the type of the values themselves, without a dictionary or an extension around them.
 TypePtr PlainType(const TypePtr& type) {
   if (type->id() == arrow::Type::DICTIONARY)
@@ -213,7 +226,7 @@ ParquetColumn::Leaf ParquetColumn::PlanLeaf(const parquet::ColumnDescriptor& col
 ParquetColumn::Leaf ParquetColumn::PlanText() const {
   return {arrow::utf8(), [where = where_](const ArrayPtr& values, const ArrayPtr&, Tally&) {
             const ArrayPtr text = Unwrap(Conform(values, arrow::binary())->View(arrow::utf8()));
-            if (static_cast<const arrow::StringArray&>(*text).ValidateUTF8().ok()) return text;
+            if (AreUtf8(static_cast<const arrow::StringArray&>(*text))) return text;
             throw Error(kInvalidData, fmt::format("{} in {} has a value that is not valid UTF-8",
                                                   where.detail, where.place.path))
                 .Help("give it the type BINARY in schemaHints or the schema");

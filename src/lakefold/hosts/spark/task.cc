@@ -1,17 +1,14 @@
 #include "lakefold/hosts/spark/task.h"
 
 #include <arrow/buffer.h>
-#include <arrow/io/stdio.h>
-#include <arrow/ipc/message.h>
-#include <arrow/ipc/reader.h>
-#include <arrow/ipc/writer.h>
-#include <arrow/util/compression.h>
+#include <arrow/record_batch.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
 #include <iostream>
 
+#include "lakefold/base/io/packed_batch.h"
 #include "lakefold/base/json_text.h"
 #include "lakefold/base/release.h"
 #include "lakefold/catalog/errors.h"
@@ -41,20 +38,25 @@ void WriteTaskFrame(const nlohmann::json& body, std::string_view payload = {}) {
   std::cout.write(reinterpret_cast<const char*>(sizes.data()), sizeof sizes) << text << payload << std::flush;
 }
 
-// Spark copies a block many times on its way, through Python and its disks, so it is packed.
+// Spark copies a block many times on its way, through Python and its disks, so it is compressed. It starts
+// with its size, because a part task gets its blocks end to end.
 void WriteBlock(const std::string& first_key, const std::string& last_key, const BatchPtr& rows) {
-  const arrow::ipc::IpcWriteOptions packed{
-      .codec = Unwrap(arrow::util::Codec::Create(arrow::Compression::ZSTD, 1)), .use_threads = false};
-  WriteTaskFrame({{"first", first_key}, {"last", last_key}},
-                 std::string_view(*Unwrap(arrow::ipc::SerializeRecordBatch(*rows, packed))));
+  const BufferPtr packed = PackBatch(*rows, Packing::kCompressed);
+  const int64_t size = packed->size();
+  WriteTaskFrame(
+      {{"first", first_key}, {"last", last_key}},
+      std::string(reinterpret_cast<const char*>(&size), sizeof size).append(std::string_view(*packed)));
 }
 
 Stream ReadBlocks(const SchemaPtr& schema) {
-  return {schema, [schema, input = std::make_shared<arrow::io::StdinStream>()]() -> BatchPtr {
-            const std::unique_ptr<arrow::ipc::Message> block = Unwrap(arrow::ipc::ReadMessage(input.get()));
-            return block
-                       ? Unwrap(arrow::ipc::ReadRecordBatch(*block, schema, nullptr, {.use_threads = false}))
-                       : nullptr;
+  return {schema, [schema]() -> BatchPtr {
+            int64_t size = 0;
+            if (std::cin.peek() == EOF) return nullptr;
+            std::cin.read(reinterpret_cast<char*>(&size), sizeof size);
+            const BufferPtr packed = Unwrap(arrow::AllocateBuffer(size));
+            if (!std::cin.read(packed->mutable_data_as<char>(), size))
+              throw Error(kIoError, "a task's input ends within a block");
+            return UnpackBatch(packed, schema, Packing::kCompressed);
           }};
 }
 

@@ -127,8 +127,6 @@ Screening::Screening(const Context& context, Sources& sources, std::string folde
       trial_(std::move(trial)),
       room_(std::make_shared<ShelfRoom>(context)) {}
 
-Screening::~Screening() = default;
-
 void Screening::ScreenBatch() {
   Screen([&](const Input& input, const SchemaPtr& schema) {
     std::vector<int> all(schema->num_fields() - 1);

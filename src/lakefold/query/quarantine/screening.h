@@ -35,7 +35,6 @@ class Screening {
   // `folder` is where the flow keeps its files, and `stored` is its quarantine so far. `trial` may throw.
   Screening(const Context& context, Sources& sources, std::string folder, RetainedFiles stored,
             std::function<TrialResult()> trial);
-  ~Screening();
 
   // Screens the current batch.
   void ScreenBatch();

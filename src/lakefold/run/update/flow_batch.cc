@@ -466,7 +466,7 @@ FlowPlace PlaceOf(const FlowTask& task) {
 }
 
 std::string RowsFolderOf(const FlowTask& task) {
-  return JoinPath(JoinPath(task.table.definition().path, kRetainedFolder), task.key);
+  return JoinPath(task.table.definition().path, RetainedFolderOf(task.key));
 }
 
 void ReportBatch(const FlowTask& task, const FlowBatch& batch) {

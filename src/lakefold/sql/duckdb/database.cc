@@ -155,6 +155,8 @@ Error Database::Explain(std::string_view message) {
     if (parts[0] == "Out of Memory")
       return Error(kLimitExceeded, "the query needs more memory than it may use")
           .Help("raise --memory-limit");
+    if (message.starts_with("Overflow in HUGEINT addition"))
+      return {kArithmeticOverflow, "overflow: a sum has more than 38 digits"};
     if (parts[0] == "Out of Range") return Error(kArithmeticOverflow, std::string(message)).Note(kAnsiNote);
     if (parts[0] == "IO") return {kIoError, std::string(message)};
   }

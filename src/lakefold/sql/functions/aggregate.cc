@@ -32,9 +32,26 @@ Typed Count(Call& call) {
                         Join(SqlOf(call.args), " IS NOT NULL AND ") + " IS NOT NULL");
 }
 
-// Sums exactly, into a decimal of the greatest precision, which the caller narrows to Spark's type.
-Typed WideSum(const Call& call) {
-  return call.Aggregate(Type::Decimal(kMaxPrecision, AsDecimal(call.type(0)).scale()), "sum($0)", call.args);
+// Sums exactly, into a decimal of the greatest precision, which the caller narrows to Spark's type. DuckDB
+// fails if even that overflows, so a `try_` function of long decimals adds them up itself, and then gives
+// NULL.
+Typed WideSum(Call& call) {
+  constexpr int kDigitsOfRowCount = 10;
+  const Type type = Type::Decimal(kMaxPrecision, AsDecimal(call.type(0)).scale());
+  const bool may_overflow =
+      call.type(0).is(Kind::kDecimal) && call.type(0).precision() + kDigitsOfRowCount > kMaxPrecision;
+  if (!may_overflow || !call.name.starts_with("try_")) return call.Aggregate(type, "sum($0)", call.args);
+  return call.Apply(type, {ListOf(call, call.args[0])}, [type](Args args) {
+    Int128 sum = 0;
+    for (const Value& item : args[0].items()) {
+      if (__builtin_add_overflow(sum, item.number(), &sum) || !Fits(sum, type)) return Value();
+    }
+    return Value(sum);
+  });
+}
+
+Value Narrowed(std::optional<Int128> number, const Type& type, bool is_lenient) {
+  return is_lenient && !(number && Fits(*number, type)) ? Value() : Value(Checked(number, type));
 }
 
 Typed Sum(Call& call) {
@@ -44,8 +61,8 @@ Typed Sum(Call& call) {
                         ? Type::Decimal(std::min(input.precision() + 10, kMaxPrecision), input.scale())
                     : input.is_interval() ? input
                                           : Kind::kBigint;
-  return call.Apply(type, {WideSum(call)}, [type, lenient = call.name == "try_sum"](Args args) {
-    return lenient && !Fits(args[0].number(), type) ? Value() : Value(Checked(args[0].number(), type));
+  return call.Apply(type, {WideSum(call)}, [type, is_lenient = call.name == "try_sum"](Args args) {
+    return Narrowed(args[0].number(), type, is_lenient);
   });
 }
 
@@ -56,10 +73,12 @@ Typed Average(Call& call) {
     return call.Aggregate(Kind::kDouble, "avg($0)", {call.program.Cast(call.args[0], Kind::kDouble)});
   const Type type = Type::Decimal(std::min(input.precision() + 4, kMaxPrecision),
                                   std::min(input.scale() + 4, kMaxPrecision));
-  return call.Apply(type, {WideSum(call), Count(call)}, [type, scale = input.scale()](Args args) {
-    return Value(
-        Checked(Calculate('/', {args[0].number(), scale}, {args[1].number(), 0}, type.scale()), type));
-  });
+  return call.Apply(type, {WideSum(call), Count(call)},
+                    [type, scale = input.scale(), is_lenient = call.name == "try_avg"](Args args) {
+                      return Narrowed(
+                          Calculate('/', {args[0].number(), scale}, {args[1].number(), 0}, type.scale()),
+                          type, is_lenient);
+                    });
 }
 
 Typed MinOrMax(Call& call) {
@@ -211,7 +230,7 @@ Typed Offset(Call& call) {
 
 Typed Counted(Call& call) {
   const size_t last = call.args.size() - 1;
-  if (call.Constant(last).integer() < 1) call.Mismatch(last, "positive");
+  call.PositiveConstant(last);
   return call.Aggregate(call.type(0),
                         fmt::format("{}($*{})", call.name, call.site.ignore_nulls ? " IGNORE NULLS" : ""),
                         call.args);

@@ -117,6 +117,14 @@ void Call::Mismatch(size_t index, std::string_view wanted) const {
       .At(args[index].span.file ? args[index].span : span);
 }
 
+int64_t Call::PositiveConstant(size_t index) const {
+  const int64_t number = Constant(index).integer();
+  if (number > 0) return number;
+  throw Error(kTypeMismatch,
+              fmt::format("argument {} of `{}` must be positive, but it is {}", index + 1, name, number))
+      .At(args[index].span.file ? args[index].span : span);
+}
+
 void Call::Refuse(std::string_view what) const {
   throw Error(kUnsupported, fmt::format("`{}` with {} is not supported", name, what)).At(span);
 }

@@ -76,6 +76,7 @@ class Call {
   const Type& type(size_t index) const { return args[index].type; }
   // Returns an argument's value. Throws unless that is a constant other than NULL.
   const Value& Constant(size_t index) const;
+  int64_t PositiveConstant(size_t index) const;
 
   // These make kernels, by default on this call's arguments. One from ApplyToNulls is also called for NULL.
   Typed Apply(const Type& result, std::function<Value(Args)> apply);

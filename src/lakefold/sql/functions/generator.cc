@@ -44,8 +44,7 @@ Typed Inline(Call& call) {
 }
 
 Typed Stack(Call& call) {
-  const int64_t count = call.Constant(0).integer();
-  if (count < 1) call.Mismatch(0, "positive");
+  const int64_t count = call.PositiveConstant(0);
   const size_t width = (call.args.size() - 2) / count + 1;
   std::vector<Field> fields;
   for (size_t i = 1; i < call.args.size(); ++i) {

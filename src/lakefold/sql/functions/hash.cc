@@ -10,7 +10,6 @@
 #include <cstring>
 
 #include "lakefold/base/base64.h"
-#include "lakefold/base/io/late_library.h"
 #include "lakefold/base/text.h"
 #include "lakefold/sql/functions/tables.h"
 #include "lakefold/sql/values/strings.h"
@@ -18,15 +17,6 @@
 // Hashes and encodings.
 namespace lakefold::sql {
 namespace {
-
-LAKEFOLD_LATE_FUNCTION(LAKEFOLD_CRYPTO_LIBRARY, EVP_Digest);
-LAKEFOLD_LATE_FUNCTION(LAKEFOLD_CRYPTO_LIBRARY, EVP_MD_get_size);
-LAKEFOLD_LATE_FUNCTION(LAKEFOLD_CRYPTO_LIBRARY, EVP_md5);
-LAKEFOLD_LATE_FUNCTION(LAKEFOLD_CRYPTO_LIBRARY, EVP_sha1);
-LAKEFOLD_LATE_FUNCTION(LAKEFOLD_CRYPTO_LIBRARY, EVP_sha224);
-LAKEFOLD_LATE_FUNCTION(LAKEFOLD_CRYPTO_LIBRARY, EVP_sha256);
-LAKEFOLD_LATE_FUNCTION(LAKEFOLD_CRYPTO_LIBRARY, EVP_sha384);
-LAKEFOLD_LATE_FUNCTION(LAKEFOLD_CRYPTO_LIBRARY, EVP_sha512);
 
 Value Digest(const Value& bytes, const EVP_MD* algorithm) {
   std::array<unsigned char, EVP_MAX_MD_SIZE> digest{};

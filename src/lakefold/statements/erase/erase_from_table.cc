@@ -107,7 +107,7 @@ bool FileHasKey(const StateFolder& folder, const std::string& file, const BatchP
 // row was taken out.
 bool EraseKeptRows(PreparedWrite& write, const std::string& flow, const FlowProgress& progress,
                    RetainedFiles& kept, const KeysByInput& inputs, const Evaluator& evaluator) {
-  StateFolder folder(write.context(), JoinPath(JoinPath(write.root(), kRetainedFolder), flow));
+  StateFolder folder(write.context(), JoinPath(write.root(), RetainedFolderOf(flow)));
   bool has_changed = false;
   for (auto& [stream, files] : kept) {
     if (stream.starts_with(kMetKeysPrefix)) continue;
@@ -157,8 +157,7 @@ QuarantineSearch SearchQuarantine(const TableState& table, const KeysByInput& in
                                   const Evaluator& evaluator) {
   QuarantineSearch search;
   for (const auto& [flow, progress] : table.manifest().flows) {
-    const StateFolder folder(table.context(),
-                             JoinPath(JoinPath(table.definition().path, kRetainedFolder), flow));
+    const StateFolder folder(table.context(), JoinPath(table.definition().path, RetainedFolderOf(flow)));
     for (const auto& [stream, files] : progress.quarantined) {
       const std::vector<BatchPtr> keys = KeysInRetained(progress, stream, inputs);
       search.has_untraced |= keys.empty();

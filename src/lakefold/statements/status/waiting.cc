@@ -63,8 +63,7 @@ WaitingInput WaitingFinder::Find(const Dataset& dataset, const TableState& table
     const int64_t read_until_us = progress.batches > 0 ? std::max(progress.time_us, in_step_us) : 0;
     std::set<std::string> counted;
     for (const Input* input : flow.source.Leaves()) {
-      const bool is_lookup = !input->stream && flow.source.ReadsStream();
-      if (is_lookup || !counted.insert(StreamKey(*input)).second) continue;
+      if (flow.LooksUp(*input) || !counted.insert(StreamKey(*input)).second) continue;
       if (!input->stream && !(flow.is_snapshot() && IsSnapshotSeries(input->options))) {
         waiting += InWholeInput(*input, progress, read_until_us);
         continue;
@@ -116,7 +115,7 @@ WaitingInput WaitingFinder::AtServer(const Input& input, const std::optional<Pos
   const TableFunction& function = *input.function;
   if (!function.database && !function.find_waiting) return {.is_partly_unknown = true};
   const FunctionCall call = opener_.CallOf(input);
-  Server& server = servers_[std::string(function.name) + function.shared_source(call)];
+  Server& server = servers_[function.SharedSourceOf(call)];
   try {
     if (server.fault) throw Error(*server.fault);
     if (function.find_waiting) return function.find_waiting(opener_.context(), call, position);

@@ -56,6 +56,10 @@ CdcFiles::CdcFiles(PreparedWrite& write)
   }
   sets.marks = {StateFormat(write, layout_.marks(), layout_.mark_key_columns()), state.marks};
   sets.hidden = {StateFormat(write, layout_.hidden(), layout_.key_columns()), state.hidden};
+  if (layout_.shape().stored_as == fold::StoredAs::kScd2) {
+    sets.rows.format.sequence = sets.hidden.format.sequence = layout_.kept_count();
+    sets.marks.format.sequence = static_cast<int>(layout_.key_columns().size());
+  }
   if (state.key_types == KeyTypes(layout_)) return;
   for (int set = 0; set < fold::kSetCount; ++set) {
     for (KeyedFile& file : sets[set].files) file.order.reset();

@@ -17,15 +17,23 @@ namespace {
 // A tier holds runs within this factor of each other in size, and is merged when it has this many. So a
 // record is rewritten about log8(n) times, and a lookup visits at most 7 log8(n) runs.
 constexpr size_t kRunsPerTier = 8;
+// Other engines decode a file's deleted rows before they drop them, so a file of rows is rewritten once it
+// has fewer live ones than this for each. lakefold reads only the hidden records that it wants.
+constexpr int64_t kLiveRowsPerDeleted = 5;
 
-std::set<int64_t> DueRuns(const std::vector<KeyedFile>& files) {
+// Opening a run of less than `small_bytes` costs more than its records do, so all such runs share a tier.
+std::set<int64_t> DueRuns(const std::vector<KeyedFile>& files, int64_t small_bytes) {
   std::map<int64_t, uint64_t> run_rows;
+  int64_t row_bytes = 1;
   for (const KeyedFile& file : files) {
-    if (file.order) run_rows[file.order->run] += file.live_rows();
+    if (!file.order) continue;
+    run_rows[file.order->run] += file.live_rows();
+    row_bytes = std::max(row_bytes, file.order->row_bytes);
   }
+  const uint64_t few_rows = small_bytes / row_bytes;
   std::map<uint64_t, std::set<int64_t>> tiers;
   for (const auto& [run, rows] : run_rows)
-    tiers[std::bit_width(rows) / std::countr_zero(kRunsPerTier)].insert(run);
+    tiers[std::bit_width(std::max(rows, few_rows)) / std::countr_zero(kRunsPerTier)].insert(run);
   std::set<int64_t> due;
   std::set<int64_t> up_to_tier;
   for (const auto& [tier, runs] : tiers) {
@@ -103,13 +111,14 @@ bool OrderAllFiles(PreparedWrite& write) {
 
 std::vector<uint32_t> FilesToMerge(const KeyedSet& set, const Context& context, bool fully) {
   // A few pages of deleted records are not worth a commit.
-  const auto is_mostly_deleted = [few = 4 * Sizes(context).page_rows](const KeyedFile& file) {
-    return file.file.num_deleted() > std::max(file.live_rows(), few);
+  const auto is_worn = [&, few = 4 * Sizes(context).page_rows](const KeyedFile& file) {
+    const int64_t bearable = file.live_rows() / (set.format.is_public ? kLiveRowsPerDeleted : 1);
+    return file.file.num_deleted() > std::max(bearable, few);
   };
   const bool all = fully && !IsTidy(set.files);
-  const std::set<int64_t> due = DueRuns(set.files);
+  const std::set<int64_t> due = DueRuns(set.files, Sizes(context).block_bytes);
   return PositionsWhere(set.files, [&](const KeyedFile& file) {
-    return file.order && (all || due.contains(file.order->run) || is_mostly_deleted(file));
+    return file.order && (all || due.contains(file.order->run) || is_worn(file));
   });
 }
 

@@ -6,6 +6,7 @@
 #include <arrow/scalar.h>
 
 #include <algorithm>
+#include <map>
 
 #include "lakefold/fold/order/sort_keys.h"
 
@@ -37,13 +38,14 @@ std::vector<int32_t> SelfContainedRows(const fold::SortKeys& starts, const fold:
 }
 
 // Returns the windows in order, joining those that touch.
-std::vector<VersionWindow> WindowsAround(const fold::SortKeys& events, const std::vector<int32_t>& borders,
-                                         const fold::SortKeys& starts, const fold::SortKeys& ends) {
+std::vector<VersionWindow> WindowsAround(const std::vector<std::string_view>& events,
+                                         const std::vector<int32_t>& borders, const fold::SortKeys& starts,
+                                         const fold::SortKeys& ends) {
   const auto start_of = [&](int32_t row) { return starts[row]; };
   std::vector<VersionWindow> windows;
-  for (const int32_t event : fold::StableOrder(events)) {
-    const auto before = std::ranges::lower_bound(borders, events[event], {}, start_of);
-    const auto after = std::ranges::upper_bound(borders, events[event], {}, start_of);
+  for (const std::string_view event : events) {
+    const auto before = std::ranges::lower_bound(borders, event, {}, start_of);
+    const auto after = std::ranges::upper_bound(borders, event, {}, start_of);
     const VersionWindow window{
         before == borders.begin() ? std::string_view() : starts[before[-1]],
         after == borders.end() || ends.IsNull(*after) ? VersionWindow::kNoRow : *after};
@@ -55,15 +57,61 @@ std::vector<VersionWindow> WindowsAround(const fold::SortKeys& events, const std
   return windows;
 }
 
-void KeepWithin(const std::vector<VersionWindow>& windows, const fold::SortKeys& ends,
-                const fold::SortKeys& places, std::vector<RowAddress>& addresses) {
-  int32_t record = 0;
-  std::erase_if(addresses, [&](RowAddress /*address*/) {
-    const std::string_view place = places[record++];
-    const auto next = std::ranges::upper_bound(windows, place, {}, &VersionWindow::begin);
-    return next == windows.begin() ||
-           (next[-1].last != VersionWindow::kNoRow && place >= ends[next[-1].last]);
-  });
+// Whether a window has a sequence value from `least` to `greatest`.
+bool Overlaps(const std::vector<VersionWindow>& windows, const fold::SortKeys& ends, std::string_view least,
+              std::string_view greatest) {
+  const auto next = std::ranges::upper_bound(windows, greatest, {}, &VersionWindow::begin);
+  return next != windows.begin() && (next[-1].last == VersionWindow::kNoRow || least < ends[next[-1].last]);
+}
+
+// Returns the records of the stretches that may hold one of the ascending `events`, and of the nearest
+// stretch on either side of each event. A window is right for any borders, so these need not be the nearest.
+std::vector<RowAddress> RecordsAround(const std::vector<std::string_view>& events,
+                                      const std::vector<SequenceStretch>& stretches) {
+  // Of the stretches between two events, these have the lowest and the highest values.
+  struct Outermost {
+    size_t lowest;
+    size_t highest;
+  };
+  std::map<ptrdiff_t, Outermost> by_next_event;
+  std::vector<bool> is_chosen(stretches.size(), true);
+  for (size_t number = 0; number < stretches.size(); ++number) {
+    const std::optional<SequenceBounds>& bounds = stretches[number].bounds;
+    if (!bounds) continue;
+    const auto next = std::ranges::lower_bound(events, std::string_view(bounds->least));
+    if (next != events.end() && *next <= bounds->greatest) continue;
+    is_chosen[number] = false;
+    Outermost& gap =
+        by_next_event.try_emplace(next - events.begin(), Outermost{number, number}).first->second;
+    if (bounds->least < stretches[gap.lowest].bounds->least) gap.lowest = number;
+    if (bounds->greatest > stretches[gap.highest].bounds->greatest) gap.highest = number;
+  }
+  for (const auto& [next, gap] : by_next_event) {
+    if (next > 0) is_chosen[gap.lowest] = true;
+    if (next < std::ssize(events)) is_chosen[gap.highest] = true;
+  }
+  std::vector<RowAddress> addresses;
+  for (size_t number = 0; number < stretches.size(); ++number) {
+    if (is_chosen[number]) std::ranges::copy(stretches[number].addresses, std::back_inserter(addresses));
+  }
+  return addresses;
+}
+
+// `column` has the records' sequence values.
+std::vector<RowAddress> RecordsWithin(const std::vector<VersionWindow>& windows, const fold::SortKeys& ends,
+                                      const std::vector<SequenceStretch>& stretches,
+                                      const KeyedReader& reader, int column) {
+  std::vector<RowAddress> addresses;
+  for (const auto& [records, bounds] : stretches) {
+    if (!bounds || Overlaps(windows, ends, bounds->least, bounds->greatest))
+      std::ranges::copy(records, std::back_inserter(addresses));
+  }
+  const fold::SortKeys places(*reader.Read(addresses, {column})->column(0));
+  std::vector<RowAddress> within;
+  for (int32_t record = 0; record < places.size(); ++record) {
+    if (Overlaps(windows, ends, places[record], places[record])) within.push_back(addresses[record]);
+  }
+  return within;
 }
 
 // `mark` is any of the key's marks. The deletes are dated so that they never expire.
@@ -87,18 +135,23 @@ BatchPtr NarrowToNearVersions(const fold::Layout& layout, const fold::Sets<Keyed
   const int kept = layout.kept_count();
   const int flags = layout.marks()->num_fields() - fold::kMarkColumnCount;
   const BatchPtr any_mark = readers.marks.Read(std::span(addresses.marks).first(1));
-  const BatchPtr rows = readers.rows.Read(addresses.rows, {kept, kept + 1});
+  const fold::SortKeys event_places(*sequences);
+  std::vector<std::string_view> events;
+  for (const int32_t event : fold::StableOrder(event_places)) events.push_back(event_places[event]);
+  fold::Sets<std::vector<SequenceStretch>> stretches;
+  for (int set = 0; set < fold::kSetCount; ++set) stretches[set] = readers[set].Stretches(addresses[set]);
+
+  const BatchPtr rows = readers.rows.Read(RecordsAround(events, stretches.rows), {kept, kept + 1});
   const BatchPtr marks = readers.marks.Read(
-      addresses.marks, {flags - 1, flags + fold::kCellCount, flags + fold::kUnsent, flags + fold::kFiltered});
+      RecordsAround(events, stretches.marks),
+      {flags - 1, flags + fold::kCellCount, flags + fold::kUnsent, flags + fold::kFiltered});
   const fold::SortKeys starts(*rows->column(0));
   const fold::SortKeys ends(*rows->column(1));
-  const fold::SortKeys mark_places(*marks->column(0));
-  const std::vector<VersionWindow> windows =
-      WindowsAround(fold::SortKeys(*sequences), SelfContainedRows(starts, mark_places, *marks), starts, ends);
-  KeepWithin(windows, ends, fold::SortKeys(*readers.hidden.Read(addresses.hidden, {kept})->column(0)),
-             addresses.hidden);
-  KeepWithin(windows, ends, mark_places, addresses.marks);
-  KeepWithin(windows, ends, starts, addresses.rows);
+  const std::vector<VersionWindow> windows = WindowsAround(
+      events, SelfContainedRows(starts, fold::SortKeys(*marks->column(0)), *marks), starts, ends);
+  addresses = {RecordsWithin(windows, ends, stretches.rows, readers.rows, kept),
+               RecordsWithin(windows, ends, stretches.marks, readers.marks, flags - 1),
+               RecordsWithin(windows, ends, stretches.hidden, readers.hidden, kept)};
   std::vector<int32_t> last_rows;
   for (const VersionWindow& window : windows) {
     if (window.last != VersionWindow::kNoRow) last_rows.push_back(window.last);

@@ -74,7 +74,8 @@ std::vector<std::string> ExpiredState(const TableState& table, const delta::Vacu
   Storage& storage = *table.context().storage;
   std::vector<std::string> folders = {std::string(kStateFolder), std::string(kSumsFolder)};
   for (const FileInfo& flow : storage.List(JoinPath(root, kRetainedFolder))) {
-    if (flow.is_folder && !flow.is_link) folders.push_back(JoinPath(kRetainedFolder, FileName(flow.path)));
+    if (flow.is_folder && !flow.is_link)
+      folders.push_back(RetainedFolderOf(std::string(FileName(flow.path))));
   }
 
   const int64_t cutoff_us = (options.as_of_ms.value_or(table.context().now_ms()) - retain_ms) * 1000;

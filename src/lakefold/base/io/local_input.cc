@@ -1,0 +1,54 @@
+#include "lakefold/base/io/local_input.h"
+
+#include <arrow/io/file.h>
+#include <sys/uio.h>
+
+#include "lakefold/base/arrow.h"
+
+namespace lakefold {
+namespace {
+
+class LocalInput final : public arrow::io::RandomAccessFile {
+ public:
+  explicit LocalInput(int descriptor) : file_(Unwrap(arrow::io::ReadableFile::Open(descriptor))) {}
+
+  // The last range stands for all: reading ahead from a file's start may have brought in the first alone.
+  arrow::Status WillNeed(const std::vector<arrow::io::ReadRange>& ranges) override {
+    return ranges.empty() || IsCached(ranges.back().offset + ranges.back().length - 1)
+               ? arrow::Status::OK()
+               : file_->WillNeed(ranges);
+  }
+
+  arrow::Status Close() override { return file_->Close(); }
+  bool closed() const override { return file_->closed(); }
+  arrow::Result<int64_t> GetSize() override { return file_->GetSize(); }
+  arrow::Result<int64_t> Tell() const override { return file_->Tell(); }
+  arrow::Status Seek(int64_t position) override { return file_->Seek(position); }
+  arrow::Result<int64_t> Read(int64_t size, void* out) override { return file_->Read(size, out); }
+  arrow::Result<BufferPtr> Read(int64_t size) override { return file_->Read(size); }
+
+  using arrow::io::RandomAccessFile::ReadAt;
+  arrow::Result<int64_t> ReadAt(int64_t position, int64_t size, bool may_be_short, void* out) override {
+    return file_->ReadAt(position, size, may_be_short, out);
+  }
+  arrow::Result<BufferPtr> ReadAt(int64_t position, int64_t size, bool may_be_short) override {
+    return file_->ReadAt(position, size, may_be_short);
+  }
+
+ private:
+  bool IsCached(int64_t position) const {
+    char byte = 0;
+    const iovec into{&byte, sizeof byte};
+    return preadv2(file_->file_descriptor(), &into, 1, position, RWF_NOWAIT) == 1;
+  }
+
+  const std::shared_ptr<arrow::io::ReadableFile> file_;
+};
+
+}  // namespace
+
+std::shared_ptr<arrow::io::RandomAccessFile> OpenLocalInput(int descriptor) {
+  return std::make_shared<LocalInput>(descriptor);
+}
+
+}  // namespace lakefold
