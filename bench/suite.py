@@ -12,7 +12,7 @@ from bench.engine import Engine
 from bench.measure import Usage
 from bench.peers import DeltalakeMerge, DuckdbSql, Ducklake
 from bench.product import Lakefold, PlainAppend
-from bench.report import Comparison, average
+from bench.report import REPEATS, Comparison, average, median
 from bench.workload import CUSTOMER, Feed, Workload, generate
 
 # Eight large batches, so that one of them compacts.
@@ -76,19 +76,32 @@ class Suite:
             [self._main[mode]] = self.run(self.lakefold(MAIN, mode))
         return self._main[mode]
 
+    def _peers_engines(self, mode: Mode) -> tuple[Lakefold, PlainAppend, DuckdbSql, Ducklake, DeltalakeMerge]:
+        product = self.lakefold(MAIN, mode)
+        feed = product.feed
+        # deltalake is slow and never compacts, so it takes only a few batches of each size.
+        few_steps = replace(feed, steps=feed.steps[:3] + feed.steps[-1:])
+        return (
+            product,
+            PlainAppend(product.command, self.root / "second", feed, mode),
+            DuckdbSql(self.root / "duckdb", feed, mode),
+            Ducklake(self.root / "ducklake", feed, mode),
+            DeltalakeMerge(self.root / "deltalake", few_steps, mode),
+        )
+
     def peers(self) -> Iterator[Comparison]:
         for mode in TYPES:
-            product = self.lakefold(MAIN, mode)
-            ours, appends, duckdb, ducklake = self.run(
-                product,
-                PlainAppend(product.command, self.root / "second", product.feed, mode),
-                DuckdbSql(self.root / "duckdb", product.feed, mode),
-                Ducklake(self.root / "ducklake", product.feed, mode),
-            )
+            # A load's time varies the most, so it is repeated. The last goes on to the batches and the check.
+            earlier_loads = [
+                [engine.measure(engine.feed.steps[0]) for engine in self._peers_engines(mode)]
+                for _ in range(REPEATS - 1)
+            ]
+            product, *others, merging = self._peers_engines(mode)
+            runs = self.run(product, *others) + self.run(merging)
+            for usages, *loads in zip(runs, *earlier_loads, strict=True):
+                usages[0] = median([usages[0], *loads])
+            ours, appends, duckdb, ducklake, merge = runs
             self._main[mode] = ours
-            # deltalake is slow and never compacts, so it takes only a few batches of each size.
-            few_steps = replace(product.feed, steps=product.feed.steps[:3] + product.feed.steps[-1:])
-            [merge] = self.run(DeltalakeMerge(self.root / "deltalake", few_steps, mode))
             for case, steps, merge_steps, target in (
                 ("Load of 5M events", slice(1), slice(1), 0.8),
                 ("50,000 events", LARGE_BATCHES, slice(1, 3), 0.5),

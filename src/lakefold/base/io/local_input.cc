@@ -3,6 +3,9 @@
 #include <arrow/io/file.h>
 #include <sys/uio.h>
 
+#include <mutex>
+#include <utility>
+
 #include "lakefold/base/arrow.h"
 
 namespace lakefold {
@@ -12,11 +15,10 @@ class LocalInput final : public arrow::io::RandomAccessFile {
  public:
   explicit LocalInput(int descriptor) : file_(Unwrap(arrow::io::ReadableFile::Open(descriptor))) {}
 
-  // The last range stands for all: reading ahead from a file's start may have brought in the first alone.
   arrow::Status WillNeed(const std::vector<arrow::io::ReadRange>& ranges) override {
-    return ranges.empty() || IsCached(ranges.back().offset + ranges.back().length - 1)
-               ? arrow::Status::OK()
-               : file_->WillNeed(ranges);
+    const std::lock_guard lock(mutex_);
+    announced_.insert(announced_.end(), ranges.begin(), ranges.end());
+    return arrow::Status::OK();
   }
 
   arrow::Status Close() override { return file_->Close(); }
@@ -29,6 +31,12 @@ class LocalInput final : public arrow::io::RandomAccessFile {
 
   using arrow::io::RandomAccessFile::ReadAt;
   arrow::Result<int64_t> ReadAt(int64_t position, int64_t size, bool may_be_short, void* out) override {
+    if (const std::lock_guard lock(mutex_); !announced_.empty()) {
+      const iovec into{out, static_cast<size_t>(size)};
+      if (position >= 0 && preadv2(file_->file_descriptor(), &into, 1, position, RWF_NOWAIT) == size)
+        return size;
+      ARROW_RETURN_NOT_OK(file_->WillNeed(std::exchange(announced_, {})));
+    }
     return file_->ReadAt(position, size, may_be_short, out);
   }
   arrow::Result<BufferPtr> ReadAt(int64_t position, int64_t size, bool may_be_short) override {
@@ -36,13 +44,9 @@ class LocalInput final : public arrow::io::RandomAccessFile {
   }
 
  private:
-  bool IsCached(int64_t position) const {
-    char byte = 0;
-    const iovec into{&byte, sizeof byte};
-    return preadv2(file_->file_descriptor(), &into, 1, position, RWF_NOWAIT) == 1;
-  }
-
   const std::shared_ptr<arrow::io::ReadableFile> file_;
+  std::mutex mutex_;
+  std::vector<arrow::io::ReadRange> announced_;  // The system has not been told of these yet.
 };
 
 }  // namespace

@@ -6,8 +6,8 @@
 
 namespace lakefold {
 
-// Takes over the descriptor of a local file. The result's WillNeed() costs next to nothing if the file is in
-// the page cache, whereas Arrow's own file calls the system for every range.
+// Takes over the descriptor of a local file. The result passes WillNeed() on to the system only once a read
+// misses the page cache, because for cached ranges that advice costs nearly as much as reading them.
 std::shared_ptr<arrow::io::RandomAccessFile> OpenLocalInput(int descriptor);
 
 }  // namespace lakefold
