@@ -29,18 +29,19 @@ class LocalInput final : public arrow::io::RandomAccessFile {
   arrow::Result<int64_t> Read(int64_t size, void* out) override { return file_->Read(size, out); }
   arrow::Result<BufferPtr> Read(int64_t size) override { return file_->Read(size); }
 
+  // Arrow's other forms of ReadAt() call these two.
   using arrow::io::RandomAccessFile::ReadAt;
-  arrow::Result<int64_t> ReadAt(int64_t position, int64_t size, bool may_be_short, void* out) override {
+  arrow::Result<int64_t> ReadAt(int64_t position, int64_t size, void* out) override {
     if (const std::lock_guard lock(mutex_); !announced_.empty()) {
       const iovec into{out, static_cast<size_t>(size)};
       if (position >= 0 && preadv2(file_->file_descriptor(), &into, 1, position, RWF_NOWAIT) == size)
         return size;
       ARROW_RETURN_NOT_OK(file_->WillNeed(std::exchange(announced_, {})));
     }
-    return file_->ReadAt(position, size, may_be_short, out);
+    return file_->ReadAt(position, size, out);
   }
-  arrow::Result<BufferPtr> ReadAt(int64_t position, int64_t size, bool may_be_short) override {
-    return file_->ReadAt(position, size, may_be_short);
+  arrow::Result<BufferPtr> ReadAt(int64_t position, int64_t size) override {
+    return file_->ReadAt(position, size);
   }
 
  private:
