@@ -32,9 +32,10 @@ class CachedThenCold(Lakefold):
         is_cached = step in self.feed.steps[CACHED_BATCHES]
         for path in self.table.rglob("part-*.parquet"):
             with path.open("rb", buffering=0) as file:
-                while is_cached and file.read(1 << 20):
-                    pass
-                if not is_cached:
+                if is_cached:
+                    while file.read(1 << 20):
+                        pass
+                else:
                     os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 

@@ -140,9 +140,7 @@ void Sorter::ReadRun(const Run& run, const KeyRange& range, std::vector<BatchPtr
 
   // Only the first and last blocks can hold keys outside the range.
   const auto rows_before = [&](const BatchPtr& block, std::string_view key) {
-    arrow::ArrayVector keys;
-    for (const int column : key_columns_) keys.push_back(block->column(column));
-    return fold::KeySearch(std::move(keys)).LowerBound(key, 0);
+    return fold::KeySearch(Unwrap(block->SelectColumns(key_columns_))->columns()).LowerBound(key, 0);
   };
   const auto read = [&](const Block& block) {
     return run.rows ? run.rows->Slice(block.first_row, block.rows) : spill_file_->Read(block.location);

@@ -69,6 +69,12 @@ const Overloads& FindOverloads(const Call& call) {
                     : "docs/reference/sql.md lists the functions");
 }
 
+Error WrongArgument(const Call& call, size_t index, std::string_view wanted, std::string_view found) {
+  return Error(kTypeMismatch, fmt::format("argument {} of `{}` must be {}, but it is {}", index + 1,
+                                          call.name, wanted, found))
+      .At(call.args[index].span.file ? call.args[index].span : call.span);
+}
+
 }  // namespace
 
 const Value& Call::Constant(size_t index) const {
@@ -112,17 +118,13 @@ Typeds Call::Unified(Typeds values) const {
 }
 
 void Call::Mismatch(size_t index, std::string_view wanted) const {
-  throw Error(kTypeMismatch, fmt::format("argument {} of `{}` must be {}, but it is {}", index + 1, name,
-                                         wanted, type(index).Name()))
-      .At(args[index].span.file ? args[index].span : span);
+  throw WrongArgument(*this, index, wanted, type(index).Name());
 }
 
 int64_t Call::PositiveConstant(size_t index) const {
   const int64_t number = Constant(index).integer();
-  if (number > 0) return number;
-  throw Error(kTypeMismatch,
-              fmt::format("argument {} of `{}` must be positive, but it is {}", index + 1, name, number))
-      .At(args[index].span.file ? args[index].span : span);
+  if (number < 1) throw WrongArgument(*this, index, "positive", std::to_string(number));
+  return number;
 }
 
 void Call::Refuse(std::string_view what) const {
